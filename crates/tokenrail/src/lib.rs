@@ -1,0 +1,1 @@
+//! The tokenrail crates under one name, a feature each.

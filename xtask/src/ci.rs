@@ -1,0 +1,54 @@
+//! Everything that a change must pass.
+
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::python;
+
+pub fn run(shell: &Shell) -> Result<()> {
+    let skip_log = shell.create_dir("target")?.join("skipped.txt");
+    shell.write_file(&skip_log, "")?;
+    shell.set_var("TOKENRAIL_SKIP_LOG", &skip_log);
+    let oracles_required = shell.var("CI").is_ok_and(|value| value == "true");
+    if oracles_required {
+        shell.set_var("TOKENRAIL_REQUIRE_ORACLES", "1");
+    }
+
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    match python::environment(shell, "oracles") {
+        Ok(python) => lint_python(shell, &python)?,
+        Err(error) if oracles_required => return Err(error),
+        Err(error) => shell.write_file(&skip_log, format!("skipped ruff and mypy: {error}\n"))?,
+    }
+    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
+        .run()?;
+    // xtask's features only add the peers that its benchmarks run beside.
+    cmd!(shell, "cargo test --locked --workspace --exclude xtask --all-features").run()?;
+    cmd!(shell, "cargo test --locked --package xtask").run()?;
+    cmd!(shell, "cargo doc --locked --workspace --exclude tokenrail-cli --no-deps --all-features")
+        .env("RUSTDOCFLAGS", "-D warnings")
+        .run()?;
+
+    match shell.read_file(&skip_log)?.as_str() {
+        "" => eprintln!("ci passed; nothing was skipped"),
+        skipped => eprint!("ci passed, but:\n{skipped}"),
+    }
+    Ok(())
+}
+
+fn lint_python(shell: &Shell, python: &Path) -> Result<()> {
+    cmd!(shell, "{python} -m ruff check --no-cache crates xtask").run()?;
+    cmd!(shell, "{python} -m ruff format --no-cache --check crates xtask").run()?;
+    let sources: Vec<_> = shell
+        .read_dir("xtask/python")?
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|extension| extension == "py"))
+        .collect();
+    if !sources.is_empty() {
+        let options = ["--strict", "--ignore-missing-imports", "--cache-dir=target/mypy"];
+        cmd!(shell, "{python} -m mypy {options...} {sources...}").run()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! The workspace's chores: `cargo xtask --help`.
+
+mod ci;
+mod peers;
+mod python;
+
+use anyhow::Result;
+use clap::Parser;
+use xshell::Shell;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run the formatters, the lints, the tests and rustdoc
+    Ci,
+    /// Make the Python environment that the tests compare against
+    Oracles,
+    /// Run the comparisons that need heavy installs
+    Peers(peers::Args),
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let shell = Shell::new()?;
+    shell.change_dir(test_oracles::workspace_root());
+    match task {
+        Task::Ci => ci::run(&shell),
+        Task::Oracles => python::environment(&shell, "oracles").map(drop),
+        Task::Peers(args) => peers::run(&shell, &args),
+    }
+}

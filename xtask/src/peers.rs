@@ -1,0 +1,28 @@
+//! Comparisons with programs that are too heavy to install for every test run.
+
+use anyhow::{Result, bail};
+use xshell::Shell;
+
+type Comparison = fn(&Shell) -> Result<()>;
+
+const COMPARISONS: &[(&str, Comparison)] = &[];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The comparisons to run [default: all]
+    names: Vec<String>,
+}
+
+pub fn run(shell: &Shell, args: &Args) -> Result<()> {
+    let known: Vec<&str> = COMPARISONS.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = args.names.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("no comparison is called `{name}`; there are: {}", known.join(", "));
+    }
+    for (name, compare) in COMPARISONS {
+        if args.names.is_empty() || args.names.iter().any(|wanted| wanted == name) {
+            eprintln!("== {name}");
+            compare(shell)?;
+        }
+    }
+    Ok(())
+}
