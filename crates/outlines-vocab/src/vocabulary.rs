@@ -1,0 +1,111 @@
+//! The exact bytes of each token.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use crate::{Error, Kind, TokenId, Trie, VocabularyBuilder};
+
+/// The bytes that each token id stands for, the special tokens, and the ids that end a sequence.
+///
+/// It is immutable, and a clone shares the original's memory.
+#[derive(Clone)]
+pub struct Vocabulary(Arc<Shared>);
+
+struct Shared {
+    table: Table,
+    trie: OnceLock<Trie>,
+}
+
+/// What a [`VocabularyBuilder`] has checked.
+pub(crate) struct Table {
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+    /// Id `n` spells `bytes[offsets[n]..offsets[n + 1]]`, which is empty unless it is text.
+    pub offsets: Vec<u32>,
+    /// In order of id.
+    pub special: Vec<(TokenId, String)>,
+    /// Ascending, and never empty.
+    pub eos: Vec<TokenId>,
+}
+
+impl Vocabulary {
+    pub(crate) fn new(table: Table) -> Self {
+        Self(Arc::new(Shared { table, trie: OnceLock::new() }))
+    }
+
+    /// Reads a tokenizer file or a model's folder, with the EOS that the model's files name.
+    ///
+    /// To give the EOS or the number of logits yourself, use [`VocabularyBuilder::from_file`].
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        VocabularyBuilder::from_file(path)?.build()
+    }
+
+    /// Starts a vocabulary of plain (bytes, id) pairs.
+    pub fn builder() -> VocabularyBuilder {
+        VocabularyBuilder::default()
+    }
+
+    /// The kind of tokenizer that this was read from.
+    pub fn kind(&self) -> Kind {
+        self.0.table.kind
+    }
+
+    /// The width of the id space, and so of a mask: the highest id plus one, unless
+    /// [`VocabularyBuilder::size`] was given.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.table.offsets.len() - 1
+    }
+
+    /// The bytes of a text token. `None` for special, EOS, empty and absent ids.
+    #[inline]
+    pub fn token_bytes(&self, id: TokenId) -> Option<&[u8]> {
+        let table = &self.0.table;
+        let &[start, end] = table.offsets.get(id.index()..)?.first_chunk()?;
+        (start < end).then(|| &table.bytes[start as usize..end as usize])
+    }
+
+    /// Every text token with its bytes, in order of id.
+    pub fn tokens(&self) -> impl Iterator<Item = (TokenId, &[u8])> {
+        let ids = (0..self.size() as u32).map(TokenId::new);
+        ids.filter_map(|id| Some((id, self.token_bytes(id)?)))
+    }
+
+    /// Every text token that spells exactly `bytes`, in ascending order.
+    pub fn token_ids(&self, bytes: impl AsRef<[u8]>) -> &[TokenId] {
+        self.trie().find(bytes.as_ref()).unwrap_or_default()
+    }
+
+    /// The special tokens with their names, in order of id.
+    pub fn special_tokens(&self) -> impl Iterator<Item = (TokenId, &str)> {
+        self.0.table.special.iter().map(|(id, name)| (*id, name.as_str()))
+    }
+
+    /// The special token called `name`, such as `<|im_end|>`.
+    pub fn special_token(&self, name: &str) -> Option<TokenId> {
+        self.special_tokens().find_map(|(id, known)| (known == name).then_some(id))
+    }
+
+    /// The ids that end a sequence, in ascending order. There is at least one.
+    #[inline]
+    pub fn eos_ids(&self) -> &[TokenId] {
+        &self.0.table.eos
+    }
+
+    /// The text tokens as a prefix tree, built on first use.
+    #[inline]
+    pub fn trie(&self) -> &Trie {
+        self.0.trie.get_or_init(|| Trie::new(self.tokens()))
+    }
+}
+
+impl fmt::Debug for Vocabulary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Vocabulary")
+            .field("kind", &self.kind())
+            .field("size", &self.size())
+            .field("eos", &self.eos_ids())
+            .finish_non_exhaustive()
+    }
+}
