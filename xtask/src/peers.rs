@@ -5,7 +5,7 @@ use xshell::Shell;
 
 type Comparison = fn(&Shell) -> Result<()>;
 
-const COMPARISONS: &[(&str, Comparison)] = &[];
+const COMPARISONS: &[(&str, Comparison)] = &[("transformers", crate::transformers::compare)];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -83,6 +83,14 @@ pub enum Error {
          `eos_token_id` in a generation_config.json beside the tokenizer"
     )]
     MissingEos,
+    /// A file could not be had from the Hugging Face hub or its cache.
+    #[error("cannot fetch the model `{id}`: {reason}")]
+    Hub {
+        /// The model's id.
+        id: String,
+        /// What went wrong.
+        reason: String,
+    },
 }
 
 impl Error {

@@ -1,5 +1,11 @@
 //! The `tokenrail` command.
 
+#[cfg(feature = "generate")]
+#[allow(dead_code)]
+mod model;
+#[cfg(feature = "generate")]
+mod source;
+
 use std::io::ErrorKind;
 use std::process::ExitCode;
 

@@ -1,0 +1,195 @@
+//! The Llama architecture, in `f32`, for one sequence.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use candle_core::safetensors::MmapedSafetensors;
+use candle_core::{DType, Device, Module, Tensor};
+use candle_nn::ops::{rms_norm, softmax_last_dim};
+use candle_nn::{Linear, kv_cache};
+
+use super::config::Config;
+use super::rope::Rotation;
+
+/// A long prompt is read in pieces of this many tokens, which bounds the attention scores' memory.
+const CHUNK_LEN: usize = 256;
+
+pub struct Llama {
+    config: Config,
+    embedding: Tensor,
+    layers: Vec<Layer>,
+    norm: Tensor,
+    head: Linear,
+}
+
+struct Layer {
+    attention_norm: Tensor,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    output: Linear,
+    mlp_norm: Tensor,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+}
+
+/// Each layer's keys and values so far.
+pub struct KvCache {
+    layers: Vec<kv_cache::KvCache>,
+    len: usize,
+}
+
+impl KvCache {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+}
+
+impl Llama {
+    pub fn load(config: Config, files: &[PathBuf]) -> Result<Self> {
+        let weights = Weights::open(files)?;
+        let table = [config.vocab_size, config.hidden_size];
+        let embedding = weights.get("model.embed_tokens.weight", &table)?;
+        let head = match config.tie_word_embeddings {
+            true => embedding.clone(),
+            false => weights.get("lm_head.weight", &table)?,
+        };
+        let layers = (0..config.num_hidden_layers).map(|n| Layer::load(&weights, &config, n));
+        Ok(Self {
+            layers: layers.collect::<Result<_>>()?,
+            norm: weights.get("model.norm.weight", &[config.hidden_size])?,
+            head: Linear::new(head, None),
+            embedding,
+            config,
+        })
+    }
+
+    pub fn context_len(&self) -> usize {
+        self.config.context_len()
+    }
+
+    pub fn new_cache(&self) -> KvCache {
+        let layers = self.layers.iter().map(|_| kv_cache::KvCache::new(1, CHUNK_LEN));
+        KvCache { layers: layers.collect(), len: 0 }
+    }
+
+    pub fn next_logits(&self, tokens: &[u32], cache: &mut KvCache) -> Result<Vec<f32>> {
+        // Entering the pool once spares each small operation a hand-over to it.
+        candle_core::utils::with_threadpool(|| {
+            let mut last = None;
+            for chunk in tokens.chunks(CHUNK_LEN) {
+                last = Some(self.hidden_states(chunk, cache)?.narrow(0, chunk.len() - 1, 1)?);
+            }
+            let last = last.context("it was given no token")?;
+            let normed = rms_norm(&last, &self.norm, self.config.norm_epsilon())?;
+            Ok(self.head.forward(&normed)?.squeeze(0)?.to_vec1()?)
+        })
+    }
+
+    fn hidden_states(&self, tokens: &[u32], cache: &mut KvCache) -> Result<Tensor> {
+        let (start, end) = (cache.len, cache.len + tokens.len());
+        let rotation = self.config.rope.at(start..end)?;
+        let mask = (tokens.len() > 1).then(|| causal_mask(start, end)).transpose()?;
+        let epsilon = self.config.norm_epsilon();
+
+        let mut x = self.embedding.index_select(&Tensor::new(tokens, &Device::Cpu)?, 0)?;
+        for (layer, past) in self.layers.iter().zip(&mut cache.layers) {
+            let normed = rms_norm(&x, &layer.attention_norm, epsilon)?;
+            x = (x + layer.attend(&normed, &self.config, &rotation, mask.as_ref(), past)?)?;
+            let normed = rms_norm(&x, &layer.mlp_norm, epsilon)?;
+            let gated = (layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?;
+            x = (x + layer.down.forward(&gated)?)?;
+        }
+        cache.len = end;
+        Ok(x)
+    }
+}
+
+impl Layer {
+    fn load(weights: &Weights, config: &Config, number: usize) -> Result<Self> {
+        let get = |name: &str, shape: &[usize]| {
+            weights.get(&format!("model.layers.{number}.{name}"), shape)
+        };
+        let linear = |name: &str, inputs, outputs, has_bias: bool| {
+            let bias = has_bias.then(|| get(&format!("{name}.bias"), &[outputs])).transpose()?;
+            anyhow::Ok(Linear::new(get(&format!("{name}.weight"), &[outputs, inputs])?, bias))
+        };
+        let (hidden, inner) = (config.hidden_size, config.intermediate_size);
+        let queries = config.num_attention_heads.saturating_mul(config.head_dim());
+        let keys = config.kv_heads().saturating_mul(config.head_dim());
+        Ok(Self {
+            attention_norm: get("input_layernorm.weight", &[hidden])?,
+            query: linear("self_attn.q_proj", hidden, queries, config.attention_bias)?,
+            key: linear("self_attn.k_proj", hidden, keys, config.attention_bias)?,
+            value: linear("self_attn.v_proj", hidden, keys, config.attention_bias)?,
+            output: linear("self_attn.o_proj", queries, hidden, config.attention_bias)?,
+            mlp_norm: get("post_attention_layernorm.weight", &[hidden])?,
+            gate: linear("mlp.gate_proj", hidden, inner, config.mlp_bias)?,
+            up: linear("mlp.up_proj", hidden, inner, config.mlp_bias)?,
+            down: linear("mlp.down_proj", inner, hidden, config.mlp_bias)?,
+        })
+    }
+
+    fn attend(
+        &self,
+        x: &Tensor,
+        config: &Config,
+        rotation: &Rotation,
+        mask: Option<&Tensor>,
+        past: &mut kv_cache::KvCache,
+    ) -> candle_core::Result<Tensor> {
+        let (len, width, heads) = (x.dim(0)?, config.head_dim(), config.num_attention_heads);
+        let by_head = |projection: &Linear| {
+            projection.forward(x)?.reshape((len, (), width))?.transpose(0, 1)?.contiguous()
+        };
+        let new_keys = rotation.apply(&by_head(&self.key)?)?;
+        let (keys, values) = past.append(&new_keys, &by_head(&self.value)?)?;
+
+        // The queries that share a key-value head form one matrix, so the cache is never repeated.
+        let queries = (rotation.apply(&by_head(&self.query)?)? / (width as f64).sqrt())?;
+        let mut scores = queries.reshape((config.kv_heads(), (), width))?.matmul(&keys.t()?)?;
+        if let Some(mask) = mask {
+            let masked = scores.reshape((heads, len, ()))?.broadcast_add(mask)?;
+            scores = masked.reshape(scores.shape())?;
+        }
+        let mixed = softmax_last_dim(&scores)?.matmul(&values)?.reshape((heads, len, width))?;
+        self.output.forward(&mixed.transpose(0, 1)?.reshape((len, heads * width))?)
+    }
+}
+
+/// Hides from each of the positions `start..end` those that follow it.
+fn causal_mask(start: usize, end: usize) -> candle_core::Result<Tensor> {
+    let row = |query| (0..end).map(move |key| if key > query { f32::NEG_INFINITY } else { 0.0 });
+    Tensor::from_vec((start..end).flat_map(row).collect(), (end - start, end), &Device::Cpu)
+}
+
+struct Weights(Vec<MmapedSafetensors>);
+
+impl Weights {
+    #[allow(unsafe_code)]
+    fn open(files: &[PathBuf]) -> Result<Self> {
+        let open = |file: &PathBuf| {
+            // SAFETY: the map is sound unless another process changes the file. It is only read,
+            // and lives only until the tensors are copied out of it.
+            let mapped = unsafe { MmapedSafetensors::new(file) };
+            mapped.map_err(|error| {
+                let cause = error.to_string();
+                let cause = cause.lines().next().and_then(|line| line.rsplit("\" ").next());
+                let (file, cause) = (file.display(), cause.unwrap_or_default());
+                anyhow!("{file} is not a whole safetensors file (cut short, or an LFS pointer?): {cause}")
+            })
+        };
+        files.iter().map(open).collect::<Result<_>>().map(Self)
+    }
+
+    fn get(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let shard = self.0.iter().find(|shard| shard.get(name).is_ok());
+        let shard = shard.with_context(|| format!("the model's weights have no `{name}`"))?;
+        let tensor = shard.load(name, &Device::Cpu)?;
+        let found = tensor.dims();
+        ensure!(found == shape, "`{name}` has shape {found:?}, but config.json implies {shape:?}");
+        ensure!(tensor.dtype().is_float(), "`{name}` is quantized, which is not supported");
+        Ok(tensor.to_dtype(DType::F32)?)
+    }
+}
