@@ -5,8 +5,9 @@ use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::model_files::ModelFiles;
 use crate::vocabulary::Table;
-use crate::{Error, Kind, TokenId, Vocabulary, format, model_files};
+use crate::{Error, Kind, TokenId, Vocabulary, format};
 
 pub(crate) const DEFAULT_MAX_TOKENS: usize = 2_000_000;
 /// A trie node's depth has 16 bits.
@@ -45,14 +46,22 @@ impl VocabularyBuilder {
     /// Reads a tokenizer file, or the tokenizer in a model's folder.
     ///
     /// The format is told by content. The EOS is taken from the model's config files in the same
-    /// folder, or else from the tokenizer itself.
+    /// folder, or else from the tokenizer itself. At most 512 MiB of a file are read; a larger
+    /// tokenizer can be given to [`from_bytes`](Self::from_bytes).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        model_files::read(path.as_ref())
+        ModelFiles::read(path.as_ref())?.parse()
     }
 
     /// Reads the content of a tokenizer file.
     pub fn from_bytes(content: &[u8]) -> Result<Self, Error> {
         format::read(content)
+    }
+
+    /// Reads a tokenizer of the `tokenizers` crate. It names no EOS, so give one.
+    #[cfg(feature = "tokenizers")]
+    pub fn from_tokenizer(tokenizer: &tokenizers::Tokenizer) -> Result<Self, Error> {
+        let json = tokenizer.to_string(false);
+        Self::from_bytes(json.map_err(|error| Error::Unsupported(error.to_string()))?.as_bytes())
     }
 
     /// Adds a text token. Several ids may spell the same bytes, and ids may have gaps.

@@ -83,6 +83,48 @@ pub enum Error {
          `eos_token_id` in a generation_config.json beside the tokenizer"
     )]
     MissingEos,
+    /// The regex is not valid, or uses something that a DFA cannot match.
+    #[error("invalid regex: {0}")]
+    Regex(String),
+    /// The regex matches no text at all.
+    #[error("the regex matches no text")]
+    NoMatch,
+    /// The regex reaches a point from which no token leads on.
+    #[error("the vocabulary cannot spell the regex: no token goes on with any of `{expected}`")]
+    IncompatibleVocabulary {
+        /// The bytes that could come next, escaped.
+        expected: String,
+    },
+    /// An index would pass one of the limits of [`IndexOptions`](crate::IndexOptions).
+    #[error("the regex is too large to index: it passes the {name} of {limit}")]
+    IndexLimit {
+        /// The option that sets the limit.
+        name: &'static str,
+        /// Its value.
+        limit: u64,
+    },
+    /// A stored index was made for another vocabulary.
+    #[error("the index was made for another vocabulary")]
+    OtherVocabulary,
+    /// The token may not come next. The guide has not moved.
+    #[error("token {0} is not allowed here")]
+    TokenNotAllowed(TokenId),
+    /// More tokens were to be taken back than were accepted. The guide has not moved.
+    #[error("cannot roll back {asked} tokens: only {accepted} were accepted")]
+    RollbackTooFar {
+        /// How many were to be taken back.
+        asked: usize,
+        /// How many there are.
+        accepted: usize,
+    },
+    /// A bitmask has too few words for the vocabulary. Nothing was written.
+    #[error("the bitmask has {given} words, and the vocabulary needs {needed}")]
+    MaskTooShort {
+        /// Its length.
+        given: usize,
+        /// The least that would do.
+        needed: usize,
+    },
     /// A file could not be had from the Hugging Face hub or its cache.
     #[error("cannot fetch the model `{id}`: {reason}")]
     Hub {

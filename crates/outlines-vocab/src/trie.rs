@@ -113,6 +113,17 @@ impl Trie {
         &self.tokens[self.starts[index] as usize..self.starts[index + 1] as usize]
     }
 
+    /// The ids at a run of nodes.
+    #[inline]
+    pub(crate) fn tokens_in(&self, nodes: std::ops::Range<usize>) -> &[TokenId] {
+        &self.tokens[self.starts[nodes.start] as usize..self.starts[nodes.end] as usize]
+    }
+
+    #[inline]
+    pub(crate) fn ends_a_token(&self, index: usize) -> bool {
+        self.starts[index] != self.starts[index + 1]
+    }
+
     /// The length of the longest token.
     pub fn max_depth(&self) -> usize {
         self.max_depth

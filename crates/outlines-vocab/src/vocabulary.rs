@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Kind, TokenId, Trie, VocabularyBuilder};
+use crate::{Error, Kind, TokenId, Trie, VocabularyBuilder, VocabularyHash};
 
 /// The bytes that each token id stands for, the special tokens, and the ids that end a sequence.
 ///
@@ -15,6 +15,7 @@ pub struct Vocabulary(Arc<Shared>);
 struct Shared {
     table: Table,
     trie: OnceLock<Trie>,
+    hash: OnceLock<VocabularyHash>,
 }
 
 /// What a [`VocabularyBuilder`] has checked.
@@ -31,7 +32,7 @@ pub(crate) struct Table {
 
 impl Vocabulary {
     pub(crate) fn new(table: Table) -> Self {
-        Self(Arc::new(Shared { table, trie: OnceLock::new() }))
+        Self(Arc::new(Shared { table, trie: OnceLock::new(), hash: OnceLock::new() }))
     }
 
     /// Reads a tokenizer file or a model's folder, with the EOS that the model's files name.
@@ -97,6 +98,18 @@ impl Vocabulary {
     #[inline]
     pub fn trie(&self) -> &Trie {
         self.0.trie.get_or_init(|| Trie::new(self.tokens()))
+    }
+
+    /// The reduced vocabulary, as vLLM builds it for Outlines: each distinct spelling, in byte
+    /// order, with every id that spells it. Special, EOS and empty tokens are left out.
+    pub fn reduced(&self) -> impl Iterator<Item = (&[u8], &[TokenId])> {
+        let groups = (0..self.trie().nodes().len()).map(|node| self.trie().tokens_at(node));
+        groups.filter_map(|ids| Some((self.token_bytes(*ids.first()?)?, ids)))
+    }
+
+    /// The SHA-256 of the text tokens and the EOS ids, computed on first use.
+    pub fn hash(&self) -> VocabularyHash {
+        *self.0.hash.get_or_init(|| VocabularyHash::of(self))
     }
 }
 

@@ -1,67 +1,64 @@
 //! The file formats, told apart by content.
 
+mod gguf;
 mod pieces;
+mod sentencepiece;
 mod spelling;
+mod tekken;
 mod tiktoken;
 mod tokenizer_json;
+mod vocab_json;
 
-use std::fmt;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
 
 use crate::{Error, VocabularyBuilder};
 
-/// The kind of tokenizer that a vocabulary was read from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Kind {
-    /// Plain (bytes, id) pairs.
-    #[default]
-    Pairs,
-    /// A `tokenizer.json` in GPT-2's printable alphabet.
-    ByteLevelBpe,
-    /// A BPE `tokenizer.json` of plain text, usually with `▁` and `<0xXX>`.
-    Bpe,
-    /// A Unigram `tokenizer.json`.
-    Unigram,
-    /// A WordPiece `tokenizer.json`.
-    WordPiece,
-    /// A word-level `tokenizer.json`.
-    WordLevel,
-    /// A `vocab.json`.
-    VocabJson,
-    /// A SentencePiece `.model`.
-    SentencePiece,
-    /// A tiktoken rank file.
+enum Format {
+    Json,
     Tiktoken,
-    /// Mistral's `tekken.json`.
-    Tekken,
-    /// The metadata of a GGUF file.
+    SentencePiece,
     Gguf,
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pairs => "(bytes, id) pairs",
-            Self::ByteLevelBpe => "byte-level BPE",
-            Self::Bpe => "BPE",
-            Self::Unigram => "Unigram",
-            Self::WordPiece => "WordPiece",
-            Self::WordLevel => "word-level",
-            Self::VocabJson => "vocab.json",
-            Self::SentencePiece => "SentencePiece",
-            Self::Tiktoken => "tiktoken",
-            Self::Tekken => "Tekken",
-            Self::Gguf => "GGUF",
-        })
+pub(crate) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
+    let text = as_utf8(content);
+    match detect(content, &text)? {
+        Format::Json => read_json(&text),
+        Format::Tiktoken => tiktoken::read(&text),
+        Format::SentencePiece => sentencepiece::read(content),
+        Format::Gguf => gguf::read(content),
     }
 }
 
-pub(crate) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
-    let text = without_bom(content);
+/// Whether the rest of a file that starts so is needed, to read it or to refuse it.
+pub(crate) fn needs_more(start: &[u8]) -> bool {
+    match detect(start, &as_utf8(start)) {
+        Ok(Format::Gguf) => gguf::is_cut_short(start),
+        other => other.is_ok(),
+    }
+}
+
+/// Text without its byte order mark. Windows PowerShell saves UTF-16.
+pub(crate) fn as_utf8(content: &[u8]) -> Cow<'_, [u8]> {
+    let (units, unit): (_, fn([u8; 2]) -> u16) = match content {
+        [0xff, 0xfe, units @ ..] => (units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => (units, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => return text.into(),
+    };
+    let units: Vec<u16> = units.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units).into_bytes().into()
+}
+
+fn detect(content: &[u8], text: &[u8]) -> Result<Format, Error> {
     let start = text.trim_ascii_start();
     let looks_like = match start {
-        [b'{', ..] => return tokenizer_json::read(text),
-        _ if tiktoken::recognises(start) => return tiktoken::read(text),
+        _ if content.starts_with(b"GGUF") => return Ok(Format::Gguf),
+        _ if sentencepiece::recognises(content) => return Ok(Format::SentencePiece),
+        [b'{', ..] => return Ok(Format::Json),
+        _ if tiktoken::recognises(start) => return Ok(Format::Tiktoken),
         [] => "it is empty",
         [b'<', ..] => "it is an HTML or XML page, as a failed download leaves",
         _ if start.starts_with(b"version https://git-lfs") => {
@@ -72,6 +69,30 @@ pub(crate) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
     Err(Error::NotATokenizer(looks_like.into()))
 }
 
-pub(crate) fn without_bom(content: &[u8]) -> &[u8] {
-    content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content)
+fn read_json(text: &[u8]) -> Result<VocabularyBuilder, Error> {
+    // Any other JSON fails this at its first value, so the two common formats take one pass.
+    let not_vocab = match serde_json::from_slice(text) {
+        Ok(pieces) => return vocab_json::read(&pieces),
+        Err(error) => error,
+    };
+    let not_tokenizer = match serde_json::from_slice(text) {
+        Ok(tokenizer) => return tokenizer_json::read(&tokenizer),
+        Err(error) => error,
+    };
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_slice(text).map_err(|error| {
+        let hint = if error.is_eof() { "the file is cut short: " } else { "" };
+        Error::malformed("JSON", format!("{hint}{error}"))
+    })?;
+    // In a vocab.json, any word can be a key.
+    let has_field = |name| keys.len() < 32 && keys.contains_key(name);
+    if has_field("config") && has_field("vocab") {
+        tekken::read(text)
+    } else if has_field("model") {
+        Err(Error::malformed("tokenizer.json", not_tokenizer))
+    } else {
+        Err(Error::NotATokenizer(format!(
+            "this JSON has no `model`, as tokenizer.json does, and is not a map from tokens to \
+             ids, as vocab.json is ({not_vocab})"
+        )))
+    }
 }

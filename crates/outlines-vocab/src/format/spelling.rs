@@ -20,6 +20,16 @@ pub(crate) struct Spelling {
 }
 
 impl Spelling {
+    pub fn byte_level() -> Self {
+        Self { byte_level: true, ..Self::default() }
+    }
+
+    /// SentencePiece's: `▁` is a space.
+    pub fn metaspace(byte_fallback: bool) -> Self {
+        let replacements = vec![(METASPACE.into(), " ".into())];
+        Self { byte_fallback, replacements, ..Self::default() }
+    }
+
     pub fn replace(&mut self, from: &str, to: &str) {
         if !from.is_empty() && self.replacements.iter().all(|(known, _)| known != from) {
             self.replacements.push((from.into(), to.into()));
@@ -69,7 +79,7 @@ impl Spelling {
 
 /// GPT-2 lets the printable bytes of Latin-1 stand for themselves, and numbers the other 68 from
 /// U+0100.
-pub(crate) fn alphabet_byte(character: char) -> Option<u8> {
+fn alphabet_byte(character: char) -> Option<u8> {
     match u32::from(character) {
         code @ (0x21..=0x7e | 0xa1..=0xac | 0xae..=0xff) => Some(code as u8),
         code @ 0x100..=0x120 => Some((code - 0x100) as u8),

@@ -26,7 +26,7 @@ const WORD_PIECE_CLEANUP: [(&str, &str); 11] = [
 ];
 
 #[derive(Deserialize)]
-struct Tokenizer {
+pub(super) struct Tokenizer {
     model: Model,
     added_tokens: Option<Vec<AddedToken>>,
     #[serde(default)]
@@ -46,6 +46,8 @@ struct Model {
     unk_token: Option<String>,
     unk_id: Option<u64>,
     byte_fallback: Option<bool>,
+    /// Version 2 of the format has this in place of the `ByteLevel` pre-tokenizer.
+    byte_level: Option<bool>,
     continuing_subword_prefix: Option<String>,
     end_of_word_suffix: Option<String>,
     max_input_chars_per_word: Option<u64>,
@@ -59,9 +61,7 @@ struct AddedToken {
     special: bool,
 }
 
-pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
-    let tokenizer: Tokenizer = serde_json::from_slice(content)
-        .map_err(|error| Error::malformed("tokenizer.json", error))?;
+pub(super) fn read(tokenizer: &Tokenizer) -> Result<VocabularyBuilder, Error> {
     let kind = tokenizer.model.kind()?;
     let spelling = tokenizer.spelling(kind)?;
     let is_byte_level_bpe = kind == Kind::Bpe && spelling.byte_level;
@@ -134,9 +134,9 @@ impl Tokenizer {
         let encoding = [steps(&self.normalizer), steps(&self.pre_tokenizer)].concat();
         let step = |name: &str| encoding.iter().find(|step| step["type"] == name);
         let prefix = self.model.continuing_subword_prefix.clone().filter(|text| !text.is_empty());
-        if step("ByteLevel").is_some() {
+        if step("ByteLevel").is_some() || self.model.byte_level == Some(true) {
             spelling.byte_level = true;
-        } else if let Some(metaspace) = step("Metaspace") {
+        } else if let Some(metaspace) = step("Metaspace").or(step("MetaspaceNormalizer")) {
             spelling.replace(metaspace["replacement"].as_str().unwrap_or(METASPACE), " ");
         } else if kind == Kind::WordPiece || prefix.is_some() {
             spelling.continuation_prefix = prefix.or(Some("##".into()));

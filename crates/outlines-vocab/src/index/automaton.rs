@@ -1,0 +1,131 @@
+//! A regex as a small table of transitions, in which every state can reach a match.
+
+use std::error::Error as _;
+
+use regex_automata::dfa::{Automaton as _, StartKind, dense};
+use regex_automata::nfa::thompson;
+use regex_automata::util::start;
+use regex_automata::{Anchored, MatchKind};
+use rustc_hash::FxHashMap;
+
+use super::IndexOptions;
+use crate::Error;
+
+pub(super) const DEAD: u32 = 0;
+pub(super) const START: u32 = 1;
+
+/// The text so far is a match.
+pub(super) const FINAL: u8 = 1;
+/// A token may end here.
+pub(super) const TOKEN_END: u8 = 2;
+
+pub(super) struct Automaton {
+    pub classes: [u8; 256],
+    /// A row has `1 << row_shift` entries, one for each class of bytes.
+    pub row_shift: u32,
+    pub transitions: Vec<u32>,
+    pub flags: Vec<u8>,
+}
+
+impl Automaton {
+    pub fn new(regex: &str, options: IndexOptions) -> Result<Self, Error> {
+        let dfa = compile(regex, options)?;
+        let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes));
+        let start = start.map_err(|error| Error::Regex(error.to_string()))?;
+        let classes: [u8; 256] = std::array::from_fn(|byte| dfa.byte_classes().get(byte as u8));
+        let row_len = (usize::from(classes[255]) + 1).next_power_of_two();
+        let examples = dfa.byte_classes().representatives(..).filter_map(|unit| unit.as_u8());
+        let examples: Vec<u8> = examples.collect();
+
+        let (mut transitions, mut flags) = (vec![DEAD; row_len], vec![0]);
+        let mut numbers = FxHashMap::from_iter([(start, START)]);
+        let mut found = vec![start];
+        while let Some(&state) = found.get(flags.len() - 1) {
+            for &byte in &examples {
+                let next = dfa.next_state(state, byte);
+                let number = || {
+                    found.push(next);
+                    found.len() as u32
+                };
+                let is_dead = dfa.is_dead_state(next);
+                transitions.push(if is_dead {
+                    DEAD
+                } else {
+                    *numbers.entry(next).or_insert_with(number)
+                });
+            }
+            // The DFA reports a match one byte late: `is_match_state` is about the byte before.
+            flags.push(if dfa.is_match_state(dfa.next_eoi_state(state)) {
+                FINAL | TOKEN_END
+            } else if options.every_match || !dfa.is_match_state(state) {
+                TOKEN_END
+            } else {
+                0
+            });
+            transitions.resize(flags.len() * row_len, DEAD);
+        }
+        Self { classes, row_shift: row_len.ilog2(), transitions, flags }.without_dead_ends()
+    }
+
+    fn without_dead_ends(mut self) -> Result<Self, Error> {
+        let mut sources = vec![Vec::new(); self.len()];
+        for (row, state) in self.transitions.chunks(1 << self.row_shift).zip(0_u32..) {
+            for &next in row.iter().filter(|&&next| next != DEAD) {
+                if sources[next as usize].last() != Some(&state) {
+                    sources[next as usize].push(state);
+                }
+            }
+        }
+        let mut is_live = vec![false; self.len()];
+        let mut pending: Vec<u32> = (0..self.len() as u32).filter(|&s| self.is_final(s)).collect();
+        while let Some(state) = pending.pop() {
+            is_live[state as usize] = true;
+            pending.append(&mut sources[state as usize]);
+        }
+        for next in self.transitions.iter_mut().filter(|next| !is_live[**next as usize]) {
+            *next = DEAD;
+        }
+        self.transitions.shrink_to_fit();
+        if is_live[START as usize] { Ok(self) } else { Err(Error::NoMatch) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.flags.len()
+    }
+
+    #[inline]
+    pub fn next(&self, state: u32, byte: u8) -> u32 {
+        let row = (state as usize) << self.row_shift;
+        self.transitions[row + usize::from(self.classes[usize::from(byte)])]
+    }
+
+    pub fn is_final(&self, state: u32) -> bool {
+        self.flags.get(state as usize).is_some_and(|flags| flags & FINAL != 0)
+    }
+
+    pub fn memory_usage(&self) -> usize {
+        size_of_val(&self.transitions[..]) + self.flags.len()
+    }
+}
+
+fn compile(regex: &str, options: IndexOptions) -> Result<dense::DFA<Vec<u32>>, Error> {
+    // Parsing takes about a hundred bytes for each of the pattern's.
+    if regex.len() > options.size_limit / 128 {
+        return Err(options.too_large());
+    }
+    let config = dense::Config::new()
+        .start_kind(StartKind::Anchored)
+        .accelerate(false)
+        .match_kind(if options.every_match { MatchKind::All } else { MatchKind::LeftmostFirst })
+        .dfa_size_limit(Some(options.size_limit))
+        .determinize_size_limit(Some(options.size_limit / 4));
+    let nfa_config = thompson::Config::new().nfa_size_limit(Some(options.size_limit / 4));
+    dense::Builder::new().configure(config).thompson(nfa_config).build(regex).map_err(|error| {
+        let nfa_error = error.source().and_then(|e| e.downcast_ref::<thompson::BuildError>());
+        if error.is_size_limit_exceeded() || nfa_error.is_some_and(|e| e.size_limit().is_some()) {
+            return options.too_large();
+        }
+        let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        Error::Regex(causes.last().unwrap_or(&error).to_string())
+    })
+}
