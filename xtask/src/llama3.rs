@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use xshell::{Shell, cmd};
 
 use crate::python;
@@ -14,21 +14,8 @@ pub const SIZE: usize = 128_256;
 
 /// Fetches the tiktoken file into `target/`, unless it is there, and returns its path.
 pub fn tokenizer_file(shell: &Shell) -> Result<PathBuf> {
-    let package = package(shell, "llama-models==0.3.0")?;
-    Ok(package.join("llama_models/llama3/tokenizer.model"))
-}
-
-/// Unpacks a Python package into `target/packages`, without its dependencies.
-fn package(shell: &Shell, requirement: &str) -> Result<PathBuf> {
-    let folder = shell.current_dir().join("target/packages").join(requirement);
-    if !folder.exists() {
-        let python = python::environment(shell, "oracles")?;
-        cmd!(shell, "{python} -m pip install --quiet --no-deps --no-compile")
-            .arg("--target")
-            .arg(&folder)
-            .arg(requirement)
-            .run()
-            .with_context(|| format!("cannot fetch {requirement}"))?;
-    }
-    Ok(folder)
+    let python = python::environment(shell, "oracles")?;
+    let locate = "from importlib.resources import files; print(files('llama_models'))";
+    let package = PathBuf::from(cmd!(shell, "{python} -c {locate}").read()?);
+    Ok(package.join("llama3/tokenizer.model"))
 }

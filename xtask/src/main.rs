@@ -1,11 +1,11 @@
 //! The workspace's chores: `cargo xtask --help`.
 
 mod ci;
-#[allow(dead_code)]
 mod llama3;
 mod peers;
 mod python;
 mod transformers;
+mod vocab;
 
 use anyhow::Result;
 use clap::Parser;

@@ -5,7 +5,8 @@ use xshell::Shell;
 
 type Comparison = fn(&Shell) -> Result<()>;
 
-const COMPARISONS: &[(&str, Comparison)] = &[("transformers", crate::transformers::compare)];
+const COMPARISONS: &[(&str, Comparison)] =
+    &[("transformers", crate::transformers::compare), ("vocab", crate::vocab::compare)];
 
 #[derive(clap::Args)]
 pub struct Args {

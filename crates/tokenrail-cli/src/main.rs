@@ -3,8 +3,9 @@
 #[cfg(feature = "generate")]
 #[allow(dead_code)]
 mod model;
-#[cfg(feature = "generate")]
 mod source;
+mod tokenizer;
+mod vocab;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -17,10 +18,15 @@ use clap::Parser;
 /// damage found) and 2 is bad input or usage.
 #[derive(Parser)]
 #[command(name = "tokenrail", version)]
-enum Command {}
+enum Command {
+    /// Show a tokenizer's kind, size, EOS and hash, or the bytes of its tokens
+    Vocab(vocab::Args),
+}
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Vocab(args) => vocab::run(args),
+    }
 }
 
 fn main() -> ExitCode {

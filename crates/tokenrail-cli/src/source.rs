@@ -25,6 +25,15 @@ impl Source {
         }
         bail!("{}: no such file or folder", name.display())
     }
+
+    /// The path to read a vocabulary from.
+    pub fn tokenizer(&self) -> Result<PathBuf> {
+        match self {
+            Self::Local(path) => Ok(path.clone()),
+            #[cfg(feature = "hub")]
+            Self::Hub(model) => Ok(model.tokenizer_file()?),
+        }
+    }
 }
 
 /// A mistyped file name is not worth a request to the hub.

@@ -35,7 +35,9 @@ fn many_threads_share_one_build_and_an_error_blocks_none() {
         cache.index(regex, &vocabulary).is_ok()
     };
     let all_ask = |regex| {
-        thread::scope(|scope| [(); 8].map(|()| scope.spawn(|| ask(regex))).map(|t| t.join().unwrap()))
+        thread::scope(|scope| {
+            [(); 8].map(|()| scope.spawn(|| ask(regex))).map(|t| t.join().unwrap())
+        })
     };
     assert_eq!(all_ask(".{200}"), [true; 8]);
     assert_eq!((cache.stats().builds, cache.stats().memory_hits), (1, 7));

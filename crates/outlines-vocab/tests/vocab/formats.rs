@@ -35,7 +35,8 @@ const BYTE_LEVEL: &str = r#"{
 
 #[test]
 fn byte_level_tokens_are_mapped_back_and_added_ones_are_literal() {
-    let added = json!([{"id": 3, "content": "é  x"}, {"id": 4, "content": "<｜a｜>", "special": true}]);
+    let added =
+        json!([{"id": 3, "content": "é  x"}, {"id": 4, "content": "<｜a｜>", "special": true}]);
     let vocab = json!({"ĠaĊ": 0, "é": 1, "ï¿½": 2, "<｜a｜>": 4, "<0x41>": 5});
     check(
         json!({"model": {"vocab": vocab}, "decoder": {"type": "ByteLevel"}, "added_tokens": added}),
@@ -48,7 +49,8 @@ fn byte_level_tokens_are_mapped_back_and_added_ones_are_literal() {
 
 #[test]
 fn metaspace_and_byte_fallback() {
-    let vocab = json!({"<unk>": 0, "▁▁a▁": 1, "<0xE2>": 2, "\u{fffd}": 3, "é": 4, "<0xZZ>": 5, "": 6});
+    let vocab =
+        json!({"<unk>": 0, "▁▁a▁": 1, "<0xE2>": 2, "\u{fffd}": 3, "é": 4, "<0xZZ>": 5, "": 6});
     check(
         json!({"model": {"vocab": vocab, "byte_fallback": true, "unk_token": "<unk>"}}),
         &[b"", b"  a ", b"\xe2", "\u{fffd}".as_bytes(), "é".as_bytes(), b"<0xZZ>", b""],

@@ -11,7 +11,8 @@ fn random_regex(random: &mut fastrand::Rng, depth: u32) -> (String, usize) {
     if depth == 0 {
         return (["a", "b", "c", "[ab]", "[b-c]"][random.usize(..5)].into(), 1);
     }
-    let ((left, m), (right, n)) = (random_regex(random, depth - 1), random_regex(random, depth - 1));
+    let ((left, m), (right, n)) =
+        (random_regex(random, depth - 1), random_regex(random, depth - 1));
     match random.u8(..5) {
         0 | 1 => (format!("{left}{right}"), m + n),
         2 => (format!("({left}|{right})"), m.max(n)),

@@ -7,16 +7,19 @@ lines of ids and the hex of their text, or `-` for a token that is not text. Exi
 import json
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
 import gguf
+import numpy
 import sentencepiece
 import tiktoken
 import tiktoken.load
 import tokenizers
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 
 TEXTS = [
     "Hello, world! It's  two   three        spaces.\n\tTab\r\n",
@@ -41,10 +44,8 @@ def write(name, path, size, is_text, decode, encode, **header):
 
 def download(model, name):
     for config in ["config.json", "tokenizer_config.json", "generation_config.json"]:
-        try:
+        with suppress(LocalEntryNotFoundError, RemoteEntryNotFoundError):
             hf_hub_download(model, config)
-        except RemoteEntryNotFoundError:
-            pass
     return hf_hub_download(model, name)
 
 
@@ -101,8 +102,6 @@ def ranks(name, path, eos, **header):
 
 
 def write_gguf(path, model, tokens, types, eos):
-    import numpy
-
     writer = gguf.GGUFWriter(path, "llama")
     writer.add_array("test.nested", [[1, 2], [3]])
     writer.add_tokenizer_model(model)
@@ -181,7 +180,12 @@ def mistral_sentence_piece():
     bpe = tokenizers.models.BPE(dict(zip(pieces, ids)), [], byte_fallback=True)
     converted, steps = tokenizers.Tokenizer(bpe), tokenizers.decoders
     converted.decoder = steps.Sequence(
-        [steps.Replace("▁", " "), steps.ByteFallback(), steps.Fuse(), steps.Strip(" ", 1)]
+        [
+            steps.Replace("▁", " "),
+            steps.ByteFallback(),
+            steps.Fuse(),
+            steps.Strip(" ", 1),
+        ]
     )
     control = [pieces[i] for i in ids if types[i] == gguf.TokenType.CONTROL]
     converted.add_special_tokens(control)
@@ -190,8 +194,6 @@ def mistral_sentence_piece():
 
 
 def tekken():
-    from mistral_common.tokens.tokenizers.tekken import Tekkenizer
-
     path = MISTRAL / "tekken_240911.json"
     library = Tekkenizer.from_file(path)
     write(

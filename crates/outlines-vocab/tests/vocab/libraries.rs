@@ -67,7 +67,10 @@ fn check_tokenizer(header: &Header, lines: &str) -> Vocabulary {
             ours = String::from_utf8_lossy(&ours).into_owned().into();
         }
         let byte = |at: usize| u8::from_str_radix(&hex[at * 2..][..2], 16).unwrap();
-        assert!((0..hex.len() / 2).map(byte).eq(ours.iter().copied()), "{path:?}: {line}: {ours:x?}");
+        assert!(
+            (0..hex.len() / 2).map(byte).eq(ours.iter().copied()),
+            "{path:?}: {line}: {ours:x?}"
+        );
     }
     vocabulary
 }

@@ -25,7 +25,10 @@ fn the_trie_is_the_sorted_list_of_prefixes() {
         assert_eq!(trie.max_depth(), prefixes.iter().map(|p| p.len()).max().unwrap_or(0));
         for (index, (node, &prefix)) in trie.nodes().iter().zip(&prefixes).enumerate() {
             assert_eq!((node.depth(), node.byte()), (prefix.len(), prefix[prefix.len() - 1]));
-            assert_eq!(node.subtree_len(), prefixes.iter().filter(|p| p.starts_with(prefix)).count());
+            assert_eq!(
+                node.subtree_len(),
+                prefixes.iter().filter(|p| p.starts_with(prefix)).count()
+            );
             assert_eq!(trie.tokens_at(index), reduced.get(prefix).map_or(&[][..], |ids| ids));
             assert_eq!(vocabulary.token_ids(prefix), trie.tokens_at(index));
             assert_eq!(vocabulary.token_ids([prefix, b"b"].concat()), []);

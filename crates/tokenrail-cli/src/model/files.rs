@@ -45,9 +45,7 @@ impl Files {
 
     /// `tokenizer.json`, with the config files that name its EOS beside it.
     pub fn tokenizer(&self) -> Result<PathBuf> {
-        if let Source::Hub(model) = &self.0 {
-            model.tokenizer_file()?;
-        }
+        self.0.tokenizer()?;
         self.required(&["tokenizer.json"])
     }
 

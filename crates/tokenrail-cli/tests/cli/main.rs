@@ -1,0 +1,3 @@
+//! Runs the built `tokenrail` command.
+
+mod vocab;
