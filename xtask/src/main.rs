@@ -2,6 +2,7 @@
 
 mod ci;
 mod llama3;
+mod mask_kernels;
 mod peers;
 mod python;
 mod transformers;

@@ -5,8 +5,12 @@ use xshell::Shell;
 
 type Comparison = fn(&Shell) -> Result<()>;
 
-const COMPARISONS: &[(&str, Comparison)] =
-    &[("transformers", crate::transformers::compare), ("vocab", crate::vocab::compare)];
+const COMPARISONS: &[(&str, Comparison)] = &[
+    ("mask-kernels", crate::mask_kernels::compare),
+    ("neon", crate::mask_kernels::test_neon),
+    ("transformers", crate::transformers::compare),
+    ("vocab", crate::vocab::compare),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

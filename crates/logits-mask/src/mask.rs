@@ -2,7 +2,7 @@
 
 use std::{fmt, iter};
 
-use crate::Logit;
+use crate::{Kernel, Logit};
 
 /// A set of token ids below [`len`](Self::len), one bit each.
 ///
@@ -90,11 +90,12 @@ impl TokenMask {
     ///
     /// Logits past the end of the mask are disallowed. Allowed logits keep their bits.
     pub fn apply<L: Logit>(&self, logits: &mut [L]) {
-        for (logit, token) in logits.iter_mut().zip(0..) {
-            if !self.is_allowed(token) {
-                *logit = L::DISALLOWED;
-            }
-        }
+        Kernel::best().apply(&self.words, logits);
+    }
+
+    /// The allowed token with the highest logit, as [`Kernel::argmax`] finds it. Nothing is written.
+    pub fn argmax<L: Logit>(&self, logits: &[L]) -> Option<u32> {
+        Kernel::best().argmax(&self.words, logits)
     }
 }
 

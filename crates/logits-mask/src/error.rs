@@ -1,0 +1,63 @@
+//! What can go wrong.
+
+/// Why a batch could not be planned or masked. No logit has changed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// One request is listed twice.
+    #[error("entries {first} and {second} of the {list} have the same request id")]
+    DuplicateId {
+        /// "batch" or "bitmask".
+        list: &'static str,
+        /// Its first place in the list.
+        first: usize,
+        /// Its second.
+        second: usize,
+    },
+    /// The batch and the bitmask disagree on a request's number of draft tokens.
+    #[error(
+        "request {index} of the batch has {in_batch} draft tokens, but {in_bitmask} in the bitmask"
+    )]
+    DraftCount {
+        /// Its place in the batch.
+        index: usize,
+        /// What the batch says.
+        in_batch: usize,
+        /// What the bitmask says.
+        in_bitmask: usize,
+    },
+    /// The requests' rows pass the limit of 2^24.
+    #[error("the requests have more than the limit of {} rows", crate::plan::MAX_ROWS)]
+    TooManyRows,
+    /// The logits or the bitmask have another number of rows than the plan.
+    #[error("the plan needs {expected} rows of {of}, and there are {found}")]
+    RowCount {
+        /// "logits" or "bitmask".
+        of: &'static str,
+        /// What the requests add up to.
+        expected: usize,
+        /// What was given.
+        found: usize,
+    },
+    /// A row of the bitmask has whole words past the last logit.
+    #[error("a bitmask row of {words} words is too wide for {logits} logits")]
+    MaskTooWide {
+        /// The words in a row of the bitmask.
+        words: usize,
+        /// The logits in a row.
+        logits: usize,
+    },
+    /// A buffer does not divide into rows.
+    #[error("{len} elements are not whole rows of {width} that start {stride} apart")]
+    Shape {
+        /// The buffer's length.
+        len: usize,
+        /// The length of a row.
+        width: usize,
+        /// The distance between the starts of rows.
+        stride: usize,
+    },
+    /// An array or a tensor has a layout, type or device that cannot be masked in place.
+    #[error("cannot mask these logits in place: {0}")]
+    Unsupported(String),
+}
