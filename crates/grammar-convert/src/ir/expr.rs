@@ -1,0 +1,195 @@
+//! The right-hand sides of rules.
+
+use std::sync::Arc;
+
+use super::{CharSet, RuleId, Unordered};
+
+/// A language. The operands of `And`, `Not` and `JsonString` must be regular: no recursive rule, no
+/// `Token`, no `Unordered`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Expr {
+    Literal(Arc<str>),
+    Class(CharSet),
+    Seq(Arc<[Expr]>),
+    /// With no alternatives, the language without a sentence.
+    Choice(Arc<[Expr]>),
+    Repeat {
+        body: Arc<Expr>,
+        min: u32,
+        max: Option<u32>,
+    },
+    Rule(RuleId),
+    And(Arc<[Expr]>),
+    /// Every text but these.
+    Not(Arc<Expr>),
+    /// A JSON string, with its quotes, whose value is in the language. Each character may be
+    /// spelled in any way that JSON allows; a surrogate escape must be one of a pair.
+    JsonString(Arc<Expr>),
+    /// The texts `[0-9]*(\.[0-9]*)?` whose value is a multiple of `modulus / 10^scale`.
+    MultipleOf {
+        modulus: u32,
+        scale: u16,
+    },
+    /// One token of the vocabulary, not its text.
+    Token(Arc<TokenSet>),
+    Unordered(Arc<Unordered>),
+    /// Matches no text. The matcher steps over it when this many tokens have been accepted, and
+    /// then drops every other way to go on.
+    TokenLimit(u32),
+}
+
+/// The tokens with these names or ids or, when negated, every text token but those.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TokenSet {
+    /// Whole spellings, such as `<|eot_id|>`.
+    pub names: Vec<String>,
+    /// Inclusive ranges.
+    pub ids: Vec<(u32, u32)>,
+    pub negated: bool,
+}
+
+impl Expr {
+    /// The empty text.
+    pub fn empty() -> Self {
+        Self::Literal(Arc::default())
+    }
+
+    /// No text at all.
+    pub fn nothing() -> Self {
+        Self::Choice(Arc::default())
+    }
+
+    /// Every text.
+    pub fn anything() -> Self {
+        Self::Class(CharSet::any()).star()
+    }
+
+    pub fn literal(text: &str) -> Self {
+        Self::Literal(text.into())
+    }
+
+    pub fn range(low: char, high: char) -> Self {
+        Self::Class(CharSet::new([(low, high)]))
+    }
+
+    pub fn token_named(name: &str) -> Self {
+        Self::Token(Arc::new(TokenSet { names: vec![name.to_owned()], ..TokenSet::default() }))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Literal(text) if text.is_empty())
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Choice(alternatives) if alternatives.is_empty())
+    }
+
+    pub fn is_anything(&self) -> bool {
+        matches!(self, Self::Repeat { body, min: 0, max: None }
+            if matches!(&**body, Self::Class(set) if set.ranges() == CharSet::ALL))
+    }
+
+    pub fn seq(parts: impl IntoIterator<Item = Self>) -> Self {
+        let parts: Vec<Self> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        if parts.iter().any(Self::is_nothing) {
+            return Self::nothing();
+        }
+        Self::list(parts, Self::empty, Self::Seq)
+    }
+
+    pub fn choice(alternatives: impl IntoIterator<Item = Self>) -> Self {
+        let alternatives = alternatives.into_iter().filter(|one| !one.is_nothing()).collect();
+        Self::list(alternatives, Self::nothing, Self::Choice)
+    }
+
+    pub fn and(operands: impl IntoIterator<Item = Self>) -> Self {
+        let operands: Vec<Self> = operands.into_iter().filter(|one| !one.is_anything()).collect();
+        if operands.iter().any(Self::is_nothing) {
+            return Self::nothing();
+        }
+        Self::list(operands, Self::anything, Self::And)
+    }
+
+    fn list(mut items: Vec<Self>, unit: fn() -> Self, many: fn(Arc<[Self]>) -> Self) -> Self {
+        if items.len() > 1 { many(items.into()) } else { items.pop().unwrap_or_else(unit) }
+    }
+
+    pub fn complement(self) -> Self {
+        match self {
+            Self::Not(inner) => Arc::unwrap_or_clone(inner),
+            _ if self.is_nothing() => Self::anything(),
+            _ if self.is_anything() => Self::nothing(),
+            _ => Self::Not(Arc::new(self)),
+        }
+    }
+
+    pub fn repeat(self, min: u32, max: Option<u32>) -> Self {
+        match (min, max) {
+            (_, Some(max)) if max < min => Self::nothing(),
+            (_, Some(0)) => Self::empty(),
+            (1, Some(1)) => self,
+            (0, _) if self.is_nothing() => Self::empty(),
+            _ if self.is_empty() || self.is_nothing() => self,
+            _ => Self::Repeat { body: Arc::new(self), min, max },
+        }
+    }
+
+    pub fn optional(self) -> Self {
+        self.repeat(0, Some(1))
+    }
+
+    pub fn star(self) -> Self {
+        self.repeat(0, None)
+    }
+
+    pub fn plus(self) -> Self {
+        self.repeat(1, None)
+    }
+
+    pub fn json_string(self) -> Self {
+        if self.is_nothing() { self } else { Self::JsonString(Arc::new(self)) }
+    }
+
+    /// The direct operands.
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        let (direct, members): (&[Self], &[_]) = match self {
+            Self::Seq(list) | Self::Choice(list) | Self::And(list) => (list, &[]),
+            Self::Repeat { body, .. } | Self::Not(body) | Self::JsonString(body) => {
+                (std::slice::from_ref(&**body), &[])
+            }
+            Self::Unordered(list) => (std::slice::from_ref(&list.separator), &list.members),
+            _ => (&[], &[]),
+        };
+        direct.iter().chain(members)
+    }
+
+    /// Calls `visit` for each mention of a rule.
+    pub fn visit_rules(&self, visit: &mut impl FnMut(RuleId)) {
+        match self {
+            Self::Rule(rule) => visit(*rule),
+            _ => self.children().for_each(|child| child.visit_rules(visit)),
+        }
+    }
+
+    /// A copy with each mention of a rule replaced.
+    pub fn map_rules(&self, replace: &mut impl FnMut(RuleId) -> Self) -> Self {
+        let mut map = |expr: &Self| expr.map_rules(replace);
+        match self {
+            Self::Rule(rule) => replace(*rule),
+            Self::Seq(list) => Self::Seq(list.iter().map(map).collect()),
+            Self::Choice(list) => Self::Choice(list.iter().map(map).collect()),
+            Self::And(list) => Self::And(list.iter().map(map).collect()),
+            Self::Repeat { body, min, max } => {
+                Self::Repeat { body: Arc::new(map(body)), min: *min, max: *max }
+            }
+            Self::Not(body) => Self::Not(Arc::new(map(body))),
+            Self::JsonString(body) => Self::JsonString(Arc::new(map(body))),
+            Self::Unordered(list) => Self::Unordered(Arc::new(Unordered {
+                separator: map(&list.separator),
+                members: list.members.iter().map(map).collect(),
+                schedule: list.schedule.clone(),
+            })),
+            _ => self.clone(),
+        }
+    }
+}

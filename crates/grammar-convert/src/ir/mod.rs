@@ -1,0 +1,47 @@
+//! The intermediate form: a scannerless context-free grammar over Unicode scalar values.
+//!
+//! Whoever builds one bounds its nesting and its size as a tree, so passes over an [`Expr`] may
+//! recurse. Chains of rules have no such bound, and passes over them must not.
+
+mod char_set;
+mod components;
+mod expr;
+mod unordered;
+
+pub use char_set::CharSet;
+pub use components::components;
+pub use expr::{Expr, TokenSet};
+pub use unordered::{Member, Progress, Schedule, Unordered};
+
+/// The index of a rule in its grammar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RuleId(u32);
+
+impl RuleId {
+    pub fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Rule {
+    /// A wish for printers, which make names legal and unique.
+    pub name: String,
+    pub body: Expr,
+    /// Asks the matcher to run the rule as one automaton if it is regular. The language is the same.
+    pub is_terminal: bool,
+}
+
+impl Rule {
+    pub fn new(name: impl Into<String>, body: Expr) -> Self {
+        Self { name: name.into(), body, is_terminal: false }
+    }
+
+    pub fn terminal(name: impl Into<String>, body: Expr) -> Self {
+        Self { name: name.into(), body, is_terminal: true }
+    }
+}

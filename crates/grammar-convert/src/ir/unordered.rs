@@ -1,0 +1,189 @@
+//! Separated lists whose members come in a free or partly free order, such as an object's keys.
+//!
+//! Written as rules they would need one for each subset of the members, so they stay a small
+//! state machine that the matcher runs and printers expand.
+
+use std::sync::Arc;
+
+use super::Expr;
+
+/// Members with a separator between them. Neither may match the empty text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unordered {
+    pub members: Vec<Expr>,
+    pub separator: Expr,
+    pub schedule: Arc<Schedule>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Member {
+    pub required: bool,
+    pub repeatable: bool,
+    /// Whether its first occurrence counts towards the minimum. Repeats never do: they may be the
+    /// same key again.
+    pub counted: bool,
+}
+
+/// Which sequences of members are allowed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Schedule {
+    members: Vec<Member>,
+    /// For each member, those that may not come after it; empty when there are no orders.
+    closes: Vec<Bits>,
+    min: u32,
+    max: Option<u32>,
+}
+
+/// How far a list has come. Every `Progress` that a [`Schedule`] returns can be completed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Progress {
+    /// Members that may still come.
+    open: Bits,
+    /// Required members that have not come.
+    owed: Bits,
+    /// Open members that would count towards the minimum; empty once that is reached.
+    fresh: Bits,
+    missing: u32,
+    room: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Bits(Box<[u64]>);
+
+impl Bits {
+    fn from_fn(len: usize, has: impl Fn(usize) -> bool) -> Self {
+        let mut words = vec![0; len.div_ceil(64)];
+        (0..len)
+            .filter(|&index| has(index))
+            .for_each(|index| words[index / 64] |= 1 << (index % 64));
+        Self(words.into())
+    }
+
+    fn has(&self, index: usize) -> bool {
+        self.0[index / 64] >> (index % 64) & 1 == 1
+    }
+
+    fn remove(&mut self, index: usize) {
+        self.0[index / 64] &= !(1 << (index % 64));
+    }
+
+    fn remove_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= !other);
+    }
+
+    fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    fn count_shared(&self, other: &Self) -> u32 {
+        self.0.iter().zip(&other.0).map(|(word, other)| (word & other).count_ones()).sum()
+    }
+}
+
+impl Schedule {
+    /// Each of `orders` lists members that, where present, come in that order. Together they must
+    /// have no cycle. Every occurrence counts towards `max`.
+    pub fn new(members: Vec<Member>, orders: &[Vec<usize>], min: u32, max: Option<u32>) -> Self {
+        let none = Bits::from_fn(members.len(), |_| false);
+        let mut closes = vec![none.clone(); if orders.is_empty() { 0 } else { members.len() }];
+        for order in orders {
+            let mut earlier = none.clone();
+            for &member in order {
+                closes[member]
+                    .0
+                    .iter_mut()
+                    .zip(&earlier.0)
+                    .for_each(|(word, earlier)| *word |= earlier);
+                earlier.0[member / 64] |= 1 << (member % 64);
+            }
+        }
+        Self { members, closes, min, max }
+    }
+
+    /// The progress of an empty list that uses only `usable` members, if it can be completed.
+    pub fn start(&self, usable: impl Fn(usize) -> bool) -> Option<Progress> {
+        let len = self.members.len();
+        let progress = Progress {
+            open: Bits::from_fn(len, &usable),
+            owed: Bits::from_fn(len, |member| self.members[member].required),
+            fresh: Bits::from_fn(len, |member| {
+                self.min > 0 && self.members[member].counted && usable(member)
+            }),
+            missing: self.min,
+            room: self.max,
+        };
+        progress.is_viable().then_some(progress)
+    }
+
+    /// Whether `member` may come next.
+    pub fn allows(&self, progress: &Progress, member: usize) -> bool {
+        if progress.missing == 0 && progress.room.is_none() {
+            let skips_owed = self
+                .closes
+                .get(member)
+                .is_some_and(|closed| closed.count_shared(&progress.owed) > 0);
+            return progress.open.has(member) && !skips_owed;
+        }
+        self.step(progress, member).is_some()
+    }
+
+    /// The progress after `member`, if it may come next.
+    pub fn step(&self, progress: &Progress, member: usize) -> Option<Progress> {
+        if !progress.open.has(member) || progress.room == Some(0) {
+            return None;
+        }
+        let mut next = progress.clone();
+        next.room = next.room.map(|room| room - 1);
+        next.owed.remove(member);
+        next.missing -= u32::from(next.fresh.has(member));
+        next.fresh.remove(member);
+        if next.missing == 0 {
+            next.fresh.0.fill(0);
+        }
+        if !self.members[member].repeatable {
+            next.open.remove(member);
+        }
+        if let Some(closed) = self.closes.get(member) {
+            next.open.remove_all(closed);
+            next.fresh.remove_all(closed);
+        }
+        next.is_viable().then_some(next)
+    }
+
+    /// The least cost of completing the list: the sum of `cost` over the members still needed.
+    pub fn cheapest(&self, progress: &Progress, cost: impl Fn(usize) -> u64) -> u64 {
+        let all = 0..self.members.len();
+        let optional =
+            all.clone().filter(|&member| progress.fresh.has(member) && !progress.owed.has(member));
+        let mut extras: Vec<u64> = optional.map(&cost).collect();
+        extras.sort_unstable();
+        extras.truncate(progress.extras_needed() as usize);
+        all.filter(|&member| progress.owed.has(member))
+            .map(&cost)
+            .chain(extras)
+            .fold(0, u64::saturating_add)
+    }
+}
+
+impl Progress {
+    /// Whether the list may end here.
+    pub fn is_complete(&self) -> bool {
+        self.missing == 0 && self.owed.count() == 0
+    }
+
+    /// Heap memory held.
+    pub fn heap_bytes(&self) -> usize {
+        3 * size_of_val(&*self.open.0)
+    }
+
+    fn extras_needed(&self) -> u32 {
+        self.missing.saturating_sub(self.owed.count_shared(&self.fresh))
+    }
+
+    fn is_viable(&self) -> bool {
+        let owed = self.owed.count();
+        self.owed.count_shared(&self.open) == owed
+            && self.fresh.count() >= self.missing
+            && self.room.is_none_or(|room| owed + self.extras_needed() <= room)
+    }
+}

@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod grammar;
+mod reader;
+
+// What `grammar-match` needs to run a grammar. It pins this crate's exact version, so these two
+// modules can change in any release.
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod terms;
+
+pub use error::{Error, ErrorKind, Warning};
+pub use grammar::Grammar;
+pub use reader::{Reader, Syntax, Whitespace};

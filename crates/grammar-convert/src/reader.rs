@@ -1,0 +1,174 @@
+//! The options for reading a grammar.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::{Error, Grammar};
+
+/// A way to write a grammar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Syntax {
+    /// Python's lark, with llguidance's common extensions.
+    Lark,
+    /// llama.cpp's and xgrammar's `::=` notation.
+    Gbnf,
+    /// The `regex` crate's syntax, matched against the whole text.
+    Regex,
+    /// JSON Schema, drafts 4 to 2020-12.
+    JsonSchema,
+}
+
+/// The whitespace between the parts of a JSON document.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Whitespace {
+    /// Up to 16 spaces or tabs, then optionally one or two line breaks and an indent of up to 128.
+    #[default]
+    Flexible,
+    /// None.
+    Compact,
+    /// Exactly these separators, as in Python's `json.dumps`, and no other whitespace.
+    Separators {
+        /// Between items: a comma with any whitespace around it.
+        item: String,
+        /// After a key: a colon with any whitespace around it.
+        key: String,
+    },
+}
+
+type Resolver = Arc<dyn Fn(&str) -> Result<String, String> + Send + Sync>;
+
+/// Reads grammars with options other than the defaults.
+#[derive(Clone)]
+#[must_use]
+pub struct Reader {
+    pub(crate) syntax: Option<Syntax>,
+    pub(crate) resolver: Option<Resolver>,
+    pub(crate) whitespace: Whitespace,
+    pub(crate) any_order: bool,
+    pub(crate) strict_objects: bool,
+    pub(crate) plain_integers: bool,
+    pub(crate) max_bytes: usize,
+    pub(crate) max_nesting: usize,
+    pub(crate) max_work: u64,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Self {
+            syntax: None,
+            resolver: None,
+            whitespace: Whitespace::default(),
+            any_order: false,
+            strict_objects: false,
+            plain_integers: false,
+            max_bytes: 16 << 20,
+            max_nesting: 256,
+            max_work: 10_000_000,
+        }
+    }
+}
+
+impl Reader {
+    /// A reader with the default options, which detects the syntax.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads this syntax instead of detecting it.
+    pub fn syntax(mut self, syntax: Syntax) -> Self {
+        self.syntax = Some(syntax);
+        self
+    }
+
+    /// Supplies outside documents: given the URI of a JSON Schema or the relative path of a Lark
+    /// file, returns its text or the reason why not. Without one, nothing outside is read.
+    pub fn resolver(
+        mut self,
+        resolver: impl Fn(&str) -> Result<String, String> + Send + Sync + 'static,
+    ) -> Self {
+        self.resolver = Some(Arc::new(resolver));
+        self
+    }
+
+    /// JSON Schema: the whitespace between the parts of a document.
+    pub fn whitespace(mut self, whitespace: Whitespace) -> Self {
+        self.whitespace = whitespace;
+        self
+    }
+
+    /// JSON Schema: allows an object's keys in any order instead of the schema's.
+    pub fn any_order(mut self, yes: bool) -> Self {
+        self.any_order = yes;
+        self
+    }
+
+    /// JSON Schema: an object that declares properties gets no others unless the schema asks for
+    /// them, with `additionalProperties`, `patternProperties` or the like.
+    pub fn strict_objects(mut self, yes: bool) -> Self {
+        self.strict_objects = yes;
+        self
+    }
+
+    /// JSON Schema: leaves out `1.0` and `-0`, which are valid integers that typed parsers refuse.
+    pub fn plain_integers(mut self, yes: bool) -> Self {
+        self.plain_integers = yes;
+        self
+    }
+
+    /// The size limit of a grammar or schema. The default is 16 MiB.
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = bytes;
+        self
+    }
+
+    /// The nesting limit. The default is 256; a much higher one needs a larger thread stack.
+    pub fn max_nesting(mut self, depth: usize) -> Self {
+        self.max_nesting = depth;
+        self
+    }
+
+    /// The work limit, in steps of a few tens of nanoseconds. The default is 10 million.
+    pub fn max_work(mut self, steps: u64) -> Self {
+        self.max_work = steps;
+        self
+    }
+
+    /// Reads a grammar.
+    ///
+    /// # Errors
+    /// When the text is not a grammar, uses what cannot be enforced, or passes a limit.
+    pub fn read(&self, text: &str) -> Result<Grammar, Error> {
+        let _ = self.admit(text)?;
+        Err(Error::unsupported("this syntax cannot be read"))
+    }
+
+    /// Checks the size of a source text and drops its byte order mark.
+    pub(crate) fn admit<'t>(&self, text: &'t str) -> Result<&'t str, Error> {
+        if text.len() > self.max_bytes {
+            let (size, limit) = (text.len(), self.max_bytes);
+            return Err(Error::limit(format!(
+                "the grammar has {size} bytes, over the size limit of {limit}"
+            )));
+        }
+        Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
+    }
+
+    pub(crate) fn too_deep(&self) -> Error {
+        Error::limit(format!("the grammar passes the nesting limit of {}", self.max_nesting))
+    }
+
+    pub(crate) fn too_much_work(&self) -> Error {
+        Error::limit(format!(
+            "reading the grammar passes the work limit of {} steps",
+            self.max_work
+        ))
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reader").field("syntax", &self.syntax).finish_non_exhaustive()
+    }
+}

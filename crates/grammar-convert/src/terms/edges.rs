@@ -1,0 +1,233 @@
+//! Derivatives: what remains of a term after each character.
+
+use super::{Edge, Multiple, OutOfFuel, Span, Stored, Term, TermId, Terms, UNBOUNDED};
+use crate::ir::CharSet;
+
+impl Terms {
+    /// The term's edges, sorted and apart. A target is never `NOTHING`, but one that is not plain
+    /// may still have no sentence: ask [`Terms::is_live`].
+    #[inline]
+    pub fn edges(&mut self, term: TermId) -> Result<&[Edge], OutOfFuel> {
+        let span = self.edge_span(term)?;
+        Ok(&self.edges[span.range()])
+    }
+
+    /// What remains of the term after one character.
+    #[inline]
+    pub fn step(&mut self, term: TermId, c: u32) -> Result<TermId, OutOfFuel> {
+        let edges = self.edges(term)?;
+        let edge = edges.get(edges.partition_point(|edge| edge.high < c));
+        Ok(edge.filter(|edge| edge.low <= c).map_or(TermId::NOTHING, |edge| edge.target))
+    }
+
+    pub fn matches(&mut self, term: TermId, text: &str) -> Result<bool, OutOfFuel> {
+        let rest = text.chars().try_fold(term, |term, c| self.step(term, c.into()))?;
+        Ok(self.facts(rest).nullable)
+    }
+
+    #[inline]
+    pub(super) fn edge_span(&mut self, term: TermId) -> Result<Span, OutOfFuel> {
+        match self.entries[term.index()].edges {
+            Some(span) => Ok(span),
+            None => self.derive(term),
+        }
+    }
+
+    fn derive(&mut self, term: TermId) -> Result<Span, OutOfFuel> {
+        let span = if let Stored::Literal(text) = self.entries[term.index()].stored {
+            let edge = self.literal_edge(text);
+            Span::appended(&mut self.edges, &[edge])
+        } else {
+            let mut edges = Vec::new();
+            self.collect_edges(term, &mut edges)?;
+            self.spend(1 + edges.len())?;
+            if !edges.is_sorted_by(|a, b| a.high < b.low) {
+                edges = self.unite(edges)?;
+            }
+            edges.retain(|edge| edge.target != TermId::NOTHING);
+            edges.dedup_by(|next, kept| {
+                let continues = next.target == kept.target && next.low == kept.high + 1;
+                if continues {
+                    kept.high = next.high;
+                }
+                continues
+            });
+            Span::appended(&mut self.edges, &edges)
+        };
+        self.entries[term.index()].edges = Some(span);
+        Ok(span)
+    }
+
+    fn literal_edge(&mut self, text: Span) -> Edge {
+        let first = self.text[text.range()].chars().next().unwrap_or_default();
+        let rest = Span { start: text.start + first.len_utf8() as u32, end: text.end };
+        let target = if rest.start == rest.end { TermId::EMPTY } else { self.intern_suffix(rest) };
+        Edge { low: first.into(), high: first.into(), target }
+    }
+
+    /// Appends edges that may overlap; where they do, the derivative is the union of their targets.
+    fn collect_edges(&mut self, term: TermId, out: &mut Vec<Edge>) -> Result<(), OutOfFuel> {
+        match self.entries[term.index()].stored {
+            Stored::Literal(text) => out.push(self.literal_edge(text)),
+            Stored::Class(ranges) => {
+                let ranges = self.ranges[ranges.range()].iter();
+                out.extend(ranges.map(|&(low, high)| Edge { low, high, target: TermId::EMPTY }));
+            }
+            Stored::Or(list) => {
+                for index in list.range() {
+                    self.edges_then(self.lists[index], TermId::EMPTY, out)?;
+                }
+            }
+            Stored::And(list) => self.intersect(list, out)?,
+            Stored::Inline(Term::Concat(..)) => {
+                let mut rest = term;
+                while let Term::Concat(head, tail) = self.get(rest) {
+                    self.edges_then(head, tail, out)?;
+                    if !self.facts(head).nullable {
+                        return Ok(());
+                    }
+                    rest = tail;
+                }
+                self.edges_then(rest, TermId::EMPTY, out)?;
+            }
+            Stored::Inline(Term::Repeat { body, min, max }) => {
+                let rest = self.repeat(
+                    body,
+                    min.saturating_sub(1),
+                    if max == UNBOUNDED { max } else { max - 1 },
+                );
+                self.edges_then(body, rest, out)?;
+            }
+            Stored::Inline(Term::Not(inner)) => self.complement(inner, out)?,
+            Stored::Inline(Term::Json { content, at }) => self.json_edges(content, at, out)?,
+            Stored::Inline(Term::Multiple(multiple)) => {
+                for c in ".0123456789".chars() {
+                    if let Some(next) = multiple.step(c) {
+                        out.push(Edge {
+                            low: c.into(),
+                            high: c.into(),
+                            target: self.intern(Term::Multiple(next)),
+                        });
+                    }
+                }
+            }
+            Stored::Inline(_) => {}
+        }
+        Ok(())
+    }
+
+    fn edges_then(
+        &mut self,
+        head: TermId,
+        tail: TermId,
+        out: &mut Vec<Edge>,
+    ) -> Result<(), OutOfFuel> {
+        let span = self.edge_span(head)?;
+        self.spend(1 + span.range().len() / 2)?;
+        let mut last = (TermId::NOTHING, TermId::NOTHING);
+        for index in span.range() {
+            let edge = self.edges[index];
+            if edge.target != last.0 {
+                last = (edge.target, self.concat(edge.target, tail));
+            }
+            out.push(Edge { target: last.1, ..edge });
+        }
+        Ok(())
+    }
+
+    fn unite(&mut self, mut edges: Vec<Edge>) -> Result<Vec<Edge>, OutOfFuel> {
+        edges.sort_unstable_by_key(|edge| edge.low);
+        let (mut united, mut active, mut targets) = (Vec::new(), Vec::<Edge>::new(), Vec::new());
+        let mut waiting = edges.iter().peekable();
+        let mut low = 0;
+        loop {
+            if active.is_empty() {
+                let Some(next) = waiting.peek() else { return Ok(united) };
+                low = next.low;
+            }
+            while let Some(edge) = waiting.next_if(|edge| edge.low == low) {
+                active.push(*edge);
+            }
+            let before_next = waiting.peek().map_or(u32::MAX, |next| next.low - 1);
+            let high = active.iter().map(|edge| edge.high).fold(before_next, u32::min);
+            targets.clear();
+            targets.extend(active.iter().map(|edge| edge.target));
+            self.spend(1)?;
+            united.push(Edge { low, high, target: self.or(&targets) });
+            active.retain(|edge| edge.high > high);
+            low = high + 1;
+        }
+    }
+
+    fn intersect(&mut self, list: Span, out: &mut Vec<Edge>) -> Result<(), OutOfFuel> {
+        let mut cursors = Vec::with_capacity(list.range().len());
+        for index in list.range() {
+            cursors.push(self.edge_span(self.lists[index])?);
+        }
+        let mut targets = Vec::with_capacity(cursors.len());
+        while cursors.iter().all(|cursor| cursor.start < cursor.end) {
+            let current = cursors.iter().map(|cursor| self.edges[cursor.start as usize]);
+            let (low, high) = current
+                .clone()
+                .fold((0, u32::MAX), |(low, high), edge| (edge.low.max(low), edge.high.min(high)));
+            if low <= high {
+                targets.clear();
+                targets.extend(current.map(|edge| edge.target));
+                out.push(Edge { low, high, target: self.and(&targets) });
+            }
+            self.spend(1)?;
+            for cursor in &mut cursors {
+                cursor.start += u32::from(self.edges[cursor.start as usize].high == high);
+            }
+        }
+        Ok(())
+    }
+
+    fn complement(&mut self, inner: TermId, out: &mut Vec<Edge>) -> Result<(), OutOfFuel> {
+        let gap = |out: &mut Vec<Edge>, start: u32, end: u32| {
+            for (first, last) in CharSet::ALL {
+                if start.max(first) < end.min(last + 1) {
+                    out.push(Edge {
+                        low: start.max(first),
+                        high: last.min(end - 1),
+                        target: TermId::ANYTHING,
+                    });
+                }
+            }
+        };
+        let mut next = 0;
+        for index in self.edge_span(inner)?.range() {
+            let edge = self.edges[index];
+            gap(out, next, edge.low);
+            out.push(Edge { target: self.not(edge.target), ..edge });
+            next = edge.high + 1;
+        }
+        gap(out, next, u32::MAX);
+        Ok(())
+    }
+}
+
+impl Multiple {
+    /// Whether the number read so far is a multiple.
+    pub(super) fn is_reached(self) -> bool {
+        // A power of ten gives all the twos and fives of a 32-bit modulus within 32 places.
+        let shift = |remainder: u64, _| remainder * 10 % u64::from(self.modulus);
+        (0..self.scale.min(32)).fold(u64::from(self.remainder), shift) == 0
+    }
+
+    fn step(self, c: char) -> Option<Self> {
+        let Some(digit) = c.to_digit(10) else {
+            return (!self.in_fraction).then_some(Self { in_fraction: true, ..self });
+        };
+        if self.in_fraction && self.scale == 0 {
+            return (digit == 0).then_some(self);
+        }
+        let remainder =
+            (u64::from(self.remainder) * 10 + u64::from(digit)) % u64::from(self.modulus);
+        Some(Self {
+            remainder: remainder as u32,
+            scale: self.scale - u16::from(self.in_fraction),
+            ..self
+        })
+    }
+}

@@ -1,0 +1,284 @@
+//! Regular languages with intersection and complement, as hash-consed terms.
+//!
+//! A term is also a state of a lazy automaton: [`Terms::edges`] gives the term that remains after
+//! each character (its derivative). Constructors normalise, so a term has finitely many
+//! derivatives, and counted repeats stay counters until they are run.
+
+mod build;
+mod edges;
+mod json;
+mod search;
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::ir::CharSet;
+
+/// A term of one [`Terms`]. Operands have smaller ids than the terms made from them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TermId(u32);
+
+impl TermId {
+    pub const NOTHING: Self = Self(0);
+    pub const EMPTY: Self = Self(1);
+    pub const ANY_CHAR: Self = Self(2);
+    pub const ANYTHING: Self = Self(3);
+
+    pub fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A `max` or a length without a bound.
+pub const UNBOUNDED: u32 = u32::MAX;
+
+/// The structure of a term.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Term<'a> {
+    Nothing,
+    Empty,
+    Literal(&'a str),
+    Class(&'a [(u32, u32)]),
+    /// The first operand is never a `Concat`.
+    Concat(TermId, TermId),
+    Or(&'a [TermId]),
+    And(&'a [TermId]),
+    Not(TermId),
+    Repeat {
+        body: TermId,
+        min: u32,
+        max: u32,
+    },
+    /// The rest of a JSON string, closing quote included, whose value goes on in `content`.
+    Json {
+        content: TermId,
+        at: Escape,
+    },
+    Multiple(Multiple),
+}
+
+/// How much of a JSON escape has been read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Escape {
+    Outside,
+    Backslash,
+    /// `\u` and `count` hex digits; past four, those of a surrogate pair's second half follow.
+    Hex {
+        value: u32,
+        count: u8,
+    },
+}
+
+/// A decimal number read so far, modulo `modulus` when its point is moved `scale` places right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Multiple {
+    modulus: u32,
+    remainder: u32,
+    scale: u16,
+    in_fraction: bool,
+}
+
+/// The characters `low..=high` lead to `target`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub low: u32,
+    pub high: u32,
+    pub target: TermId,
+}
+
+/// The work allowed by [`Terms::refuel`] is spent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfFuel;
+
+/// What is known of a term from its structure alone.
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    /// Matches the empty text.
+    pub nullable: bool,
+    /// Has no intersection or complement: it has a sentence unless it is `NOTHING`.
+    pub plain: bool,
+    /// Made of literals alone, so finite and narrow.
+    pub literal: bool,
+    /// `min_chars` is exactly the bytes of its shortest sentence.
+    pub min_is_bytes: bool,
+    /// No sentence is shorter.
+    pub min_chars: u32,
+    /// No sentence is longer.
+    pub max_chars: u32,
+    /// How deep the operations on it recurse.
+    pub depth: u16,
+}
+
+#[derive(Clone, Copy)]
+struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    fn appended<T: Copy>(pool: &mut Vec<T>, items: &[T]) -> Self {
+        let start = pool.len() as u32;
+        pool.extend_from_slice(items);
+        Self { start, end: pool.len() as u32 }
+    }
+}
+
+/// A [`Term`] whose lists are in the pools.
+#[derive(Clone, Copy)]
+enum Stored {
+    Inline(Term<'static>),
+    Literal(Span),
+    Class(Span),
+    Or(Span),
+    And(Span),
+}
+
+#[derive(Clone)]
+struct Entry {
+    stored: Stored,
+    facts: Facts,
+    hash: u32,
+    edges: Option<Span>,
+    live: Option<bool>,
+}
+
+/// An arena of terms, with what has been worked out about them.
+#[derive(Clone)]
+pub struct Terms {
+    entries: Vec<Entry>,
+    table: HashTable<TermId>,
+    text: String,
+    ranges: Vec<(u32, u32)>,
+    lists: Vec<TermId>,
+    edges: Vec<Edge>,
+    distances: FxHashMap<TermId, u32>,
+    fuel: i64,
+}
+
+impl Terms {
+    /// An arena that may do `fuel` steps of work.
+    pub fn new(fuel: u64) -> Self {
+        let mut terms = Self {
+            entries: Vec::with_capacity(64),
+            table: HashTable::with_capacity(64),
+            text: String::new(),
+            ranges: Vec::new(),
+            lists: Vec::new(),
+            edges: Vec::new(),
+            distances: FxHashMap::default(),
+            fuel: 0,
+        };
+        terms.intern(Term::Nothing);
+        terms.intern(Term::Empty);
+        terms.intern(Term::Class(&CharSet::ALL));
+        terms.intern(Term::Repeat { body: TermId::ANY_CHAR, min: 0, max: UNBOUNDED });
+        terms.refuel(fuel);
+        terms
+    }
+
+    /// Sets the work that may still be done.
+    pub fn refuel(&mut self, fuel: u64) {
+        self.fuel = i64::try_from(fuel).unwrap_or(i64::MAX);
+    }
+
+    /// Counts work, and fails once there is no fuel left.
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> Result<(), OutOfFuel> {
+        self.fuel -= steps as i64;
+        if self.fuel < 0 { Err(OutOfFuel) } else { Ok(()) }
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.entries.capacity() * size_of::<Entry>()
+            + self.table.capacity() * 5
+            + self.text.capacity()
+            + self.ranges.capacity() * 8
+            + self.lists.capacity() * 4
+            + self.edges.capacity() * size_of::<Edge>()
+            + self.distances.capacity() * 9
+    }
+
+    #[inline]
+    pub fn facts(&self, term: TermId) -> Facts {
+        self.entries[term.index()].facts
+    }
+
+    #[inline]
+    pub fn get(&self, term: TermId) -> Term<'_> {
+        match self.entries[term.index()].stored {
+            Stored::Inline(term) => term,
+            Stored::Literal(span) => Term::Literal(&self.text[span.range()]),
+            Stored::Class(span) => Term::Class(&self.ranges[span.range()]),
+            Stored::Or(span) => Term::Or(&self.lists[span.range()]),
+            Stored::And(span) => Term::And(&self.lists[span.range()]),
+        }
+    }
+
+    /// The id of a term that is already normalised.
+    fn intern(&mut self, term: Term<'_>) -> TermId {
+        let hash = match self.find(term) {
+            Ok(id) => return id,
+            Err(hash) => hash,
+        };
+        let stored = match term {
+            Term::Literal(text) => {
+                let start = self.text.len() as u32;
+                self.text.push_str(text);
+                Stored::Literal(Span { start, end: self.text.len() as u32 })
+            }
+            Term::Class(ranges) => Stored::Class(Span::appended(&mut self.ranges, ranges)),
+            Term::Or(list) => Stored::Or(Span::appended(&mut self.lists, list)),
+            Term::And(list) => Stored::And(Span::appended(&mut self.lists, list)),
+            Term::Nothing => Stored::Inline(Term::Nothing),
+            Term::Empty => Stored::Inline(Term::Empty),
+            Term::Concat(head, tail) => Stored::Inline(Term::Concat(head, tail)),
+            Term::Not(inner) => Stored::Inline(Term::Not(inner)),
+            Term::Repeat { body, min, max } => Stored::Inline(Term::Repeat { body, min, max }),
+            Term::Json { content, at } => Stored::Inline(Term::Json { content, at }),
+            Term::Multiple(multiple) => Stored::Inline(Term::Multiple(multiple)),
+        };
+        self.insert(stored, self.derive_facts(term), hash)
+    }
+
+    /// The literal at a span of the text pool, which it shares with the literal it is a suffix of.
+    fn intern_suffix(&mut self, span: Span) -> TermId {
+        let term = Term::Literal(&self.text[span.range()]);
+        match self.find(term) {
+            Ok(id) => id,
+            Err(hash) => self.insert(Stored::Literal(span), self.derive_facts(term), hash),
+        }
+    }
+
+    fn find(&self, term: Term<'_>) -> Result<TermId, u32> {
+        let hash = FxBuildHasher.hash_one(term) as u32;
+        self.table.find(widen(hash), |&id| self.get(id) == term).copied().ok_or(hash)
+    }
+
+    fn insert(&mut self, stored: Stored, facts: Facts, hash: u32) -> TermId {
+        let id = TermId::new(self.entries.len());
+        self.fuel -= 2;
+        self.entries.push(Entry { stored, facts, hash, edges: None, live: None });
+        self.table.insert_unique(widen(hash), id, |id| widen(self.entries[id.index()].hash));
+        id
+    }
+}
+
+/// The table reads both ends of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}

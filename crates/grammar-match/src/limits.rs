@@ -1,0 +1,70 @@
+//! The budgets of memory and work.
+
+/// Budgets of memory and work. A step of work is a few tens of nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Limits {
+    pub(crate) table_bytes: usize,
+    pub(crate) vocabulary_cache_bytes: usize,
+    pub(crate) grammar_cache_entries: usize,
+    pub(crate) grammar_cache_bytes: usize,
+    pub(crate) compile_work: u64,
+    pub(crate) step_work: u64,
+    pub(crate) large_subtree: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            table_bytes: 64 << 20,
+            vocabulary_cache_bytes: 64 << 20,
+            grammar_cache_entries: 128,
+            grammar_cache_bytes: 256 << 20,
+            compile_work: 20_000_000,
+            step_work: 10_000_000,
+            large_subtree: 1024,
+        }
+    }
+}
+
+impl Limits {
+    /// The memory of one grammar's tables and cached masks; they start afresh when it is spent.
+    /// A parser state that alone needs more (and more than 1 MiB) is an error. Default: 64 MiB.
+    pub fn table_bytes(mut self, bytes: usize) -> Self {
+        self.table_bytes = bytes;
+        self
+    }
+
+    /// The memory of the partial masks that all grammars of a vocabulary share. Default: 64 MiB.
+    pub fn vocabulary_cache_bytes(mut self, bytes: usize) -> Self {
+        self.vocabulary_cache_bytes = bytes;
+        self
+    }
+
+    /// How many compiled grammars a compiler keeps, and how much memory they may hold when it
+    /// adds another. Default: 128 and 256 MiB.
+    pub fn grammar_cache(mut self, entries: usize, bytes: usize) -> Self {
+        self.grammar_cache_entries = entries;
+        self.grammar_cache_bytes = bytes;
+        self
+    }
+
+    /// The work of compiling one grammar. Default: 20 million steps.
+    pub fn compile_work(mut self, steps: u64) -> Self {
+        self.compile_work = steps;
+        self
+    }
+
+    /// The work of one mask or one token. Default: 10 million steps.
+    pub fn step_work(mut self, steps: u64) -> Self {
+        self.step_work = steps;
+        self
+    }
+
+    /// Lets tests reach, with a small vocabulary, the paths that only large subtrees take.
+    #[doc(hidden)]
+    pub fn large_subtree(mut self, nodes: usize) -> Self {
+        self.large_subtree = nodes;
+        self
+    }
+}

@@ -1,0 +1,73 @@
+//! Names for terms that are the same in every grammar.
+
+use std::hash::{BuildHasher, Hash, RandomState};
+
+use grammar_convert::terms::{Term, TermId, Terms, UNBOUNDED};
+use rustc_hash::FxHashMap;
+
+/// 128 bits of a hash with secret keys, so that no grammar can be made to pass for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Fingerprint(u64, u64);
+
+#[derive(Default)]
+pub(super) struct Keys([RandomState; 2]);
+
+impl Keys {
+    pub fn of(&self, value: impl Hash) -> Fingerprint {
+        Fingerprint(self.0[0].hash_one(&value), self.0[1].hash_one(&value))
+    }
+}
+
+/// The fingerprints of one grammar's terms.
+#[derive(Default)]
+pub(super) struct Fingerprints(FxHashMap<(TermId, u32), Fingerprint>);
+
+impl Fingerprints {
+    pub fn heap_bytes(&self) -> usize {
+        self.0.capacity() * 25
+    }
+
+    /// Equal for terms that no token of up to `longest` bytes can tell apart by a count of
+    /// repeats. Under an intersection a count can decide what is live, so there it is kept.
+    pub fn of(&mut self, terms: &Terms, term: TermId, longest: usize, keys: &Keys) -> Fingerprint {
+        let horizon = if terms.facts(term).plain { longest as u32 } else { UNBOUNDED };
+        let (mut pending, mut operands) = (vec![term], Vec::new());
+        while let Some(&next) = pending.last() {
+            let (structure, waiting) = (terms.get(next), pending.len());
+            if self.0.contains_key(&(next, horizon)) {
+                pending.pop();
+                continue;
+            }
+            operands.clear();
+            for operand in structure.operands() {
+                match self.0.get(&(operand, horizon)) {
+                    Some(&known) => operands.push(known),
+                    None => pending.push(operand),
+                }
+            }
+            if pending.len() > waiting {
+                continue;
+            }
+            // Operands are in order of id, which differs between grammars.
+            if matches!(structure, Term::Or(_) | Term::And(_)) {
+                operands.sort_unstable();
+            }
+            let blank = TermId::NOTHING;
+            let shape = match structure {
+                Term::Concat(..) => Term::Concat(blank, blank),
+                Term::Or(_) => Term::Or(&[]),
+                Term::And(_) => Term::And(&[]),
+                Term::Not(_) => Term::Not(blank),
+                Term::Json { at, .. } => Term::Json { content: blank, at },
+                Term::Repeat { min, max, .. } => Term::Repeat {
+                    body: blank,
+                    min: min.min(horizon.saturating_add(1)),
+                    max: if max > horizon { UNBOUNDED } else { max },
+                },
+                leaf => leaf,
+            };
+            self.0.insert((next, horizon), keys.of((shape, &operands)));
+        }
+        self.0[&(term, horizon)]
+    }
+}

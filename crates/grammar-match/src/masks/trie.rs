@@ -1,0 +1,152 @@
+//! A flat trie of tokens, or of parts of them, for walks that are dense as well as sparse.
+
+use std::ops::Range;
+
+use crate::parser::ByteSet;
+
+/// Nodes with this many children list them side by side: hopping over each child's subtree
+/// would cost a cache miss per child.
+const LISTED_CHILDREN: usize = 6;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node {
+    /// The first node after its subtree.
+    pub end: u32,
+    depth_and_byte: u32,
+    /// Its tokens start here in `Trie::tokens`, and those of its subtree follow.
+    first_token: u32,
+    /// Its listed children start here, and end where those of the next node start.
+    first_child: u32,
+}
+
+impl Node {
+    #[inline]
+    pub fn byte(self) -> u8 {
+        self.depth_and_byte as u8
+    }
+
+    #[inline]
+    pub fn depth(self) -> usize {
+        (self.depth_and_byte >> 8) as usize
+    }
+}
+
+pub(crate) struct Trie {
+    /// In pre-order, from the root, with one more node at the end that closes the ranges.
+    nodes: Vec<Node>,
+    tokens: Vec<u32>,
+    child_bytes: Vec<u8>,
+    child_nodes: Vec<u32>,
+}
+
+impl Trie {
+    pub const ROOT: u32 = 0;
+
+    /// `entries` are sorted, and none is empty.
+    pub fn new<'a>(entries: impl IntoIterator<Item = (&'a [u8], u32)>) -> Self {
+        let node = |depth: usize, byte: u8, tokens: usize| Node {
+            end: 0,
+            depth_and_byte: (depth as u32) << 8 | u32::from(byte),
+            first_token: tokens as u32,
+            first_child: 0,
+        };
+        let (mut nodes, mut tokens, mut path) = (vec![node(0, 0, 0)], Vec::new(), vec![0]);
+        let mut previous: &[u8] = &[];
+        for (bytes, token) in entries {
+            let shared = previous.iter().zip(bytes).take_while(|(a, b)| a == b).count();
+            let end = nodes.len() as u32;
+            path.drain(shared + 1..).for_each(|closed: usize| nodes[closed].end = end);
+            for &byte in &bytes[shared..] {
+                nodes.push(node(path.len(), byte, tokens.len()));
+                path.push(nodes.len() - 1);
+            }
+            tokens.push(token);
+            previous = bytes;
+        }
+        let end = nodes.len();
+        path.into_iter().for_each(|closed| nodes[closed].end = end as u32);
+        nodes.push(node(0, 0, tokens.len()));
+
+        let (mut child_bytes, mut child_nodes) = (Vec::new(), Vec::new());
+        for parent in 0..=end {
+            let first = child_nodes.len();
+            nodes[parent].first_child = first as u32;
+            let mut child = parent as u32 + 1;
+            while child < nodes[parent].end {
+                child_bytes.push(nodes[child as usize].byte());
+                child_nodes.push(child);
+                child = nodes[child as usize].end;
+            }
+            if child_nodes.len() - first < LISTED_CHILDREN {
+                child_bytes.truncate(first);
+                child_nodes.truncate(first);
+            }
+        }
+        nodes.shrink_to_fit();
+        Self { nodes, tokens, child_bytes, child_nodes }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.nodes.capacity() * size_of::<Node>() + self.tokens.capacity() * 4 + self.child_nodes.capacity() * 5
+    }
+
+    #[inline]
+    pub fn node(&self, node: u32) -> Node {
+        self.nodes[node as usize]
+    }
+
+    /// The nodes below a node.
+    #[inline]
+    pub fn below(&self, node: u32) -> Range<u32> {
+        node + 1..self.node(node).end
+    }
+
+    /// The tokens of a range of nodes.
+    #[inline]
+    pub fn tokens(&self, nodes: Range<u32>) -> &[u32] {
+        &self.tokens[self.node(nodes.start).first_token as usize..self.node(nodes.end).first_token as usize]
+    }
+
+    #[inline]
+    pub fn tokens_at(&self, node: u32) -> &[u32] {
+        self.tokens(node..node + 1)
+    }
+
+    fn listed(&self, node: u32) -> Range<usize> {
+        self.node(node).first_child as usize..self.node(node + 1).first_child as usize
+    }
+
+    /// Calls `visit` with each child whose byte is in the set.
+    #[inline]
+    pub fn children_in<E>(&self, node: u32, bytes: &ByteSet, mut visit: impl FnMut(u8, u32) -> Result<(), E>) -> Result<(), E> {
+        let listed = self.listed(node);
+        if listed.is_empty() {
+            let Range { start: mut child, end } = self.below(node);
+            while child < end {
+                let next = self.node(child);
+                if bytes.contains(next.byte()) {
+                    visit(next.byte(), child)?;
+                }
+                child = next.end;
+            }
+            return Ok(());
+        }
+        for (&byte, child) in self.child_bytes[listed.clone()].iter().zip(&self.child_nodes[listed]) {
+            if bytes.contains(byte) {
+                visit(byte, *child)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn child(&self, node: u32, byte: u8) -> Option<u32> {
+        let listed = self.listed(node);
+        if listed.is_empty() {
+            let below = self.below(node);
+            let children = std::iter::successors(Some(below.start), |&child| Some(self.node(child).end));
+            return children.take_while(|child| below.contains(child)).find(|&child| self.node(child).byte() == byte);
+        }
+        let position = self.child_bytes[listed.clone()].binary_search(&byte).ok()?;
+        Some(self.child_nodes[listed.start + position])
+    }
+}

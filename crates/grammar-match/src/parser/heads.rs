@@ -1,0 +1,246 @@
+//! What an item is reading. Terms step by characters; this layer makes them step by UTF-8 bytes.
+
+use grammar_convert::terms::{Edge, OutOfFuel, TermId, Terms, UNBOUNDED};
+use rustc_hash::FxHashMap;
+
+use super::ByteSet;
+
+/// A [`HeadKind`], packed. Those that read bytes sort first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Head(u32);
+
+#[derive(Clone, Copy)]
+pub(crate) enum HeadKind {
+    Term(TermId),
+    /// Inside a character: an index into `Heads::partials`.
+    Partial(u32),
+    Tokens(u32),
+    TokenLimit(u32),
+}
+
+const TAG_SHIFT: u32 = 30;
+const VALUE: u32 = (1 << TAG_SHIFT) - 1;
+
+impl Head {
+    pub const DEAD: Self = Self(0);
+    /// Has been read to its end.
+    pub const DONE: Self = Self(1);
+
+    #[inline]
+    pub fn new(kind: HeadKind) -> Self {
+        Self(match kind {
+            HeadKind::Term(term) => term.index() as u32,
+            HeadKind::Partial(index) => 1 << TAG_SHIFT | index,
+            HeadKind::Tokens(set) => 2 << TAG_SHIFT | set,
+            HeadKind::TokenLimit(count) => 3 << TAG_SHIFT | count.min(VALUE),
+        })
+    }
+
+    #[inline]
+    pub fn term(term: TermId) -> Self {
+        Self::new(HeadKind::Term(term))
+    }
+
+    #[inline]
+    pub fn kind(self) -> HeadKind {
+        let value = self.0 & VALUE;
+        match self.0 >> TAG_SHIFT {
+            0 => HeadKind::Term(TermId::new(value as usize)),
+            1 => HeadKind::Partial(value),
+            2 => HeadKind::Tokens(value),
+            _ => HeadKind::TokenLimit(value),
+        }
+    }
+}
+
+/// A character of which `left` continuation bytes are still to come.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Partial {
+    left: u8,
+    term: TermId,
+    /// The characters it may be, and `term` is before it. With `None` any continuation will do,
+    /// and `term` is after it.
+    range: Option<(u32, u32)>,
+}
+
+/// The lead bytes at which the shape of a UTF-8 sequence changes.
+const LEAD_CUTS: [u8; 9] = [0xC2, 0xE0, 0xE1, 0xED, 0xEE, 0xF0, 0xF1, 0xF4, 0xF5];
+
+fn lead_byte(c: u32) -> u8 {
+    (match c {
+        0..0x80 => c,
+        0x80..0x800 => 0xC0 | c >> 6,
+        0x800..0x1_0000 => 0xE0 | c >> 12,
+        _ => 0xF0 | c >> 18,
+    }) as u8
+}
+
+/// The characters that begin with a lead byte, and their continuation bytes.
+fn block(lead: u8) -> Option<(u32, u32, u8)> {
+    let (bits, left, first, last) = match lead {
+        0xC2..=0xDF => (lead & 0x1F, 1, 0x80, 0x7FF),
+        0xED => (lead & 0xF, 2, 0x800, 0xD7FF),
+        0xE0..=0xEF => (lead & 0xF, 2, 0x800, 0xFFFF),
+        0xF0..=0xF4 => (lead & 0x7, 3, 0x1_0000, 0x10_FFFF),
+        _ => return None,
+    };
+    let low = u32::from(bits) << (6 * left);
+    Some((low.max(first), (low + (1 << (6 * left)) - 1).min(last), left))
+}
+
+pub(crate) struct Heads {
+    pub terms: Terms,
+    partials: Vec<Partial>,
+    partial_ids: FxHashMap<Partial, u32>,
+}
+
+impl Heads {
+    pub fn new(terms: Terms) -> Self {
+        Self { terms, partials: Vec::new(), partial_ids: FxHashMap::default() }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.terms.heap_bytes() + self.partials.capacity() * (2 * size_of::<Partial>() + 5)
+    }
+
+    /// Whether the head may end here.
+    #[inline]
+    pub fn may_end(&self, head: Head) -> bool {
+        matches!(head.kind(), HeadKind::Term(term) if self.terms.facts(term).nullable)
+    }
+
+    /// Adds the bytes that might come next to `live`, and to `cuts` each byte that may be treated
+    /// differently from the one before it.
+    pub fn next_bytes(&mut self, head: Head, live: &mut ByteSet, cuts: &mut ByteSet) -> Result<(), OutOfFuel> {
+        match head.kind() {
+            HeadKind::Term(term) => {
+                let edges = self.terms.edges(term)?;
+                for edge in edges {
+                    let (first, last) = (lead_byte(edge.low), lead_byte(edge.high));
+                    cuts.insert(first);
+                    cuts.insert(last + 1);
+                    if last < 0x80 {
+                        live.insert_range(first, last);
+                        continue;
+                    }
+                    if first < 0x80 {
+                        live.insert_range(first, 0x7F);
+                    } else {
+                        cuts.insert(first + 1);
+                    }
+                    live.insert_range(first.max(0xC2), last);
+                    cuts.insert(last);
+                }
+                if edges.last().is_some_and(|edge| edge.high >= 0x80) {
+                    LEAD_CUTS.into_iter().chain([0x80]).for_each(|cut| cuts.insert(cut));
+                }
+            }
+            HeadKind::Partial(index) => {
+                live.insert_range(0x80, 0xBF);
+                cuts.insert(0xC0);
+                let is_uniform = self.partials[index as usize].range.is_none();
+                cuts.insert_range(0x80, if is_uniform { 0x80 } else { 0xBF });
+            }
+            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The head after a byte: `DEAD`, or one that can be read to an end.
+    #[inline]
+    pub fn step(&mut self, head: Head, byte: u8) -> Result<Head, OutOfFuel> {
+        match head.kind() {
+            HeadKind::Term(term) if byte < 0x80 => self.after_char(term, byte.into()),
+            HeadKind::Term(term) => match block(byte) {
+                Some((low, high, left)) => self.inside_char(term, low, high, left),
+                None => Ok(Head::DEAD),
+            },
+            HeadKind::Partial(index) if byte & 0xC0 == 0x80 => self.continue_char(self.partials[index as usize], byte),
+            _ => Ok(Head::DEAD),
+        }
+    }
+
+    #[inline]
+    fn after_char(&mut self, term: TermId, c: u32) -> Result<Head, OutOfFuel> {
+        let next = self.terms.step(term, c)?;
+        Ok(if self.terms.is_live(next)? { Head::term(next) } else { Head::DEAD })
+    }
+
+    fn continue_char(&mut self, Partial { left, term, range }: Partial, byte: u8) -> Result<Head, OutOfFuel> {
+        let left = left - 1;
+        let Some((low, high)) = range else {
+            return Ok(if left == 0 { Head::term(term) } else { self.partial(Partial { left, term, range }) });
+        };
+        let free_bits = 6 * u32::from(left);
+        let first = (low >> (free_bits + 6) << 6 | u32::from(byte & 0x3F)) << free_bits;
+        let (low, high) = (low.max(first), high.min(first + (1 << free_bits) - 1));
+        match left {
+            _ if low > high => Ok(Head::DEAD),
+            0 => self.after_char(term, low),
+            _ => self.inside_char(term, low, high, left),
+        }
+    }
+
+    fn inside_char(&mut self, term: TermId, low: u32, high: u32, left: u8) -> Result<Head, OutOfFuel> {
+        let mut from = low;
+        while let Some(edge) = self.first_edge(term, from, high)? {
+            if self.terms.is_live(edge.target)? {
+                let is_uniform = edge.low <= low && high <= edge.high && high - low + 1 == 1 << (6 * left);
+                let (term, range) = if is_uniform { (edge.target, None) } else { (term, Some((low, high))) };
+                return Ok(self.partial(Partial { left, term, range }));
+            }
+            from = edge.high + 1;
+        }
+        Ok(Head::DEAD)
+    }
+
+    /// The first edge that has a character of `low..=high`.
+    pub fn first_edge(&mut self, term: TermId, low: u32, high: u32) -> Result<Option<Edge>, OutOfFuel> {
+        let edges = self.terms.edges(term)?;
+        let edge = edges.get(edges.partition_point(|edge| edge.high < low));
+        Ok(edge.filter(|edge| low <= high && edge.low <= high).copied())
+    }
+
+    fn partial(&mut self, partial: Partial) -> Head {
+        let index = *self.partial_ids.entry(partial).or_insert_with(|| {
+            self.partials.push(partial);
+            self.partials.len() as u32 - 1
+        });
+        Head::new(HeadKind::Partial(index))
+    }
+
+    /// The fewest bytes that end the head, a named token counting as one. `None` for a token
+    /// limit, which a model cannot choose to pass.
+    pub fn distance(&mut self, head: Head) -> Result<Option<u32>, OutOfFuel> {
+        Ok(Some(match head.kind() {
+            HeadKind::Term(term) => self.terms.distance(term)?,
+            HeadKind::Tokens(_) => 1,
+            HeadKind::TokenLimit(_) => return Ok(None),
+            HeadKind::Partial(index) => {
+                let Partial { left, term, range } = self.partials[index as usize];
+                let Some((mut from, high)) = range else {
+                    return Ok(Some(self.terms.distance(term)?.saturating_add(left.into())));
+                };
+                let mut after = UNBOUNDED;
+                while let Some(edge) = self.first_edge(term, from, high)? {
+                    after = after.min(self.terms.distance(edge.target)?);
+                    from = edge.high + 1;
+                }
+                after.saturating_add(left.into())
+            }
+        }))
+    }
+
+    /// Copies a head of `source`, whose terms `import_term` copies.
+    pub fn import(&mut self, source: &Self, head: Head, mut import_term: impl FnMut(&mut Terms, TermId) -> TermId) -> Head {
+        match head.kind() {
+            HeadKind::Term(term) => Head::term(import_term(&mut self.terms, term)),
+            HeadKind::Partial(index) => {
+                let partial = source.partials[index as usize];
+                let term = import_term(&mut self.terms, partial.term);
+                self.partial(Partial { term, ..partial })
+            }
+            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => head,
+        }
+    }
+}

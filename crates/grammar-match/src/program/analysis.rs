@@ -1,0 +1,151 @@
+//! What the parser must know about each node before it runs.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use grammar_convert::ir::{Progress, Schedule, components};
+use grammar_convert::terms::OutOfFuel;
+
+use super::{Children, Node, NodeFacts, NodeId, Program};
+
+/// The cost of a node without a sentence. Every other cost is capped below it.
+pub(crate) const NEVER: u64 = 1 << 40;
+
+fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
+    costs.into_iter().fold(0, |sum, cost| if sum.max(cost) >= NEVER { NEVER } else { (sum + cost).min(NEVER - 1) })
+}
+
+fn times(cost: u64, count: u32) -> u64 {
+    match count {
+        0 => 0,
+        _ if cost >= NEVER => NEVER,
+        _ => cost.saturating_mul(count.into()).min(NEVER - 1),
+    }
+}
+
+impl Program {
+    pub(super) fn analyse(&mut self) -> Result<(), OutOfFuel> {
+        let mut leaf_costs = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            leaf_costs.push(match *node {
+                Node::Term(term) if self.terms.is_live(term)? => u64::from(!self.terms.facts(term).nullable),
+                Node::Tokens(set) if !self.token_sets[set as usize].ids().is_empty() => 1,
+                Node::TokenLimit(_) => 1,
+                _ => NEVER,
+            });
+        }
+        let costs = self.least_costs(leaf_costs);
+        let facts = |&cost: &u64| NodeFacts { productive: cost < NEVER, nullable: cost == 0, ..NodeFacts::default() };
+        let mut facts: Vec<NodeFacts> = costs.iter().map(facts).collect();
+
+        let is_call = |&index: &u32| matches!(self.nodes[index as usize], Node::Call(_));
+        let mut rank = 0;
+        components(
+            self.nodes.len(),
+            (0..self.nodes.len() as u32).filter(is_call),
+            |node, out| self.first_children(NodeId(node), &costs, out),
+            |group| {
+                rank += 1;
+                for &node in group {
+                    facts[node as usize].rank = rank;
+                    facts[node as usize].left_recursive = group.len() > 1;
+                }
+            },
+        );
+        self.facts = facts;
+        Ok(())
+    }
+
+    /// The productive children that a productive node can start with.
+    fn first_children(&self, node: NodeId, costs: &[u64], out: &mut Vec<u32>) {
+        if costs[node.index()] == NEVER {
+            return;
+        }
+        let productive = |child: &NodeId| costs[child.index()] < NEVER;
+        match *self.node(node) {
+            Node::Seq(parts) => {
+                let parts = self.list(parts);
+                let nullable = parts.iter().take_while(|part| costs[part.index()] == 0).count();
+                out.extend(parts.iter().take(nullable + 1).map(|part| part.0));
+            }
+            Node::Repeat { max: 0, .. } => {}
+            Node::Unordered { members, .. } => out.extend(self.list(members).iter().copied().filter(productive).map(|one| one.0)),
+            _ => out.extend(self.children(node).filter(productive).map(|child| child.0)),
+        }
+    }
+
+    /// The least cost of a sentence of each node, given those of the leaves and `NEVER` elsewhere.
+    pub fn least_costs(&self, mut costs: Vec<u64>) -> Vec<u64> {
+        // Children come before parents, except that a recursive call comes before its body.
+        let mut improved = BinaryHeap::new();
+        let all = (0..self.nodes.len() as u32).map(NodeId);
+        for node in all.clone() {
+            costs[node.index()] = self.cost(node, &costs);
+        }
+        for node in all.clone().filter(|&node| matches!(self.node(node), Node::Call(_))) {
+            let cost = self.cost(node, &costs);
+            if cost < costs[node.index()] {
+                costs[node.index()] = cost;
+                improved.push(Reverse((cost, node)));
+            }
+        }
+        if improved.is_empty() {
+            return costs;
+        }
+        let mut parents: Vec<(NodeId, NodeId)> =
+            all.flat_map(|parent| self.children(parent).map(move |child| (child, parent))).collect();
+        parents.sort_unstable();
+        while let Some(Reverse((child_cost, child))) = improved.pop() {
+            if child_cost > costs[child.index()] {
+                continue;
+            }
+            let first = parents.partition_point(|&(other, _)| other < child);
+            for &(_, parent) in parents[first..].iter().take_while(|&&(other, _)| other == child) {
+                let cost = if matches!(self.node(parent), Node::Choice(_)) { child_cost } else { self.cost(parent, &costs) };
+                if cost < costs[parent.index()] {
+                    costs[parent.index()] = cost;
+                    improved.push(Reverse((cost, parent)));
+                }
+            }
+        }
+        costs
+    }
+
+    fn cost(&self, node: NodeId, costs: &[u64]) -> u64 {
+        match *self.node(node) {
+            Node::Seq(_) | Node::Repeat { .. } => self.remaining_cost(node, 0, costs),
+            Node::Choice(_) | Node::Call(_) => self.children(node).map(|child| costs[child.index()]).min().unwrap_or(NEVER),
+            Node::Unordered { members, separator, ref schedule } => {
+                match schedule.start(|member| costs[self.list(members)[member].index()] < NEVER) {
+                    None => NEVER,
+                    // The first member has no separator.
+                    Some(start) => match self.unordered_cost(members, separator, schedule, &start, costs) {
+                        cost @ (0 | NEVER) => cost,
+                        cost => cost.saturating_sub(costs[separator.index()]).max(1),
+                    },
+                }
+            }
+            Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => costs[node.index()],
+        }
+    }
+
+    /// The least cost of what remains of a `Seq` or a `Repeat` after `done` parts.
+    pub fn remaining_cost(&self, node: NodeId, done: u32, costs: &[u64]) -> u64 {
+        match *self.node(node) {
+            Node::Seq(parts) => sum(self.list(parts)[done as usize..].iter().map(|part| costs[part.index()])),
+            Node::Repeat { body, min, max } if min <= max => times(costs[body.index()], min.saturating_sub(done)),
+            _ => NEVER,
+        }
+    }
+
+    /// The least cost of the members still needed, each with a separator.
+    pub fn unordered_cost(&self, members: Children, separator: NodeId, schedule: &Schedule, progress: &Progress, costs: &[u64]) -> u64 {
+        let cost = |member: usize| sum([costs[self.list(members)[member].index()], costs[separator.index()]]);
+        let total = schedule.cheapest(progress, cost);
+        if total > 0 && costs[separator.index()] == NEVER { NEVER } else { total.min(NEVER - 1) }
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+}

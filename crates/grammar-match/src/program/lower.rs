@@ -1,0 +1,267 @@
+//! From the grammar's rules to nodes, choosing which parts run as one regular term.
+//!
+//! Any choice gives the same language. This one aims at terms that recur across grammars, since
+//! their masks are cached per vocabulary: a term is a loop over short pieces, with at most a short
+//! piece before it and nothing after.
+
+use std::sync::Arc;
+
+use grammar_convert::Grammar;
+use grammar_convert::ir::{Expr, RuleId, TokenSet, components};
+use grammar_convert::terms::{TermId, Terms, UNBOUNDED};
+use outlines_vocab::Vocabulary;
+use rustc_hash::FxHashMap;
+
+use super::{Children, Node, NodeId, Program, TokenIds};
+use crate::{Error, Limits};
+
+/// The most characters in a short piece that is not all literals.
+const SHORT_CHARS: u32 = 32;
+/// The most alternatives of mixed kinds that make one term.
+const SHORT_CHOICE: usize = 32;
+/// The most leaves in a rule that is copied into its callers, which keeps chains of rules linear.
+const INLINE_LEAVES: usize = 256;
+/// Operations on terms recurse, so rules nested deeper than this stay nodes.
+const TERM_DEPTH: u16 = 600;
+
+#[derive(Clone, Copy)]
+enum Piece {
+    Term { term: TermId, leaves: usize },
+    Node(NodeId),
+}
+
+struct Lowering<'a> {
+    program: Program,
+    vocabulary: Option<&'a Vocabulary>,
+    limits: &'a Limits,
+    pieces: Vec<Option<Piece>>,
+    /// The whole rule as one term, where something needs that and it is regular.
+    regular: Vec<Option<TermId>>,
+    token_sets: FxHashMap<Arc<TokenSet>, u32>,
+}
+
+pub(super) fn lower(grammar: &Grammar, vocabulary: Option<&Vocabulary>, limits: &Limits) -> Result<Program, Error> {
+    let rules = grammar.rules();
+    let mut order: Vec<(usize, bool)> = Vec::new();
+    components(
+        rules.len(),
+        [grammar.start().index() as u32],
+        |rule, out| rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32)),
+        |group| order.extend(group.iter().rev().map(|&rule| (rule as usize, group.len() > 1))),
+    );
+    let mut wanted_whole = vec![false; rules.len()];
+    for &(index, _) in order.iter().rev() {
+        wanted_whole[index] |= rules[index].is_terminal;
+        mark_regular_operands(&rules[index].body, wanted_whole[index], &mut wanted_whole);
+    }
+
+    let mut lowering = Lowering {
+        program: Program {
+            nodes: Vec::new(),
+            lists: Vec::new(),
+            facts: Vec::new(),
+            root: NodeId(0),
+            token_sets: Vec::new(),
+            token_limits: Vec::new(),
+            terms: Terms::new(limits.compile_work),
+        },
+        vocabulary,
+        limits,
+        pieces: vec![None; rules.len()],
+        regular: vec![None; rules.len()],
+        token_sets: FxHashMap::default(),
+    };
+    for (index, is_recursive) in order {
+        let rule = &rules[index];
+        if wanted_whole[index] && !is_recursive {
+            let term = lowering.whole(&rule.body);
+            lowering.regular[index] = term.filter(|&term| lowering.program.terms.facts(term).depth <= TERM_DEPTH);
+        }
+        let piece = match lowering.regular[index] {
+            Some(term) if rule.is_terminal => Piece::Term { term, leaves: 1 },
+            _ => lowering.piece(&rule.body)?,
+        };
+        lowering.define(index, piece);
+        lowering.spend(1)?;
+    }
+    let start = lowering.rule(grammar.start());
+    let start = lowering.list(&[start]);
+    lowering.program.root = lowering.push(Node::Seq(start));
+    Ok(lowering.program)
+}
+
+fn mark_regular_operands(expr: &Expr, inside: bool, wanted: &mut [bool]) {
+    if let Expr::Rule(rule) = expr {
+        wanted[rule.index()] |= inside;
+    }
+    let inside = inside || matches!(expr, Expr::And(_) | Expr::Not(_) | Expr::JsonString(_));
+    expr.children().for_each(|child| mark_regular_operands(child, inside, wanted));
+}
+
+impl Lowering<'_> {
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.program.terms.spend(steps).map_err(|_| Error::CompileWork(self.limits.compile_work))
+    }
+
+    fn whole(&mut self, expr: &Expr) -> Option<TermId> {
+        self.program.terms.from_expr(expr, &|rule| self.regular[rule.index()])
+    }
+
+    fn push(&mut self, node: Node) -> NodeId {
+        self.program.nodes.push(node);
+        NodeId(self.program.nodes.len() as u32 - 1)
+    }
+
+    fn node(&mut self, piece: Piece) -> NodeId {
+        match piece {
+            Piece::Term { term, .. } => self.push(Node::Term(term)),
+            Piece::Node(node) => node,
+        }
+    }
+
+    fn list(&mut self, pieces: &[Piece]) -> Children {
+        let start = self.program.lists.len() as u32;
+        for &piece in pieces {
+            let node = self.node(piece);
+            self.program.lists.push(node);
+        }
+        Children { start, end: self.program.lists.len() as u32 }
+    }
+
+    /// A rule that is mentioned before it is defined is recursive, and gets a call to fill in.
+    fn rule(&mut self, rule: RuleId) -> Piece {
+        self.pieces[rule.index()].unwrap_or_else(|| {
+            let call = Piece::Node(self.push(Node::Call(NodeId(0))));
+            *self.pieces[rule.index()].insert(call)
+        })
+    }
+
+    fn define(&mut self, rule: usize, body: Piece) {
+        match (self.pieces[rule], body) {
+            (Some(Piece::Node(call)), _) => self.program.nodes[call.index()] = Node::Call(self.node(body)),
+            (_, Piece::Term { term, leaves })
+                if leaves <= INLINE_LEAVES && self.program.terms.facts(term).depth <= TERM_DEPTH =>
+            {
+                self.pieces[rule] = Some(body);
+            }
+            _ => {
+                let body = self.node(body);
+                self.pieces[rule] = Some(Piece::Node(self.push(Node::Call(body))));
+            }
+        }
+    }
+
+    fn piece(&mut self, expr: &Expr) -> Result<Piece, Error> {
+        self.spend(1)?;
+        let node = match expr {
+            Expr::Rule(rule) => return Ok(self.rule(*rule)),
+            Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),
+            Expr::Choice(alternatives) => return self.pieces(alternatives).map(|all| self.choice(all)),
+            Expr::Repeat { body, min, max } => {
+                let (body, max) = (self.piece(body)?, max.unwrap_or(UNBOUNDED));
+                if let Some((term, leaves)) = self.short(body) {
+                    return Ok(Piece::Term { term: self.program.terms.repeat(term, *min, max), leaves });
+                }
+                Node::Repeat { body: self.node(body), min: *min, max }
+            }
+            Expr::Unordered(list) => {
+                let (members, separator) = (self.pieces(&list.members)?, self.piece(&list.separator)?);
+                let (members, separator) = (self.list(&members), self.node(separator));
+                Node::Unordered { members, separator, schedule: list.schedule.clone() }
+            }
+            Expr::Token(set) => return self.tokens(set),
+            Expr::TokenLimit(count) => {
+                self.program.token_limits.push(*count);
+                Node::TokenLimit(*count)
+            }
+            _ => {
+                let term = self.whole(expr).ok_or_else(|| {
+                    Error::Unsupported("an intersection or complement holds a recursive or too deeply nested rule".into())
+                })?;
+                return Ok(Piece::Term { term, leaves: 1 });
+            }
+        };
+        Ok(Piece::Node(self.push(node)))
+    }
+
+    fn pieces(&mut self, exprs: &[Expr]) -> Result<Vec<Piece>, Error> {
+        exprs.iter().map(|expr| self.piece(expr)).collect()
+    }
+
+    fn short(&self, piece: Piece) -> Option<(TermId, usize)> {
+        let Piece::Term { term, leaves } = piece else { return None };
+        let facts = self.program.terms.facts(term);
+        (facts.literal || facts.max_chars <= SHORT_CHARS).then_some((term, leaves))
+    }
+
+    fn seq(&mut self, parts: &[Piece]) -> Piece {
+        let mut merged = Vec::with_capacity(parts.len());
+        let (mut run, mut run_leaves) = (Vec::new(), 0);
+        for part in parts.iter().copied().map(Some).chain([None]) {
+            if let Some((term, leaves)) = part.and_then(|part| self.short(part)) {
+                run.push(term);
+                run_leaves += leaves;
+                continue;
+            }
+            let head = self.program.terms.concat_all(&run);
+            let facts = self.program.terms.facts(head);
+            match part {
+                // A word before a loop would only make the loop's cache key unique.
+                Some(Piece::Term { term, leaves }) if !facts.literal || facts.max_chars <= 1 => {
+                    merged.push(Piece::Term { term: self.program.terms.concat(head, term), leaves: run_leaves + leaves });
+                }
+                _ => {
+                    merged.extend((head != TermId::EMPTY).then_some(Piece::Term { term: head, leaves: run_leaves }));
+                    merged.extend(part);
+                }
+            }
+            run.clear();
+            run_leaves = 0;
+        }
+        match *merged {
+            [] => Piece::Term { term: TermId::EMPTY, leaves: 1 },
+            [only] => only,
+            _ => {
+                let list = self.list(&merged);
+                Piece::Node(self.push(Node::Seq(list)))
+            }
+        }
+    }
+
+    fn choice(&mut self, mut alternatives: Vec<Piece>) -> Piece {
+        let all_merge = alternatives.len() <= SHORT_CHOICE && alternatives.iter().all(|&one| self.short(one).is_some());
+        let (mut terms, mut all_leaves) = (Vec::new(), 0);
+        alternatives.retain(|&one| match one {
+            Piece::Term { term, leaves } if all_merge || self.program.terms.facts(term).literal => {
+                terms.push(term);
+                all_leaves += leaves;
+                false
+            }
+            _ => true,
+        });
+        if !terms.is_empty() || alternatives.is_empty() {
+            alternatives.push(Piece::Term { term: self.program.terms.or(&terms), leaves: all_leaves });
+        }
+        if let [only] = *alternatives {
+            return only;
+        }
+        let list = self.list(&alternatives);
+        Piece::Node(self.push(Node::Choice(list)))
+    }
+
+    fn tokens(&mut self, set: &Arc<TokenSet>) -> Result<Piece, Error> {
+        let Some(vocabulary) = self.vocabulary else {
+            if set.negated || !set.ids.is_empty() {
+                return Err(Error::Unsupported("a token reference by id or by exclusion needs a tokenizer".into()));
+            }
+            return self.piece(&Expr::choice(set.names.iter().map(|name| Expr::literal(name))));
+        };
+        if !self.token_sets.contains_key(set) {
+            let ids = TokenIds::resolve(set, vocabulary)?;
+            self.spend(ids.ids().len())?;
+            self.token_sets.insert(set.clone(), self.program.token_sets.len() as u32);
+            self.program.token_sets.push(ids);
+        }
+        Ok(Piece::Node(self.push(Node::Tokens(self.token_sets[set]))))
+    }
+}

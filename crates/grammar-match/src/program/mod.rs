@@ -1,0 +1,113 @@
+//! A grammar as the parser runs it: a graph of nodes whose leaves are regular terms and tokens.
+
+mod analysis;
+mod lower;
+mod token_sets;
+
+use std::sync::Arc;
+
+use grammar_convert::Grammar;
+use grammar_convert::ir::Schedule;
+use grammar_convert::terms::{OutOfFuel, TermId, Terms};
+use outlines_vocab::Vocabulary;
+
+pub(crate) use analysis::NEVER;
+pub(crate) use token_sets::TokenIds;
+
+use crate::{Error, Limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct NodeId(u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Part of `Program::lists`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Children {
+    start: u32,
+    end: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Node {
+    Term(TermId),
+    Seq(Children),
+    Choice(Children),
+    Repeat { body: NodeId, min: u32, max: u32 },
+    /// A rule. All its mentions share this node, and the parser merges their continuations here.
+    Call(NodeId),
+    /// An index into `Program::token_sets`.
+    Tokens(u32),
+    TokenLimit(u32),
+    Unordered { members: Children, separator: NodeId, schedule: Arc<Schedule> },
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct NodeFacts {
+    pub productive: bool,
+    pub nullable: bool,
+    /// Whether it can be reached from itself before any text is read.
+    pub left_recursive: bool,
+    /// Higher than that of all it can start with, except for nodes that can also start with it.
+    pub rank: u32,
+}
+
+pub(crate) struct Program {
+    nodes: Vec<Node>,
+    lists: Vec<NodeId>,
+    facts: Vec<NodeFacts>,
+    /// A `Seq` of the start rule alone.
+    pub root: NodeId,
+    pub token_sets: Vec<TokenIds>,
+    /// The counts of the `TokenLimit` nodes.
+    pub token_limits: Vec<u32>,
+    /// The terms of the leaves. Each generation of tables extends a copy.
+    pub terms: Terms,
+}
+
+impl Program {
+    /// Without a vocabulary, a named token stands for its name as text.
+    pub fn new(grammar: &Grammar, vocabulary: Option<&Vocabulary>, limits: &Limits) -> Result<Self, Error> {
+        let mut program = lower::lower(grammar, vocabulary, limits)?;
+        program.analyse().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
+        if !program.facts(program.root).productive {
+            return Err(Error::NoSentence);
+        }
+        Ok(program)
+    }
+
+    #[inline]
+    pub fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+
+    #[inline]
+    pub fn facts(&self, node: NodeId) -> NodeFacts {
+        self.facts[node.index()]
+    }
+
+    #[inline]
+    pub fn list(&self, children: Children) -> &[NodeId] {
+        &self.lists[children.start as usize..children.end as usize]
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.nodes.capacity() * (size_of::<Node>() + size_of::<NodeFacts>())
+            + self.lists.capacity() * size_of::<NodeId>()
+            + self.terms.heap_bytes()
+    }
+
+    fn children(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let (single, list) = match *self.node(node) {
+            Node::Seq(list) | Node::Choice(list) => (None, self.list(list)),
+            Node::Repeat { body, .. } | Node::Call(body) => (Some(body), &[][..]),
+            Node::Unordered { members, separator, .. } => (Some(separator), self.list(members)),
+            Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => (None, &[][..]),
+        };
+        single.into_iter().chain(list.iter().copied())
+    }
+}

@@ -1,0 +1,58 @@
+//! Checks whole texts, without a vocabulary.
+
+use std::fmt;
+
+use grammar_convert::Grammar;
+
+use crate::cursor::Cursor;
+use crate::parser::Parser;
+use crate::program::Program;
+use crate::{Error, Limits, Mismatch};
+
+/// Says whether texts match a grammar. It needs no tokenizer: a token that the grammar names
+/// stands for its name.
+///
+/// ```
+/// use grammar_match::{Grammar, Recognizer};
+///
+/// let recognizer = Recognizer::new(&Grammar::from_choices(["yes", "no"])?)?;
+/// assert!(recognizer.mismatch("yes")?.is_none());
+/// assert_eq!(recognizer.mismatch("not")?.map(|mismatch| mismatch.offset()), Some(2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Recognizer(Parser);
+
+impl Recognizer {
+    /// Compiles a grammar with the default limits.
+    ///
+    /// # Errors
+    /// When the grammar has no sentence, refers to tokens by id, or passes a limit.
+    pub fn new(grammar: &Grammar) -> Result<Self, Error> {
+        Self::with_limits(grammar, Limits::default())
+    }
+
+    /// Like [`Recognizer::new`], with other limits.
+    pub fn with_limits(grammar: &Grammar, limits: Limits) -> Result<Self, Error> {
+        Parser::new(Program::new(grammar, None, &limits)?, limits).map(Self)
+    }
+
+    /// Where the text departs from the grammar, or `None` if it matches.
+    ///
+    /// # Errors
+    /// When a limit is passed.
+    pub fn mismatch(&self, text: impl AsRef<[u8]>) -> Result<Option<Mismatch>, Error> {
+        let text = text.as_ref();
+        match Cursor::after(&self.0, text) {
+            Ok(end) if end.is_accepting() => Ok(None),
+            Ok(end) => Mismatch::new(&end, text, text.len()).map(Some),
+            Err(Error::Mismatch(mismatch)) => Ok(Some(mismatch)),
+            Err(other) => Err(other),
+        }
+    }
+}
+
+impl fmt::Debug for Recognizer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recognizer").finish_non_exhaustive()
+    }
+}
