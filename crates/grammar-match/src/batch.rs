@@ -30,5 +30,9 @@ pub fn fill_batch<'a, T: Into<TokenId> + Copy + Sync + 'a>(
     let jobs = jobs.into_par_iter();
     #[cfg(not(feature = "parallel"))]
     let jobs = jobs.into_iter();
-    Ok(jobs.map(|(matcher, drafts, rows)| matcher.fill_draft_masks(drafts, rows).inspect_err(|_| rows.fill(-1))).collect())
+    Ok(jobs
+        .map(|(matcher, drafts, rows)| {
+            matcher.fill_draft_masks(drafts, rows).inspect_err(|_| rows.fill(-1))
+        })
+        .collect())
 }

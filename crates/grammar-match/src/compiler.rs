@@ -29,7 +29,11 @@ impl Compiler {
 
     /// A compiler with other limits.
     pub fn with_limits(vocabulary: Vocabulary, limits: Limits) -> Self {
-        Self { lexicon: Arc::new(Lexicon::new(vocabulary, &limits)), limits, compiled: Mutex::new(LruCache::unbounded()) }
+        Self {
+            lexicon: Arc::new(Lexicon::new(vocabulary, &limits)),
+            limits,
+            compiled: Mutex::new(LruCache::unbounded()),
+        }
     }
 
     /// The vocabulary that the masks are over.
@@ -58,7 +62,8 @@ impl Compiler {
         let mut cache = lock(&self.compiled);
         let compiled = cache.get_or_insert(grammar.clone(), || compiled).clone();
         let mut bytes: usize = cache.iter().map(|(_, one)| one.memory_bytes()).sum();
-        while (cache.len() > self.limits.grammar_cache_entries || bytes > self.limits.grammar_cache_bytes)
+        while (cache.len() > self.limits.grammar_cache_entries
+            || bytes > self.limits.grammar_cache_bytes)
             && let Some(oldest) = cache.pop_lru()
         {
             bytes = bytes.saturating_sub(oldest.1.memory_bytes());

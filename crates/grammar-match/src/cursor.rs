@@ -18,7 +18,8 @@ impl Cursor {
         let mut cursor = Self { state: tables.start, tables };
         let mut offset = 0;
         // A character at a time, so that a mismatch is never inside one.
-        for char_bytes in text.chunk_by(|_, next| next & 0xC0 == 0x80).flat_map(|run| run.chunks(4)) {
+        for char_bytes in text.chunk_by(|_, next| next & 0xC0 == 0x80).flat_map(|run| run.chunks(4))
+        {
             cursor.renew_if_spent(parser)?;
             match cursor.tables.after_bytes(cursor.state, char_bytes)? {
                 StateId::DEAD => return Err(Mismatch::new(&cursor, text, offset)?.into()),

@@ -59,9 +59,13 @@ pub enum Error {
     #[error("compiling the grammar passes the work limit of {0} steps")]
     CompileWork(u64),
     /// See [`Limits::step_work`](crate::Limits::step_work).
-    #[error("one step of matching passes the work limit of {0} steps: the grammar is too ambiguous or too complex")]
+    #[error(
+        "one step of matching passes the work limit of {0} steps: the grammar is too ambiguous or too complex"
+    )]
     StepWork(u64),
     /// See [`Limits::table_bytes`](crate::Limits::table_bytes).
-    #[error("the parser's state alone passes the table limit of {0} bytes: the text is too deeply nested or too ambiguous")]
+    #[error(
+        "the parser's state alone passes the table limit of {0} bytes: the text is too deeply nested or too ambiguous"
+    )]
     TableMemory(usize),
 }

@@ -28,7 +28,10 @@ impl Matcher {
     ///
     /// # Errors
     /// When a limit is passed.
-    pub fn forced_tokens<T: Into<TokenId>>(&mut self, encode: impl FnOnce(&str) -> Vec<T>) -> Result<Vec<TokenId>, Error> {
+    pub fn forced_tokens<T: Into<TokenId>>(
+        &mut self,
+        encode: impl FnOnce(&str) -> Vec<T>,
+    ) -> Result<Vec<TokenId>, Error> {
         self.renew()?;
         let lexicon = self.lexicon();
         let (bytes, settled) = self.cursor.tables.work(|machine| {
@@ -41,10 +44,14 @@ impl Matcher {
         }
         let mut rest = &bytes[..settled];
         let is_next = |&token: &TokenId| {
-            let after = lexicon.vocabulary.token_bytes(token).and_then(|spelled| rest.strip_prefix(spelled));
+            let after = lexicon
+                .vocabulary
+                .token_bytes(token)
+                .and_then(|spelled| rest.strip_prefix(spelled));
             after.inspect(|after| rest = after).is_some()
         };
-        let mut tokens: Vec<TokenId> = encode(text).into_iter().map(Into::into).take_while(is_next).collect();
+        let mut tokens: Vec<TokenId> =
+            encode(text).into_iter().map(Into::into).take_while(is_next).collect();
         // A token budget may need another spelling than the tokenizer's.
         let valid = self.count_valid(&tokens)?;
         tokens.truncate(valid);
@@ -55,7 +62,10 @@ impl Matcher {
 impl Machine {
     fn forced(&mut self, mut state: StateId) -> Result<(Vec<u8>, StateId), OutOfFuel> {
         let mut bytes = Vec::new();
-        while bytes.len() < MOST_BYTES && !self.is_accepting(state) && !self.states.get(state).reads_tokens {
+        while bytes.len() < MOST_BYTES
+            && !self.is_accepting(state)
+            && !self.states.get(state).reads_tokens
+        {
             let mut only = None;
             for byte in self.states.get(state).live.iter() {
                 let next = self.after_byte(state, byte)?;
@@ -71,10 +81,16 @@ impl Machine {
     }
 
     /// How many of the forced bytes no allowed token can join to the text after them.
-    fn settled(&mut self, lexicon: &Lexicon, bytes: &[u8], end: StateId) -> Result<usize, OutOfFuel> {
+    fn settled(
+        &mut self,
+        lexicon: &Lexicon,
+        bytes: &[u8],
+        end: StateId,
+    ) -> Result<usize, OutOfFuel> {
         let trie = &lexicon.trie;
         for start in bytes.len().saturating_sub(lexicon.longest)..bytes.len() {
-            let node = bytes[start..].iter().try_fold(Trie::ROOT, |node, &byte| trie.child(node, byte));
+            let node =
+                bytes[start..].iter().try_fold(Trie::ROOT, |node, &byte| trie.child(node, byte));
             let mut is_joined = false;
             if let Some(node) = node {
                 self.visit_tokens(trie, node, end, |_, _, _| {

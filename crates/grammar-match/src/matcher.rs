@@ -28,7 +28,15 @@ pub struct Matcher {
 
 impl Matcher {
     pub(crate) fn new(grammar: CompiledGrammar, cursor: Cursor, prefix: Arc<[u8]>) -> Self {
-        Self { grammar, cursor, prefix, tokens: Vec::new(), earlier: Vec::new(), deadline: None, mask: None }
+        Self {
+            grammar,
+            cursor,
+            prefix,
+            tokens: Vec::new(),
+            earlier: Vec::new(),
+            deadline: None,
+            mask: None,
+        }
     }
 
     pub(crate) fn lexicon(&self) -> &Lexicon {
@@ -45,8 +53,13 @@ impl Matcher {
     pub fn set_token_budget(&mut self, tokens: usize) -> Result<(), Error> {
         self.renew()?;
         let (state, lexicon) = (self.cursor.state, self.lexicon());
-        if let Some(needed) = self.cursor.tables.work(|machine| machine.shortfall(lexicon, state, tokens))? {
-            return Err(needed.map_or(Error::Unspellable, |needed| Error::BudgetTooSmall { budget: tokens, needed }));
+        if let Some(needed) =
+            self.cursor.tables.work(|machine| machine.shortfall(lexicon, state, tokens))?
+        {
+            return Err(needed.map_or(Error::Unspellable, |needed| Error::BudgetTooSmall {
+                budget: tokens,
+                needed,
+            }));
         }
         self.deadline = Some(self.tokens.len().saturating_add(tokens));
         Ok(())
@@ -58,7 +71,8 @@ impl Matcher {
     /// When a limit is passed, or no token spells what must come next.
     pub fn mask(&mut self) -> Result<&TokenMask, Error> {
         let size = self.lexicon().vocabulary.size();
-        let mut words = self.mask.take().map_or_else(|| vec![0; size.div_ceil(32)], TokenMask::into_words);
+        let mut words =
+            vec![0; size.div_ceil(32)];
         self.fill_mask(&mut words)?;
         Ok(self.mask.insert(TokenMask::from_words(words, size)))
     }
@@ -90,7 +104,9 @@ impl Matcher {
     /// When fewer were accepted.
     pub fn rollback(&mut self, tokens: usize) -> Result<(), Error> {
         let accepted = self.tokens.len();
-        let kept = accepted.checked_sub(tokens).ok_or(Error::RollbackTooFar { asked: tokens, accepted })?;
+        let kept = accepted
+            .checked_sub(tokens)
+            .ok_or(Error::RollbackTooFar { asked: tokens, accepted })?;
         if tokens <= self.earlier.len() {
             self.retreat(tokens);
             return Ok(());
@@ -124,9 +140,15 @@ impl Matcher {
     ///
     /// # Errors
     /// As [`Matcher::mask`], and when the buffer is not `drafts.len() + 1` rows that are long enough.
-    pub fn fill_draft_masks(&mut self, drafts: &[impl Into<TokenId> + Copy], words: &mut [i32]) -> Result<usize, Error> {
+    pub fn fill_draft_masks(
+        &mut self,
+        drafts: &[impl Into<TokenId> + Copy],
+        words: &mut [i32],
+    ) -> Result<usize, Error> {
         let mut rows = words.chunks_exact_mut(self.row_words(words.len(), drafts.len() + 1)?);
-        let valid = self.try_drafts(drafts, |matcher| rows.next().map_or(Ok(()), |row| matcher.write_mask(row)))?;
+        let valid = self.try_drafts(drafts, |matcher| {
+            rows.next().map_or(Ok(()), |row| matcher.write_mask(row))
+        })?;
         rows.for_each(|row| row.fill(-1));
         Ok(valid)
     }
@@ -164,7 +186,11 @@ impl Matcher {
     }
 
     /// Calls `visit` before the first draft and after each valid one.
-    fn try_drafts(&mut self, drafts: &[impl Into<TokenId> + Copy], mut visit: impl FnMut(&Self) -> Result<(), Error>) -> Result<usize, Error> {
+    fn try_drafts(
+        &mut self,
+        drafts: &[impl Into<TokenId> + Copy],
+        mut visit: impl FnMut(&Self) -> Result<(), Error>,
+    ) -> Result<usize, Error> {
         self.renew()?;
         let accepted = self.tokens.len();
         let mut run = || {
@@ -200,7 +226,8 @@ impl Matcher {
         let (words, surplus) = row.split_at_mut(lexicon.words);
         surplus.fill(0);
         if let Some(left) = self.tokens_left()
-            && let Some(any) = tables.work(|machine| machine.write_tight_mask(lexicon, *state, left, words))?
+            && let Some(any) =
+                tables.work(|machine| machine.write_tight_mask(lexicon, *state, left, words))?
         {
             return if any { Ok(()) } else { Err(Error::Unspellable) };
         }
@@ -229,13 +256,16 @@ impl Matcher {
         let (Cursor { tables, state }, lexicon) = (&self.cursor, self.lexicon());
         let bytes = lexicon.vocabulary.token_bytes(token);
         let mut next = match bytes {
-            _ if tables.states.get(*state).reads_tokens => tables.work(|machine| machine.after_token(*state, token, bytes))?,
+            _ if tables.states.get(*state).reads_tokens => {
+                tables.work(|machine| machine.after_token(*state, token, bytes))?
+            }
             Some(bytes) => tables.after_bytes(*state, bytes)?,
             None => StateId::DEAD,
         };
         if let Some(left) = self.tokens_left()
             && next != StateId::DEAD
-            && (left == 0 || tables.work(|machine| machine.shortfall(lexicon, next, left - 1))?.is_some())
+            && (left == 0
+                || tables.work(|machine| machine.shortfall(lexicon, next, left - 1))?.is_some())
         {
             next = StateId::DEAD;
         }

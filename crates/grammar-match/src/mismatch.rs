@@ -30,7 +30,11 @@ impl Mismatch {
             Some(Some(c)) => quoted(c.encode_utf8(&mut [0; 4])),
             Some(None) => format!("the byte 0x{:02X}, which is not UTF-8,", text[offset]),
         };
-        Ok(Self { offset, found, expected: cursor.tables.work(|machine| expected(machine, cursor.state))? })
+        Ok(Self {
+            offset,
+            found,
+            expected: cursor.tables.work(|machine| expected(machine, cursor.state))?,
+        })
     }
 
     /// The offset in bytes of the character at fault, or the text's length if it ends too early.
@@ -49,7 +53,9 @@ fn expected(machine: &mut Machine, state: StateId) -> Result<String, OutOfFuel> 
     for item in machine.items(state).to_vec() {
         let terms = &mut machine.heads.terms;
         match item.head.kind() {
-            HeadKind::Term(term) if terms.facts(term).literal => spell(terms, term, &mut String::new(), &mut words)?,
+            HeadKind::Term(term) if terms.facts(term).literal => {
+                spell(terms, term, &mut String::new(), &mut words)?
+            }
             HeadKind::Term(term) => {
                 for edge in terms.edges(term)?.to_vec() {
                     ranges.extend(terms.is_live(edge.target)?.then_some((edge.low, edge.high)));
@@ -70,7 +76,12 @@ fn expected(machine: &mut Machine, state: StateId) -> Result<String, OutOfFuel> 
 }
 
 /// Adds the sentences of a term of literals, until there are more than can be shown.
-fn spell(terms: &mut Terms, term: TermId, word: &mut String, words: &mut BTreeSet<String>) -> Result<(), OutOfFuel> {
+fn spell(
+    terms: &mut Terms,
+    term: TermId,
+    word: &mut String,
+    words: &mut BTreeSet<String>,
+) -> Result<(), OutOfFuel> {
     if word.len() >= LONGEST_WORD {
         words.insert(format!("{word}…"));
         return Ok(());

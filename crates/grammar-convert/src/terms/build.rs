@@ -266,7 +266,7 @@ impl Terms {
             min_is_bytes: is_ascii,
             min_chars: chars,
             max_chars: chars,
- depth: 0,
+            depth: 0,
         };
         let opaque = |nullable: bool| Facts {
             nullable,
@@ -275,7 +275,7 @@ impl Terms {
             min_is_bytes: false,
             min_chars: u32::from(!nullable),
             max_chars: UNBOUNDED,
- depth: 0,
+            depth: 0,
         };
         let both = |a: Facts, b: Facts| Facts {
             plain: a.plain && b.plain,

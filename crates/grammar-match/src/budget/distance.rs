@@ -58,7 +58,11 @@ impl Machine {
             for parent in parents {
                 if bytes < reached.get(&parent).map_or(NEVER, |&(best, _)| best) {
                     reached.insert(parent, (bytes, stack));
-                    frontier.push(Reverse((bytes + self.costs.stack_bytes.get(&parent).unwrap_or(&0), bytes, parent)));
+                    frontier.push(Reverse((
+                        bytes + self.costs.stack_bytes.get(&parent).unwrap_or(&0),
+                        bytes,
+                        parent,
+                    )));
                 }
             }
         }
@@ -89,7 +93,10 @@ impl Machine {
                 let with_member = |(member, child): (u32, &crate::program::NodeId)| {
                     costs[child.index()] + list_bytes(node, self.progress_after(node, done, member))
                 };
-                ((0..).zip(self.program.list(*members)).map(with_member).min().unwrap_or(NEVER), vec![parent])
+                (
+                    (0..).zip(self.program.list(*members)).map(with_member).min().unwrap_or(NEVER),
+                    vec![parent],
+                )
             }
         }
     }
@@ -98,7 +105,9 @@ impl Machine {
         let mut leaves = Vec::new();
         for node in self.program.nodes() {
             leaves.push(match *node {
-                Node::Term(term) if self.heads.terms.is_live(term)? => self.heads.terms.distance(term)?.min(UNBOUNDED - 1).into(),
+                Node::Term(term) if self.heads.terms.is_live(term)? => {
+                    self.heads.terms.distance(term)?.min(UNBOUNDED - 1).into()
+                }
                 Node::Tokens(set) if !self.program.token_sets[set as usize].ids().is_empty() => 1,
                 _ => NEVER,
             });

@@ -50,32 +50,55 @@ impl Costs {
 impl Machine {
     /// `None` if the state can be completed in `budget` tokens. Otherwise a number of tokens that
     /// it needs at least, if the vocabulary can spell its completion at all.
-    pub fn shortfall(&mut self, lexicon: &Lexicon, state: StateId, budget: usize) -> Result<Option<Option<usize>>, OutOfFuel> {
+    pub fn shortfall(
+        &mut self,
+        lexicon: &Lexicon,
+        state: StateId,
+        budget: usize,
+    ) -> Result<Option<Option<usize>>, OutOfFuel> {
         let (bytes, budget) = (self.state_bytes(state)?, budget as u64);
         if bytes <= budget {
             return Ok(None);
         }
         // Far too long a completion is not worth spelling out.
         let at_least = bytes.div_ceil(lexicon.longest.max(1) as u64);
-        let needed = if at_least > budget.max(1024) { at_least } else { self.tokens_needed(lexicon, state)? };
+        let needed = if at_least > budget.max(1024) {
+            at_least
+        } else {
+            self.tokens_needed(lexicon, state)?
+        };
         Ok((needed > budget).then_some((needed < NEVER).then_some(needed as usize)))
     }
 
     /// Writes the mask of a state with `left` tokens to go and says whether it allows any, unless
     /// the budget is so ample that the ordinary mask holds.
-    pub fn write_tight_mask(&mut self, lexicon: &Lexicon, state: StateId, left: usize, words: &mut [i32]) -> Result<Option<bool>, OutOfFuel> {
+    pub fn write_tight_mask(
+        &mut self,
+        lexicon: &Lexicon,
+        state: StateId,
+        left: usize,
+        words: &mut [i32],
+    ) -> Result<Option<bool>, OutOfFuel> {
         if self.ceiling(lexicon, state)? < left as u64 {
             return Ok(None);
         }
         if !self.costs.groups.contains_key(&state) {
             let groups = self.group_by_cost(lexicon, state)?;
-            self.costs.group_bytes += groups.iter().map(|(_, mask)| 64 + mask.heap_bytes()).sum::<usize>();
+            self.costs.group_bytes +=
+                groups.iter().map(|(_, mask)| 64 + mask.heap_bytes()).sum::<usize>();
             self.costs.groups.insert(state, groups);
         }
         words.fill(0);
-        self.costs.groups[&state].iter().filter(|(cost, _)| *cost < left as u64).for_each(|(_, mask)| mask.add_to(words));
+        self.costs.groups[&state]
+            .iter()
+            .filter(|(cost, _)| *cost < left as u64)
+            .for_each(|(_, mask)| mask.add_to(words));
         if self.is_accepting(state) {
-            lexicon.vocabulary.eos_ids().iter().for_each(|eos| words[eos.index() / 32] |= 1 << (eos.index() % 32));
+            lexicon
+                .vocabulary
+                .eos_ids()
+                .iter()
+                .for_each(|eos| words[eos.index() / 32] |= 1 << (eos.index() % 32));
         }
         Ok(Some(words.iter().any(|&word| word != 0)))
     }
@@ -101,11 +124,16 @@ impl Machine {
         Ok(ceiling)
     }
 
-    fn group_by_cost(&mut self, lexicon: &Lexicon, state: StateId) -> Result<Vec<(u64, Mask)>, OutOfFuel> {
+    fn group_by_cost(
+        &mut self,
+        lexicon: &Lexicon,
+        state: StateId,
+    ) -> Result<Vec<(u64, Mask)>, OutOfFuel> {
         let mut landings: FxHashMap<StateId, Vec<u32>> = FxHashMap::default();
         let named = self.named_tokens(state);
         self.visit_tokens(&lexicon.trie, Trie::ROOT, state, |_, tokens, next| {
-            let as_text_only = tokens.iter().filter(|&&token| named.binary_search(&TokenId::new(token)).is_err());
+            let as_text_only =
+                tokens.iter().filter(|&&token| named.binary_search(&TokenId::new(token)).is_err());
             landings.entry(next).or_default().extend(as_text_only);
             Ok(true)
         })?;
@@ -119,12 +147,22 @@ impl Machine {
             let cost = self.tokens_needed(lexicon, next)?.min(self.state_bytes(next)?);
             groups.entry(cost).or_default().extend(tokens);
         }
-        Ok(groups.into_iter().map(|(cost, tokens)| (cost, Mask::new(Vec::new(), &[], &tokens, lexicon.words))).collect())
+        Ok(groups
+            .into_iter()
+            .map(|(cost, tokens)| (cost, Mask::new(Vec::new(), &[], &tokens, lexicon.words)))
+            .collect())
     }
 
     fn named_tokens(&self, state: StateId) -> Vec<TokenId> {
-        let ids = |kind| if let HeadKind::Tokens(set) = kind { self.program.token_sets[set as usize].ids() } else { &[] };
-        let mut named: Vec<TokenId> = self.items(state).iter().flat_map(|item| ids(item.head.kind())).copied().collect();
+        let ids = |kind| {
+            if let HeadKind::Tokens(set) = kind {
+                self.program.token_sets[set as usize].ids()
+            } else {
+                &[]
+            }
+        };
+        let mut named: Vec<TokenId> =
+            self.items(state).iter().flat_map(|item| ids(item.head.kind())).copied().collect();
         named.sort_unstable();
         named.dedup();
         named
@@ -144,7 +182,9 @@ impl Machine {
             while let Some(&(byte, next)) = self.costs.ways.get(&at) {
                 self.spend(1)?;
                 let child = byte.and_then(|byte| lexicon.trie.child(node, byte));
-                let ends_token = child.map_or(byte.is_none() && at == from, |child| !lexicon.trie.tokens_at(child).is_empty());
+                let ends_token = child.map_or(byte.is_none() && at == from, |child| {
+                    !lexicon.trie.tokens_at(child).is_empty()
+                });
                 if ends_token {
                     best = best.min(self.costs.tokens[&next] + 1);
                 }
@@ -157,21 +197,48 @@ impl Machine {
     }
 
     /// The first step of the state's completion, if it needs one.
-    fn way(&mut self, lexicon: &Lexicon, state: StateId) -> Result<Option<(Option<u8>, StateId)>, OutOfFuel> {
+    fn way(
+        &mut self,
+        lexicon: &Lexicon,
+        state: StateId,
+    ) -> Result<Option<(Option<u8>, StateId)>, OutOfFuel> {
         let distance = self.state_bytes(state)?;
         if distance == 0 {
             return Ok(None);
         }
         // Printable bytes first, and those that are not tokens last.
         let live = self.states.get(state).live;
-        let is_token = |&byte: &u8| lexicon.trie.child(Trie::ROOT, byte).is_some_and(|node| !lexicon.trie.tokens_at(node).is_empty());
-        let ranked = live.iter().filter(|&byte| byte >= b' ').chain(live.iter().filter(|&byte| byte < b' ')).filter(is_token);
-        let bytes = ranked.chain(live.iter().filter(|byte| !is_token(byte))).map(|byte| (Some(byte), None));
-        let first_of_set = |kind| if let HeadKind::Tokens(set) = kind { self.program.token_sets[set as usize].ids().first() } else { None };
-        let named: Vec<_> = self.items(state).iter().filter_map(|item| first_of_set(item.head.kind())).map(|&id| (None, Some(id))).collect();
+        let is_token = |&byte: &u8| {
+            lexicon
+                .trie
+                .child(Trie::ROOT, byte)
+                .is_some_and(|node| !lexicon.trie.tokens_at(node).is_empty())
+        };
+        let ranked = live
+            .iter()
+            .filter(|&byte| byte >= b' ')
+            .chain(live.iter().filter(|&byte| byte < b' '))
+            .filter(is_token);
+        let bytes =
+            ranked.chain(live.iter().filter(|byte| !is_token(byte))).map(|byte| (Some(byte), None));
+        let first_of_set = |kind| {
+            if let HeadKind::Tokens(set) = kind {
+                self.program.token_sets[set as usize].ids().first()
+            } else {
+                None
+            }
+        };
+        let named: Vec<_> = self
+            .items(state)
+            .iter()
+            .filter_map(|item| first_of_set(item.head.kind()))
+            .map(|&id| (None, Some(id)))
+            .collect();
         for (byte, token) in bytes.chain(named) {
             let next = match token {
-                Some(token) => self.after_token(state, token, lexicon.vocabulary.token_bytes(token))?,
+                Some(token) => {
+                    self.after_token(state, token, lexicon.vocabulary.token_bytes(token))?
+                }
                 None => self.after_bytes(state, byte.as_slice())?,
             };
             if self.state_bytes(next)? < distance {

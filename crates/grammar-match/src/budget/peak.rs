@@ -26,7 +26,11 @@ impl Machine {
         let peak = match terms.get(term) {
             Term::Nothing | Term::Empty => 0,
             Term::Literal(text) => text.chars().map(|c| char_bytes(c.into())).sum(),
-            Term::Class(ranges) => ranges.iter().map(|&(low, high)| char_bytes(high.min(low.max(0x7E)))).min().unwrap_or(0),
+            Term::Class(ranges) => ranges
+                .iter()
+                .map(|&(low, high)| char_bytes(high.min(low.max(0x7E))))
+                .min()
+                .unwrap_or(0),
             Term::Concat(..) => {
                 let (mut sum, mut rest) = (0u64, term);
                 while let Term::Concat(head, tail) = self.heads.terms.get(rest) {
@@ -35,12 +39,21 @@ impl Machine {
                 }
                 sum.saturating_add(self.peak(rest, in_json)?)
             }
-            Term::Or(list) => list.to_vec().into_iter().try_fold(0, |most, one| Ok(self.peak(one, in_json)?.max(most)))?,
-            Term::Repeat { body, min, .. } => self.peak(body, in_json)?.saturating_mul(min.max(1).into()),
+            Term::Or(list) => list
+                .to_vec()
+                .into_iter()
+                .try_fold(0, |most, one| Ok(self.peak(one, in_json)?.max(most)))?,
+            Term::Repeat { body, min, .. } => {
+                self.peak(body, in_json)?.saturating_mul(min.max(1).into())
+            }
             Term::Json { content, .. } if !in_json => self.peak(content, true)? + ESCAPED_CHAR + 1,
             // Of the texts "", "a", "aa" and so on, one longer than all the excluded is not excluded.
-            Term::Not(inner) if terms.facts(inner).max_chars != UNBOUNDED => u64::from(terms.facts(inner).max_chars) + 1,
-            _ if terms.facts(term).max_chars != UNBOUNDED => u64::from(terms.facts(term).max_chars) * widest_char,
+            Term::Not(inner) if terms.facts(inner).max_chars != UNBOUNDED => {
+                u64::from(terms.facts(inner).max_chars) + 1
+            }
+            _ if terms.facts(term).max_chars != UNBOUNDED => {
+                u64::from(terms.facts(term).max_chars) * widest_char
+            }
             _ => NEVER,
         };
         // A token may also stop inside a character.

@@ -30,7 +30,12 @@ struct Assembly<'a> {
 
 impl Machine {
     /// The tokens that may follow a state, EOS included.
-    pub fn assemble_mask(&mut self, lexicon: &Lexicon, state: StateId, landings: Option<&mut Landings>) -> Result<Mask, OutOfFuel> {
+    pub fn assemble_mask(
+        &mut self,
+        lexicon: &Lexicon,
+        state: StateId,
+        landings: Option<&mut Landings>,
+    ) -> Result<Mask, OutOfFuel> {
         let mut assembly = Assembly {
             lexicon,
             machine: self,
@@ -65,12 +70,14 @@ impl Assembly<'_> {
                 HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => {}
             }
         }
-        let rest = if narrow.len() == count { state } else { self.machine.intern(&mut narrow, false)? };
+        let rest =
+            if narrow.len() == count { state } else { self.machine.intern(&mut narrow, false)? };
         self.walk(rest, self.lexicon.trie_of(place), place.node, Some(place))
     }
 
     fn add_term(&mut self, term: TermId, stack: StackId, place: Place) -> Result<(), OutOfFuel> {
-        let Some((wider, excluded)) = without_exclusions(&mut self.machine.heads.terms, term) else {
+        let Some((wider, excluded)) = without_exclusions(&mut self.machine.heads.terms, term)
+        else {
             return self.add_split(term, stack, place);
         };
         let (first_layer, first_listed) = (self.layers.len(), self.listed.len());
@@ -83,8 +90,11 @@ impl Assembly<'_> {
             added.retain(|&token| !is_allowed(&is_lost, token));
             self.listed.append(&mut added);
             let layers = first_layer..self.layers.len();
-            let in_layers = |&token: &u32| self.layers[layers.clone()].iter().any(|layer| is_allowed(layer, token));
-            self.holes.extend(lost.into_iter().filter(in_layers).map(|token| (token, layers.clone())));
+            let in_layers = |&token: &u32| {
+                self.layers[layers.clone()].iter().any(|layer| is_allowed(layer, token))
+            };
+            self.holes
+                .extend(lost.into_iter().filter(in_layers).map(|token| (token, layers.clone())));
         }
         Ok(())
     }
@@ -109,12 +119,21 @@ impl Assembly<'_> {
                 self.walk(follow, trie, exit.node, None)?;
             }
         }
-        split.leftovers.as_ref().map_or(Ok(()), |leftovers| self.walk(follow, leftovers, Trie::ROOT, None))
+        split
+            .leftovers
+            .as_ref()
+            .map_or(Ok(()), |leftovers| self.walk(follow, leftovers, Trie::ROOT, None))
     }
 
     /// Walks below a node with the parser. In a trie of the lexicon, given as `place`, large
     /// subtrees go back to `fill`.
-    fn walk(&mut self, state: StateId, trie: &Trie, node: u32, place: Option<Place>) -> Result<(), OutOfFuel> {
+    fn walk(
+        &mut self,
+        state: StateId,
+        trie: &Trie,
+        node: u32,
+        place: Option<Place>,
+    ) -> Result<(), OutOfFuel> {
         let states = self.machine.states.clone();
         let floor = self.pending.len();
         self.pending.push((node, state));
@@ -127,7 +146,9 @@ impl Assembly<'_> {
             }
             self.machine.spend(1)?;
             trie.children_in(node, &from.live, |byte, child| {
-                let next = from.known_next(byte).map_or_else(|| self.machine.after_byte(state, byte), Ok)?;
+                let next = from
+                    .known_next(byte)
+                    .map_or_else(|| self.machine.after_byte(state, byte), Ok)?;
                 if next == StateId::DEAD {
                     return Ok(());
                 }
@@ -138,7 +159,9 @@ impl Assembly<'_> {
                 self.listed.extend_from_slice(tokens);
                 match place {
                     _ if trie.below(child).is_empty() => {}
-                    Some(place) if self.lexicon.is_large(trie, child) => self.fill(next, Place { node: child, ..place })?,
+                    Some(place) if self.lexicon.is_large(trie, child) => {
+                        self.fill(next, Place { node: child, ..place })?
+                    }
                     _ => self.pending.push((child, next)),
                 }
                 Ok(())
@@ -149,7 +172,12 @@ impl Assembly<'_> {
 
     /// The tokens on which `term` dies while they still spell the start of an excluded string.
     /// On all other tokens it behaves like the term without exclusions.
-    fn lost_tokens(&mut self, term: TermId, excluded: TermId, place: Place) -> Result<Vec<u32>, OutOfFuel> {
+    fn lost_tokens(
+        &mut self,
+        term: TermId,
+        excluded: TermId,
+        place: Place,
+    ) -> Result<Vec<u32>, OutOfFuel> {
         let (trie, heads) = (self.lexicon.trie_of(place), &mut self.machine.heads);
         let mut lost = Vec::new();
         let mut pending = vec![(place.node, Head::term(term), Head::term(excluded))];
@@ -178,7 +206,8 @@ impl Assembly<'_> {
         for index in 0..self.machine.items(state).len() {
             let Item { head, stack } = self.machine.items(state)[index];
             if let HeadKind::Tokens(set) = head.kind() {
-                self.listed.extend(program.token_sets[set as usize].ids().iter().map(|id| id.get()));
+                self.listed
+                    .extend(program.token_sets[set as usize].ids().iter().map(|id| id.get()));
                 if let Some(landings) = &mut self.landings {
                     landings.states.push(self.machine.follow(stack)?);
                 }
@@ -195,9 +224,12 @@ impl Assembly<'_> {
         self.holes.sort_unstable_by_key(|&(token, _)| token);
         let stays = |same: &&[(u32, Range<usize>)]| {
             let is_outside = |index: &usize| same.iter().all(|(_, range)| !range.contains(index));
-            !(0..self.layers.len()).filter(is_outside).any(|index| is_allowed(&self.layers[index], same[0].0))
+            !(0..self.layers.len())
+                .filter(is_outside)
+                .any(|index| is_allowed(&self.layers[index], same[0].0))
         };
-        let holes: Vec<u32> = self.holes.chunk_by(|a, b| a.0 == b.0).filter(stays).map(|same| same[0].0).collect();
+        let holes: Vec<u32> =
+            self.holes.chunk_by(|a, b| a.0 == b.0).filter(stays).map(|same| same[0].0).collect();
         self.layers.sort_unstable_by_key(|layer| layer.as_ptr());
         self.layers.dedup_by(|a, b| Arc::ptr_eq(a, b));
         Mask::new(self.layers, &holes, &self.listed, self.lexicon.words)
@@ -217,7 +249,8 @@ fn without_exclusions(terms: &mut Terms, term: TermId) -> Option<(TermId, TermId
         Term::Not(inner) if terms.facts(inner).literal => Some((operand, inner)),
         _ => None,
     })?;
-    let others: Vec<TermId> = operands.iter().copied().filter(|&operand| operand != exclusion).collect();
+    let others: Vec<TermId> =
+        operands.iter().copied().filter(|&operand| operand != exclusion).collect();
     let others = terms.and(&others);
     let [wider, excluded] = [others, literals].map(|content| {
         let string = terms.json(content, Escape::Outside);

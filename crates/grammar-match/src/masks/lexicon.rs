@@ -37,7 +37,8 @@ impl Lexicon {
     pub fn new(vocabulary: Vocabulary, limits: &Limits) -> Self {
         let source = vocabulary.trie();
         let sorted = (0..source.nodes().len()).flat_map(|node| source.tokens_at(node));
-        let sorted: Vec<(&[u8], u32)> = sorted.filter_map(|&id| Some((vocabulary.token_bytes(id)?, id.get()))).collect();
+        let sorted: Vec<(&[u8], u32)> =
+            sorted.filter_map(|&id| Some((vocabulary.token_bytes(id)?, id.get()))).collect();
         let words = vocabulary.size().div_ceil(32);
         Self {
             trie: Trie::new(sorted.iter().copied()),
@@ -51,7 +52,9 @@ impl Lexicon {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.trie.heap_bytes() + self.slices.iter().map(Slice::heap_bytes).sum::<usize>() + self.cache.heap_bytes()
+        self.trie.heap_bytes()
+            + self.slices.iter().map(Slice::heap_bytes).sum::<usize>()
+            + self.cache.heap_bytes()
     }
 
     #[inline]

@@ -51,13 +51,21 @@ impl Mask {
             own_layer_bytes: 0,
         };
         let may_be_empty = listed.is_empty() && !holes.is_empty();
-        if mask.layers.len() <= MOST_LAYERS && mask.holes_then_listed.len() <= MOST_LISTED && !may_be_empty {
+        if mask.layers.len() <= MOST_LAYERS
+            && mask.holes_then_listed.len() <= MOST_LISTED
+            && !may_be_empty
+        {
             return mask;
         }
         let mut flat = vec![0; words];
         mask.write(&mut flat);
         let layers = flat.iter().any(|&word| word != 0).then(|| flat.into()).into_iter().collect();
-        Self { layers, holes_then_listed: Box::default(), holes: 0, own_layer_bytes: 4 * words as u32 }
+        Self {
+            layers,
+            holes_then_listed: Box::default(),
+            holes: 0,
+            own_layer_bytes: 4 * words as u32,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -66,7 +74,9 @@ impl Mask {
 
     /// The memory that it shares with nothing.
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.layers) + size_of_val(&*self.holes_then_listed) + self.own_layer_bytes as usize
+        size_of_val(&*self.layers)
+            + size_of_val(&*self.holes_then_listed)
+            + self.own_layer_bytes as usize
     }
 
     /// `words` is as long as a layer.
@@ -75,7 +85,10 @@ impl Mask {
             [] => words.fill(0),
             [only] => words.copy_from_slice(only),
             [first, second, rest @ ..] => {
-                words.iter_mut().zip(first.iter().zip(second.iter())).for_each(|(word, (a, b))| *word = a | b);
+                words
+                    .iter_mut()
+                    .zip(first.iter().zip(second.iter()))
+                    .for_each(|(word, (a, b))| *word = a | b);
                 rest.iter().for_each(|layer| add_layer(words, layer));
             }
         }

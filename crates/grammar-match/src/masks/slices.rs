@@ -27,9 +27,13 @@ pub(super) struct Slice {
 fn classes() -> [(CharSet, CharSet); 7] {
     let letters = CharSet::new([('A', 'Z'), ('a', 'z')]);
     // What `\s` or `.` treats apart from the other characters beyond ASCII.
-    let wide_spaces = CharSet::of("\u{85}\u{a0}\u{1680}\u{2028}\u{2029}\u{202f}\u{205f}\u{3000}\u{feff}")
-        .union(&CharSet::new([('\u{2000}', '\u{200a}')]));
-    let in_strings = wide_spaces.union(&CharSet::new([('\0', '\u{1f}')])).union(&CharSet::of("\"\\\u{7f}")).complement();
+    let wide_spaces =
+        CharSet::of("\u{85}\u{a0}\u{1680}\u{2028}\u{2029}\u{202f}\u{205f}\u{3000}\u{feff}")
+            .union(&CharSet::new([('\u{2000}', '\u{200a}')]));
+    let in_strings = wide_spaces
+        .union(&CharSet::new([('\0', '\u{1f}')]))
+        .union(&CharSet::of("\"\\\u{7f}"))
+        .complement();
     let twice = |class: CharSet| (class.clone(), class);
     [
         twice(CharSet::new([('a', 'z')])),
@@ -51,17 +55,27 @@ pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
         let length = text.chars().count();
         let fits = |(first, others): &(CharSet, CharSet)| {
             let mut chars = text.chars();
-            length <= LONGEST && chars.next().is_some_and(|c| first.contains(c)) && chars.all(|c| others.contains(c))
+            length <= LONGEST
+                && chars.next().is_some_and(|c| first.contains(c))
+                && chars.all(|c| others.contains(c))
         };
-        members[classes.iter().position(fits).unwrap_or(classes.len())].push((bytes, token, length));
+        members[classes.iter().position(fits).unwrap_or(classes.len())]
+            .push((bytes, token, length));
     }
     let slice = |(members, classes): (Vec<(&[u8], u32, usize)>, Option<_>)| {
         let mut layer = vec![0; words];
         let up_to = (1..=if classes.is_some() { LONGEST } else { 0 }).map(|length| {
-            members.iter().filter(|member| member.2 == length).for_each(|member| allow(&mut layer, &[member.1]));
+            members
+                .iter()
+                .filter(|member| member.2 == length)
+                .for_each(|member| allow(&mut layer, &[member.1]));
             Layer::from(&*layer)
         });
-        Slice { up_to: up_to.collect(), trie: Trie::new(members.iter().map(|&(bytes, token, _)| (bytes, token))), classes }
+        Slice {
+            up_to: up_to.collect(),
+            trie: Trie::new(members.iter().map(|&(bytes, token, _)| (bytes, token))),
+            classes,
+        }
     };
     members.into_iter().zip(classes.into_iter().map(Some).chain([None])).map(slice).collect()
 }
@@ -79,7 +93,8 @@ impl Slice {
         for length in 0..LONGEST {
             let (mut next, mut some_die) = (Vec::new(), false);
             for &term in &level {
-                some_die |= !successors(heads, term, if length == 0 { first } else { others }, &mut next)?;
+                some_die |=
+                    !successors(heads, term, if length == 0 { first } else { others }, &mut next)?;
             }
             if some_die {
                 let layer = length.checked_sub(1).map_or(&[][..], |longest| &self.up_to[longest]);
@@ -100,7 +115,12 @@ impl Slice {
 }
 
 /// Adds the live terms that the class leads to, and says whether all its characters lead to one.
-fn successors(heads: &mut Heads, term: TermId, class: &CharSet, out: &mut Vec<TermId>) -> Result<bool, OutOfFuel> {
+fn successors(
+    heads: &mut Heads,
+    term: TermId,
+    class: &CharSet,
+    out: &mut Vec<TermId>,
+) -> Result<bool, OutOfFuel> {
     let mut is_total = true;
     for &(mut from, last) in class.ranges() {
         while let Some(edge) = heads.first_edge(term, from, last)? {

@@ -27,7 +27,12 @@ pub(super) struct Split {
 }
 
 impl Split {
-    pub fn new(lexicon: &Lexicon, heads: &mut Heads, term: TermId, place: Place) -> Result<Self, OutOfFuel> {
+    pub fn new(
+        lexicon: &Lexicon,
+        heads: &mut Heads,
+        term: TermId,
+        place: Place,
+    ) -> Result<Self, OutOfFuel> {
         let mut walk = Walk::new(lexicon, heads, term)?;
         if place == Place::ROOT {
             for (slice, number) in lexicon.slices.iter().zip(0..) {
@@ -42,7 +47,11 @@ impl Split {
         let Walk { inside, mut exits, .. } = walk;
         let leftovers = gather_leftovers(lexicon, &inside, &mut exits);
         let count: usize = inside.iter().map(|word| word.count_ones() as usize).sum();
-        let (layer, listed) = if count > MOST_LISTED.min(lexicon.words) { (Some(inside.into()), Box::default()) } else { (None, list(&inside)) };
+        let (layer, listed) = if count > MOST_LISTED.min(lexicon.words) {
+            (Some(inside.into()), Box::default())
+        } else {
+            (None, list(&inside))
+        };
         Ok(Self { layer, listed, exits: exits.into(), leftovers })
     }
 
@@ -56,17 +65,24 @@ impl Split {
 }
 
 fn list(words: &[i32]) -> Box<[u32]> {
-    let bits = |(&word, first): (&i32, u32)| (0..32).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit);
+    let bits = |(&word, first): (&i32, u32)| {
+        (0..32).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit)
+    };
     words.iter().zip((0..).step_by(32)).filter(|(word, _)| **word != 0).flat_map(bits).collect()
 }
 
 /// Takes the small exits out of the list and merges what is below them into one trie.
-fn gather_leftovers(lexicon: &Lexicon, inside: &[i32], exits: &mut Vec<Place>) -> Option<Arc<Trie>> {
+fn gather_leftovers(
+    lexicon: &Lexicon,
+    inside: &[i32],
+    exits: &mut Vec<Place>,
+) -> Option<Arc<Trie>> {
     let is_large = |exit: &Place| lexicon.is_large(lexicon.trie_of(*exit), exit.node);
     let mut leftovers: Vec<u32> = Vec::new();
     for &exit in exits.iter().filter(|exit| !is_large(exit)) {
         let trie = lexicon.trie_of(exit);
-        let outside = trie.tokens(trie.below(exit.node)).iter().filter(|&&token| !is_allowed(inside, token));
+        let outside =
+            trie.tokens(trie.below(exit.node)).iter().filter(|&&token| !is_allowed(inside, token));
         leftovers.extend(outside.flat_map(|&token| [token, trie.node(exit.node).depth() as u32]));
         if leftovers.len() > 2 * MOST_LEFTOVERS {
             return None;
@@ -76,8 +92,12 @@ fn gather_leftovers(lexicon: &Lexicon, inside: &[i32], exits: &mut Vec<Place>) -
     // Most strings end in the same ways, whatever they hold, so their terms share this trie.
     (!leftovers.is_empty()).then(|| {
         lexicon.cache.leftovers(&leftovers, || {
-            let bytes = |token| lexicon.vocabulary.token_bytes(TokenId::new(token)).unwrap_or_default();
-            let mut entries: Vec<_> = leftovers.chunks(2).map(|pair| (&bytes(pair[0])[pair[1] as usize..], pair[0])).collect();
+            let bytes =
+                |token| lexicon.vocabulary.token_bytes(TokenId::new(token)).unwrap_or_default();
+            let mut entries: Vec<_> = leftovers
+                .chunks(2)
+                .map(|pair| (&bytes(pair[0])[pair[1] as usize..], pair[0]))
+                .collect();
             entries.sort_unstable();
             Trie::new(entries)
         })
@@ -132,13 +152,15 @@ impl<'a> Walk<'a> {
     fn below(&mut self, place: Place) -> Result<(), OutOfFuel> {
         let trie = self.lexicon.trie_of(place);
         let below = trie.below(place.node);
-        self.path[trie.node(place.node).depth()] = Step { head: Self::START, node: place.node, is_noted: true };
+        self.path[trie.node(place.node).depth()] =
+            Step { head: Self::START, node: place.node, is_noted: true };
         // Tokens are in the order of their nodes, so those between two dead subtrees are a run.
         let (mut index, mut run_start) = (below.start, below.start);
         while index < below.end {
             let node = trie.node(index);
             let from = self.path[node.depth() - 1].head;
-            let mut to = self.rows.get(from as usize).map_or(UNKNOWN, |row| row[usize::from(node.byte())]);
+            let mut to =
+                self.rows.get(from as usize).map_or(UNKNOWN, |row| row[usize::from(node.byte())]);
             if to == UNKNOWN {
                 to = self.transition(from, node.byte())?;
             }

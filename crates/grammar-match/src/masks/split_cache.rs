@@ -21,7 +21,11 @@ struct Bounded<T> {
 
 impl<T> Bounded<T> {
     fn new(budget: usize) -> Mutex<Self> {
-        Mutex::new(Self { entries: LruCache::unbounded_with_hasher(FxBuildHasher), bytes: 0, budget })
+        Mutex::new(Self {
+            entries: LruCache::unbounded_with_hasher(FxBuildHasher),
+            bytes: 0,
+            budget,
+        })
     }
 
     fn get(&mut self, key: (Fingerprint, Place)) -> Option<Arc<T>> {
@@ -48,7 +52,11 @@ pub(super) struct SplitCache {
 
 impl SplitCache {
     pub fn new(budget: usize) -> Self {
-        Self { keys: Keys::default(), splits: Bounded::new(budget - budget / 8), leftovers: Bounded::new(budget / 8) }
+        Self {
+            keys: Keys::default(),
+            splits: Bounded::new(budget - budget / 8),
+            leftovers: Bounded::new(budget / 8),
+        }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -80,25 +88,34 @@ impl GrammarSplits {
         self.splits.capacity() * 25 + self.fingerprints.heap_bytes() + self.held_bytes
     }
 
-    pub(super) fn get(&mut self, lexicon: &Lexicon, heads: &mut Heads, term: TermId, place: Place) -> Result<Arc<Split>, OutOfFuel> {
+    pub(super) fn get(
+        &mut self,
+        lexicon: &Lexicon,
+        heads: &mut Heads,
+        term: TermId,
+        place: Place,
+    ) -> Result<Arc<Split>, OutOfFuel> {
         if let Some(known) = self.splits.get(&(term, place)) {
             return Ok(known.clone());
         }
-        let key = (self.fingerprints.of(&heads.terms, term, lexicon.longest, &lexicon.cache.keys), place);
+        let key =
+            (self.fingerprints.of(&heads.terms, term, lexicon.longest, &lexicon.cache.keys), place);
         let known = lock(&lexicon.cache.splits).get(key);
         let split = match known {
             Some(split) => split,
             None => {
                 let split = Arc::new(Split::new(lexicon, heads, term, place)?);
                 // A split keeps its leftovers alive, so they count here too.
-                let bytes = split.heap_bytes() + split.leftovers.as_deref().map_or(0, Trie::heap_bytes);
+                let bytes =
+                    split.heap_bytes() + split.leftovers.as_deref().map_or(0, Trie::heap_bytes);
                 lock(&lexicon.cache.splits).put(key, &split, bytes);
                 split
             }
         };
         if self.held.insert(Arc::as_ptr(&split).addr()) {
             self.held_bytes += split.heap_bytes();
-            let leftovers = split.leftovers.as_ref().filter(|trie| self.held.insert(Arc::as_ptr(trie).addr()));
+            let leftovers =
+                split.leftovers.as_ref().filter(|trie| self.held.insert(Arc::as_ptr(trie).addr()));
             self.held_bytes += leftovers.map_or(0, |trie| trie.heap_bytes());
         }
         self.splits.insert((term, place), split.clone());

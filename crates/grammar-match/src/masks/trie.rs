@@ -87,7 +87,9 @@ impl Trie {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.nodes.capacity() * size_of::<Node>() + self.tokens.capacity() * 4 + self.child_nodes.capacity() * 5
+        self.nodes.capacity() * size_of::<Node>()
+            + self.tokens.capacity() * 4
+            + self.child_nodes.capacity() * 5
     }
 
     #[inline]
@@ -104,7 +106,8 @@ impl Trie {
     /// The tokens of a range of nodes.
     #[inline]
     pub fn tokens(&self, nodes: Range<u32>) -> &[u32] {
-        &self.tokens[self.node(nodes.start).first_token as usize..self.node(nodes.end).first_token as usize]
+        &self.tokens
+            [self.node(nodes.start).first_token as usize..self.node(nodes.end).first_token as usize]
     }
 
     #[inline]
@@ -118,7 +121,12 @@ impl Trie {
 
     /// Calls `visit` with each child whose byte is in the set.
     #[inline]
-    pub fn children_in<E>(&self, node: u32, bytes: &ByteSet, mut visit: impl FnMut(u8, u32) -> Result<(), E>) -> Result<(), E> {
+    pub fn children_in<E>(
+        &self,
+        node: u32,
+        bytes: &ByteSet,
+        mut visit: impl FnMut(u8, u32) -> Result<(), E>,
+    ) -> Result<(), E> {
         let listed = self.listed(node);
         if listed.is_empty() {
             let Range { start: mut child, end } = self.below(node);
@@ -131,7 +139,8 @@ impl Trie {
             }
             return Ok(());
         }
-        for (&byte, child) in self.child_bytes[listed.clone()].iter().zip(&self.child_nodes[listed]) {
+        for (&byte, child) in self.child_bytes[listed.clone()].iter().zip(&self.child_nodes[listed])
+        {
             if bytes.contains(byte) {
                 visit(byte, *child)?;
             }
@@ -143,8 +152,11 @@ impl Trie {
         let listed = self.listed(node);
         if listed.is_empty() {
             let below = self.below(node);
-            let children = std::iter::successors(Some(below.start), |&child| Some(self.node(child).end));
-            return children.take_while(|child| below.contains(child)).find(|&child| self.node(child).byte() == byte);
+            let children =
+                std::iter::successors(Some(below.start), |&child| Some(self.node(child).end));
+            return children
+                .take_while(|child| below.contains(child))
+                .find(|&child| self.node(child).byte() == byte);
         }
         let position = self.child_bytes[listed.clone()].binary_search(&byte).ok()?;
         Some(self.child_nodes[listed.start + position])

@@ -72,7 +72,10 @@ impl Machine {
         Ok(state)
     }
 
-    fn union(&mut self, mut stacks: impl ExactSizeIterator<Item = StackId>) -> Result<StackId, OutOfFuel> {
+    fn union(
+        &mut self,
+        mut stacks: impl ExactSizeIterator<Item = StackId>,
+    ) -> Result<StackId, OutOfFuel> {
         if stacks.len() == 1
             && let Some(only) = stacks.next()
         {
@@ -83,7 +86,12 @@ impl Machine {
     }
 
     /// Finds the nodes to resume, and whether the sentence may end.
-    fn unwind(&mut self, program: &Program, stack: StackId, agenda: &mut Agenda) -> Result<bool, OutOfFuel> {
+    fn unwind(
+        &mut self,
+        program: &Program,
+        stack: StackId,
+        agenda: &mut Agenda,
+    ) -> Result<bool, OutOfFuel> {
         let mut is_accepting = false;
         self.stacks.forget_visits();
         agenda.returns.push(stack);
@@ -94,13 +102,19 @@ impl Machine {
             }
             match self.stacks.get(id) {
                 Stack::End => is_accepting = true,
-                Stack::Union { start, end } => agenda.returns.extend(self.stacks.members(start, end)),
+                Stack::Union { start, end } => {
+                    agenda.returns.extend(self.stacks.members(start, end))
+                }
                 Stack::Corner { .. } => agenda.returns.extend(self.stacks.returns(id)),
                 Stack::Frame { node, done, parent } => {
                     agenda.resumed.push((node, Resume::At(done), parent));
                     let may_end = match *program.node(node) {
-                        Node::Seq(parts) => program.list(parts)[done as usize..].iter().all(|&part| program.facts(part).nullable),
-                        Node::Repeat { body, min, .. } => done >= min || program.facts(body).nullable,
+                        Node::Seq(parts) => program.list(parts)[done as usize..]
+                            .iter()
+                            .all(|&part| program.facts(part).nullable),
+                        Node::Repeat { body, min, .. } => {
+                            done >= min || program.facts(body).nullable
+                        }
                         _ => false,
                     };
                     agenda.returns.extend(may_end.then_some(parent));
@@ -108,7 +122,11 @@ impl Machine {
                 Stack::AfterMember { node, progress, member, parent } => {
                     if let Some(next) = self.progress_after(node, progress, member) {
                         agenda.returns.extend(next.is_complete().then_some(parent));
-                        agenda.resumed.push((node, Resume::BeforeSeparator(self.stacks.intern_progress(next)), parent));
+                        agenda.resumed.push((
+                            node,
+                            Resume::BeforeSeparator(self.stacks.intern_progress(next)),
+                            parent,
+                        ));
                     }
                 }
             }
@@ -122,14 +140,25 @@ impl Machine {
     }
 
     /// Predicts the children that can come next in a node.
-    fn resume(&mut self, program: &Program, node: NodeId, at: Resume, parent: StackId, agenda: &mut Agenda) -> Result<(), OutOfFuel> {
+    fn resume(
+        &mut self,
+        program: &Program,
+        node: NodeId,
+        at: Resume,
+        parent: StackId,
+        agenda: &mut Agenda,
+    ) -> Result<(), OutOfFuel> {
         match (program.node(node), at) {
             (&Node::Seq(parts), Resume::At(done)) => {
                 let parts = program.list(parts);
                 for (done, &part) in (done + 1..).zip(&parts[done as usize..]) {
                     // A last part returns straight to the parent, so right recursion needs no stack.
                     let is_last = done as usize == parts.len();
-                    let after = if is_last { parent } else { self.stacks.intern(Stack::Frame { node, done, parent }) };
+                    let after = if is_last {
+                        parent
+                    } else {
+                        self.stacks.intern(Stack::Frame { node, done, parent })
+                    };
                     agenda.predicted.push((part, after));
                     if !program.facts(part).nullable {
                         break;
@@ -141,19 +170,31 @@ impl Machine {
                 // Once an endless repeat has its minimum, the count no longer matters.
                 let min = if program.facts(body).nullable { 0 } else { min };
                 let done = if max == UNBOUNDED { min.min(done + 1) } else { done + 1 };
-                let after = if done == max { parent } else { self.stacks.intern(Stack::Frame { node, done, parent }) };
+                let after = if done == max {
+                    parent
+                } else {
+                    self.stacks.intern(Stack::Frame { node, done, parent })
+                };
                 agenda.predicted.push((body, after));
             }
             (Node::Unordered { members, schedule, .. }, Resume::At(progress)) => {
                 self.spend(program.list(*members).len())?;
                 for (member, &child) in (0..).zip(program.list(*members)) {
                     if schedule.allows(self.stacks.progress(progress), member as usize) {
-                        let after = self.stacks.intern(Stack::AfterMember { node, progress, member, parent });
+                        let after = self.stacks.intern(Stack::AfterMember {
+                            node,
+                            progress,
+                            member,
+                            parent,
+                        });
                         agenda.predicted.push((child, after));
                     }
                 }
             }
-            (Node::Unordered { members, separator, schedule }, Resume::BeforeSeparator(progress)) => {
+            (
+                Node::Unordered { members, separator, schedule },
+                Resume::BeforeSeparator(progress),
+            ) => {
                 let mut all = 0..program.list(*members).len();
                 if all.any(|member| schedule.allows(self.stacks.progress(progress), member)) {
                     let after = self.stacks.intern(Stack::Frame { node, done: progress, parent });
@@ -180,10 +221,16 @@ impl Machine {
                 Node::Tokens(set) => read(HeadKind::Tokens(*set)),
                 Node::TokenLimit(count) => read(HeadKind::TokenLimit(*count)),
                 Node::Call(_) => agenda.calls.push((facts.rank, node, stack)),
-                Node::Choice(alternatives) => agenda.predicted.extend(program.list(*alternatives).iter().map(|&one| (one, stack))),
-                Node::Seq(_) | Node::Repeat { .. } => self.resume(program, node, Resume::At(0), stack, agenda)?,
+                Node::Choice(alternatives) => agenda
+                    .predicted
+                    .extend(program.list(*alternatives).iter().map(|&one| (one, stack))),
+                Node::Seq(_) | Node::Repeat { .. } => {
+                    self.resume(program, node, Resume::At(0), stack, agenda)?
+                }
                 Node::Unordered { members, schedule, .. } => {
-                    if let Some(start) = schedule.start(|member| program.facts(program.list(*members)[member]).productive) {
+                    if let Some(start) = schedule
+                        .start(|member| program.facts(program.list(*members)[member]).productive)
+                    {
                         let start = self.stacks.intern_progress(start);
                         self.resume(program, node, Resume::At(start), stack, agenda)?;
                     }
@@ -193,7 +240,13 @@ impl Machine {
         Ok(())
     }
 
-    fn enter(&mut self, program: &Program, call: NodeId, stack: StackId, agenda: &mut Agenda) -> Result<(), OutOfFuel> {
+    fn enter(
+        &mut self,
+        program: &Program,
+        call: NodeId,
+        stack: StackId,
+        agenda: &mut Agenda,
+    ) -> Result<(), OutOfFuel> {
         if let Node::Call(body) = *program.node(call) {
             agenda.predicted.push((body, stack));
         }
@@ -202,8 +255,16 @@ impl Machine {
 
     /// Enters rules that can start with each other. Each returns to a corner, which is named by
     /// the calls from outside and then learns of the calls from inside.
-    fn enter_recursive(&mut self, program: &Program, rank: u32, agenda: &mut Agenda) -> Result<(), OutOfFuel> {
-        let named = agenda.group.iter().map(|&(node, parent)| self.stacks.intern(Stack::Frame { node, done: 0, parent }));
+    fn enter_recursive(
+        &mut self,
+        program: &Program,
+        rank: u32,
+        agenda: &mut Agenda,
+    ) -> Result<(), OutOfFuel> {
+        let named = agenda
+            .group
+            .iter()
+            .map(|&(node, parent)| self.stacks.intern(Stack::Frame { node, done: 0, parent }));
         let named: Vec<StackId> = named.collect();
         let entries = self.union(named.into_iter())?;
         let mut returns = Vec::new();

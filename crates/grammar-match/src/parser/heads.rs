@@ -111,7 +111,12 @@ impl Heads {
 
     /// Adds the bytes that might come next to `live`, and to `cuts` each byte that may be treated
     /// differently from the one before it.
-    pub fn next_bytes(&mut self, head: Head, live: &mut ByteSet, cuts: &mut ByteSet) -> Result<(), OutOfFuel> {
+    pub fn next_bytes(
+        &mut self,
+        head: Head,
+        live: &mut ByteSet,
+        cuts: &mut ByteSet,
+    ) -> Result<(), OutOfFuel> {
         match head.kind() {
             HeadKind::Term(term) => {
                 let edges = self.terms.edges(term)?;
@@ -155,7 +160,9 @@ impl Heads {
                 Some((low, high, left)) => self.inside_char(term, low, high, left),
                 None => Ok(Head::DEAD),
             },
-            HeadKind::Partial(index) if byte & 0xC0 == 0x80 => self.continue_char(self.partials[index as usize], byte),
+            HeadKind::Partial(index) if byte & 0xC0 == 0x80 => {
+                self.continue_char(self.partials[index as usize], byte)
+            }
             _ => Ok(Head::DEAD),
         }
     }
@@ -166,10 +173,18 @@ impl Heads {
         Ok(if self.terms.is_live(next)? { Head::term(next) } else { Head::DEAD })
     }
 
-    fn continue_char(&mut self, Partial { left, term, range }: Partial, byte: u8) -> Result<Head, OutOfFuel> {
+    fn continue_char(
+        &mut self,
+        Partial { left, term, range }: Partial,
+        byte: u8,
+    ) -> Result<Head, OutOfFuel> {
         let left = left - 1;
         let Some((low, high)) = range else {
-            return Ok(if left == 0 { Head::term(term) } else { self.partial(Partial { left, term, range }) });
+            return Ok(if left == 0 {
+                Head::term(term)
+            } else {
+                self.partial(Partial { left, term, range })
+            });
         };
         let free_bits = 6 * u32::from(left);
         let first = (low >> (free_bits + 6) << 6 | u32::from(byte & 0x3F)) << free_bits;
@@ -181,12 +196,20 @@ impl Heads {
         }
     }
 
-    fn inside_char(&mut self, term: TermId, low: u32, high: u32, left: u8) -> Result<Head, OutOfFuel> {
+    fn inside_char(
+        &mut self,
+        term: TermId,
+        low: u32,
+        high: u32,
+        left: u8,
+    ) -> Result<Head, OutOfFuel> {
         let mut from = low;
         while let Some(edge) = self.first_edge(term, from, high)? {
             if self.terms.is_live(edge.target)? {
-                let is_uniform = edge.low <= low && high <= edge.high && high - low + 1 == 1 << (6 * left);
-                let (term, range) = if is_uniform { (edge.target, None) } else { (term, Some((low, high))) };
+                let is_uniform =
+                    edge.low <= low && high <= edge.high && high - low + 1 == 1 << (6 * left);
+                let (term, range) =
+                    if is_uniform { (edge.target, None) } else { (term, Some((low, high))) };
                 return Ok(self.partial(Partial { left, term, range }));
             }
             from = edge.high + 1;
@@ -195,7 +218,12 @@ impl Heads {
     }
 
     /// The first edge that has a character of `low..=high`.
-    pub fn first_edge(&mut self, term: TermId, low: u32, high: u32) -> Result<Option<Edge>, OutOfFuel> {
+    pub fn first_edge(
+        &mut self,
+        term: TermId,
+        low: u32,
+        high: u32,
+    ) -> Result<Option<Edge>, OutOfFuel> {
         let edges = self.terms.edges(term)?;
         let edge = edges.get(edges.partition_point(|edge| edge.high < low));
         Ok(edge.filter(|edge| low <= high && edge.low <= high).copied())
@@ -232,7 +260,12 @@ impl Heads {
     }
 
     /// Copies a head of `source`, whose terms `import_term` copies.
-    pub fn import(&mut self, source: &Self, head: Head, mut import_term: impl FnMut(&mut Terms, TermId) -> TermId) -> Head {
+    pub fn import(
+        &mut self,
+        source: &Self,
+        head: Head,
+        mut import_term: impl FnMut(&mut Terms, TermId) -> TermId,
+    ) -> Head {
         match head.kind() {
             HeadKind::Term(term) => Head::term(import_term(&mut self.terms, term)),
             HeadKind::Partial(index) => {

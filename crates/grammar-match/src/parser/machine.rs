@@ -71,14 +71,23 @@ impl Machine {
         };
         // `DEAD` and `FINISHED`.
         for is_accepting in [false, true] {
-            machine.states.push(State::new(ByteSet::default(), ByteSet::default(), is_accepting, false));
+            machine.states.push(State::new(
+                ByteSet::default(),
+                ByteSet::default(),
+                is_accepting,
+                false,
+            ));
             machine.members.push(Members { items: 0..0, is_accepting, hash: 0 });
         }
         machine
     }
 
     pub(super) fn start(&mut self) -> Result<StateId, OutOfFuel> {
-        let root = self.stacks.intern(Stack::Frame { node: self.program.root, done: 0, parent: StackId::END });
+        let root = self.stacks.intern(Stack::Frame {
+            node: self.program.root,
+            done: 0,
+            parent: StackId::END,
+        });
         self.follow(root)
     }
 
@@ -145,7 +154,12 @@ impl Machine {
     }
 
     /// The state after a token, read both as itself, where the grammar names it, and as `bytes`.
-    pub fn after_token(&mut self, state: StateId, token: TokenId, bytes: Option<&[u8]>) -> Result<StateId, OutOfFuel> {
+    pub fn after_token(
+        &mut self,
+        state: StateId,
+        token: TokenId,
+        bytes: Option<&[u8]>,
+    ) -> Result<StateId, OutOfFuel> {
         let as_text = bytes.map_or(Ok(StateId::DEAD), |bytes| self.after_bytes(state, bytes))?;
         let program = self.program.clone();
         let names_token = |head| matches!(head, HeadKind::Tokens(set) if program.token_sets[set as usize].contains(token));
@@ -160,9 +174,19 @@ impl Machine {
     }
 
     /// The union of `other` and of what follows the chosen heads.
-    fn after_heads(&mut self, state: StateId, chosen: impl Fn(HeadKind) -> bool, other: StateId) -> Result<StateId, OutOfFuel> {
+    fn after_heads(
+        &mut self,
+        state: StateId,
+        chosen: impl Fn(HeadKind) -> bool,
+        other: StateId,
+    ) -> Result<StateId, OutOfFuel> {
         self.stepped = self.items(other).to_vec();
-        self.ended = self.items(state).iter().filter(|item| chosen(item.head.kind())).map(|item| item.stack).collect();
+        self.ended = self
+            .items(state)
+            .iter()
+            .filter(|item| chosen(item.head.kind()))
+            .map(|item| item.stack)
+            .collect();
         self.settle(self.is_accepting(other))
     }
 
@@ -183,7 +207,9 @@ impl Machine {
             }
             let members = &self.members[follow.index()];
             is_accepting |= members.is_accepting;
-            self.stepped.extend_from_slice(&self.items[members.items.start as usize..members.items.end as usize]);
+            self.stepped.extend_from_slice(
+                &self.items[members.items.start as usize..members.items.end as usize],
+            );
         }
         let mut items = std::mem::take(&mut self.stepped);
         let state = self.intern(&mut items, is_accepting);
@@ -192,7 +218,11 @@ impl Machine {
     }
 
     /// The state of these items, which it sorts and merges.
-    pub fn intern(&mut self, items: &mut Vec<Item>, is_accepting: bool) -> Result<StateId, OutOfFuel> {
+    pub fn intern(
+        &mut self,
+        items: &mut Vec<Item>,
+        is_accepting: bool,
+    ) -> Result<StateId, OutOfFuel> {
         if items.is_empty() && !is_accepting {
             return Ok(StateId::DEAD);
         }
@@ -201,7 +231,8 @@ impl Machine {
             self.merge_heads(items)?;
         }
         let hash = FxBuildHasher.hash_one((&*items, is_accepting)) as u32;
-        let is_same = |&id: &StateId| self.items(id) == *items && self.is_accepting(id) == is_accepting;
+        let is_same =
+            |&id: &StateId| self.items(id) == *items && self.is_accepting(id) == is_accepting;
         if let Some(&known) = self.table.find(widen(hash), is_same) {
             return Ok(known);
         }
@@ -211,7 +242,8 @@ impl Machine {
             self.heads.next_bytes(item.head, &mut live, &mut cuts)?;
         }
         self.spend(8)?;
-        let reads_tokens = items.last().is_some_and(|item| item.head >= Head::new(HeadKind::Tokens(0)));
+        let reads_tokens =
+            items.last().is_some_and(|item| item.head >= Head::new(HeadKind::Tokens(0)));
         let state = State::new(live, cuts, is_accepting, reads_tokens);
         self.shared_bytes += state.bytes();
         let id = self.states.push(state);
@@ -229,7 +261,8 @@ impl Machine {
             let same = items[read..].iter().take_while(|item| item.head == head).count();
             if same > 1 {
                 let work;
-                (stack, work) = self.stacks.union(items[read..read + same].iter().map(|item| item.stack));
+                (stack, work) =
+                    self.stacks.union(items[read..read + same].iter().map(|item| item.stack));
                 self.spend(work)?;
             }
             items[kept] = Item { head, stack };

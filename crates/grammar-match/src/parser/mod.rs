@@ -59,7 +59,10 @@ impl Tables {
     }
 
     /// Runs one step of work on the machine.
-    pub fn work<T>(&self, step: impl FnOnce(&mut Machine) -> Result<T, OutOfFuel>) -> Result<T, Error> {
+    pub fn work<T>(
+        &self,
+        step: impl FnOnce(&mut Machine) -> Result<T, OutOfFuel>,
+    ) -> Result<T, Error> {
         let mut machine = lock(&self.machine);
         machine.heads.terms.refuel(self.step_work);
         let result = step(&mut machine);

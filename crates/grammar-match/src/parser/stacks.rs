@@ -27,14 +27,29 @@ pub(crate) enum Stack {
     End,
     /// The rest of `node` after `done` parts or repeats. For an `Unordered`, `done` is the id of
     /// a progress, and a separator has just been read.
-    Frame { node: NodeId, done: u32, parent: StackId },
+    Frame {
+        node: NodeId,
+        done: u32,
+        parent: StackId,
+    },
     /// The rest of an `Unordered` after `member`. Its new progress is worked out only if it is reached.
-    AfterMember { node: NodeId, progress: u32, member: u32, parent: StackId },
+    AfterMember {
+        node: NodeId,
+        progress: u32,
+        member: u32,
+        parent: StackId,
+    },
     /// Any of several stacks, none of them a union: part of `Stacks::lists`.
-    Union { start: u32, end: u32 },
+    Union {
+        start: u32,
+        end: u32,
+    },
     /// Where a left-recursive rule returns to, when its group of rules was entered by `entries`.
     /// The places are in `Stacks::returns`, since they lead back here.
-    Corner { call: NodeId, entries: StackId },
+    Corner {
+        call: NodeId,
+        entries: StackId,
+    },
 }
 
 struct Entry {
@@ -99,13 +114,18 @@ impl Stacks {
     #[inline]
     pub fn intern(&mut self, stack: Stack) -> StackId {
         let hash = hash(stack, &[]);
-        self.table.find(hash, |&id| self.get(id) == stack).copied().unwrap_or_else(|| self.insert(stack, hash))
+        self.table
+            .find(hash, |&id| self.get(id) == stack)
+            .copied()
+            .unwrap_or_else(|| self.insert(stack, hash))
     }
 
     fn insert(&mut self, stack: Stack, hash_of_stack: u64) -> StackId {
         let id = StackId(self.entries.len() as u32);
         self.entries.push(Entry { stack, follow: None, visit: 0 });
-        self.table.insert_unique(hash_of_stack, id, |id| hash(self.entries[id.index()].stack, &self.lists));
+        self.table.insert_unique(hash_of_stack, id, |id| {
+            hash(self.entries[id.index()].stack, &self.lists)
+        });
         id
     }
 
@@ -114,7 +134,9 @@ impl Stacks {
         let start = self.lists.len();
         for id in stacks {
             match self.get(id) {
-                Stack::Union { start, end } => self.lists.extend_from_within(start as usize..end as usize),
+                Stack::Union { start, end } => {
+                    self.lists.extend_from_within(start as usize..end as usize)
+                }
                 _ => self.lists.push(id),
             }
         }
@@ -131,7 +153,8 @@ impl Stacks {
         let union = Stack::Union { start: start as u32, end: end as u32 };
         let (list, hash) = (&self.lists[start..], hash(union, &self.lists));
         let is_same = |&id: &StackId| matches!(self.get(id), Stack::Union { start, end } if self.members(start, end) == list);
-        let known = if let [only] = list { Some(*only) } else { self.table.find(hash, is_same).copied() };
+        let known =
+            if let [only] = list { Some(*only) } else { self.table.find(hash, is_same).copied() };
         match known {
             Some(id) => {
                 self.lists.truncate(start);

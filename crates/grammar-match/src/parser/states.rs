@@ -43,7 +43,15 @@ impl State {
             runs += word.count_ones();
         }
         let next = (0..runs).map(|_| AtomicU32::new(UNKNOWN)).collect();
-        Self { live, cuts, cuts_before_word, is_accepting, reads_tokens, next, mask: OnceLock::new() }
+        Self {
+            live,
+            cuts,
+            cuts_before_word,
+            is_accepting,
+            reads_tokens,
+            next,
+            mask: OnceLock::new(),
+        }
     }
 
     pub fn bytes(&self) -> usize {

@@ -12,7 +12,9 @@ use super::{Children, Node, NodeFacts, NodeId, Program};
 pub(crate) const NEVER: u64 = 1 << 40;
 
 fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
-    costs.into_iter().fold(0, |sum, cost| if sum.max(cost) >= NEVER { NEVER } else { (sum + cost).min(NEVER - 1) })
+    costs.into_iter().fold(0, |sum, cost| {
+        if sum.max(cost) >= NEVER { NEVER } else { (sum + cost).min(NEVER - 1) }
+    })
 }
 
 fn times(cost: u64, count: u32) -> u64 {
@@ -28,14 +30,20 @@ impl Program {
         let mut leaf_costs = Vec::with_capacity(self.nodes.len());
         for node in &self.nodes {
             leaf_costs.push(match *node {
-                Node::Term(term) if self.terms.is_live(term)? => u64::from(!self.terms.facts(term).nullable),
+                Node::Term(term) if self.terms.is_live(term)? => {
+                    u64::from(!self.terms.facts(term).nullable)
+                }
                 Node::Tokens(set) if !self.token_sets[set as usize].ids().is_empty() => 1,
                 Node::TokenLimit(_) => 1,
                 _ => NEVER,
             });
         }
         let costs = self.least_costs(leaf_costs);
-        let facts = |&cost: &u64| NodeFacts { productive: cost < NEVER, nullable: cost == 0, ..NodeFacts::default() };
+        let facts = |&cost: &u64| NodeFacts {
+            productive: cost < NEVER,
+            nullable: cost == 0,
+            ..NodeFacts::default()
+        };
         let mut facts: Vec<NodeFacts> = costs.iter().map(facts).collect();
 
         let is_call = |&index: &u32| matches!(self.nodes[index as usize], Node::Call(_));
@@ -69,7 +77,9 @@ impl Program {
                 out.extend(parts.iter().take(nullable + 1).map(|part| part.0));
             }
             Node::Repeat { max: 0, .. } => {}
-            Node::Unordered { members, .. } => out.extend(self.list(members).iter().copied().filter(productive).map(|one| one.0)),
+            Node::Unordered { members, .. } => {
+                out.extend(self.list(members).iter().copied().filter(productive).map(|one| one.0))
+            }
             _ => out.extend(self.children(node).filter(productive).map(|child| child.0)),
         }
     }
@@ -92,8 +102,9 @@ impl Program {
         if improved.is_empty() {
             return costs;
         }
-        let mut parents: Vec<(NodeId, NodeId)> =
-            all.flat_map(|parent| self.children(parent).map(move |child| (child, parent))).collect();
+        let mut parents: Vec<(NodeId, NodeId)> = all
+            .flat_map(|parent| self.children(parent).map(move |child| (child, parent)))
+            .collect();
         parents.sort_unstable();
         while let Some(Reverse((child_cost, child))) = improved.pop() {
             if child_cost > costs[child.index()] {
@@ -101,7 +112,11 @@ impl Program {
             }
             let first = parents.partition_point(|&(other, _)| other < child);
             for &(_, parent) in parents[first..].iter().take_while(|&&(other, _)| other == child) {
-                let cost = if matches!(self.node(parent), Node::Choice(_)) { child_cost } else { self.cost(parent, &costs) };
+                let cost = if matches!(self.node(parent), Node::Choice(_)) {
+                    child_cost
+                } else {
+                    self.cost(parent, &costs)
+                };
                 if cost < costs[parent.index()] {
                     costs[parent.index()] = cost;
                     improved.push(Reverse((cost, parent)));
@@ -114,15 +129,19 @@ impl Program {
     fn cost(&self, node: NodeId, costs: &[u64]) -> u64 {
         match *self.node(node) {
             Node::Seq(_) | Node::Repeat { .. } => self.remaining_cost(node, 0, costs),
-            Node::Choice(_) | Node::Call(_) => self.children(node).map(|child| costs[child.index()]).min().unwrap_or(NEVER),
+            Node::Choice(_) | Node::Call(_) => {
+                self.children(node).map(|child| costs[child.index()]).min().unwrap_or(NEVER)
+            }
             Node::Unordered { members, separator, ref schedule } => {
                 match schedule.start(|member| costs[self.list(members)[member].index()] < NEVER) {
                     None => NEVER,
                     // The first member has no separator.
-                    Some(start) => match self.unordered_cost(members, separator, schedule, &start, costs) {
-                        cost @ (0 | NEVER) => cost,
-                        cost => cost.saturating_sub(costs[separator.index()]).max(1),
-                    },
+                    Some(start) => {
+                        match self.unordered_cost(members, separator, schedule, &start, costs) {
+                            cost @ (0 | NEVER) => cost,
+                            cost => cost.saturating_sub(costs[separator.index()]).max(1),
+                        }
+                    }
                 }
             }
             Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => costs[node.index()],
@@ -132,15 +151,28 @@ impl Program {
     /// The least cost of what remains of a `Seq` or a `Repeat` after `done` parts.
     pub fn remaining_cost(&self, node: NodeId, done: u32, costs: &[u64]) -> u64 {
         match *self.node(node) {
-            Node::Seq(parts) => sum(self.list(parts)[done as usize..].iter().map(|part| costs[part.index()])),
-            Node::Repeat { body, min, max } if min <= max => times(costs[body.index()], min.saturating_sub(done)),
+            Node::Seq(parts) => {
+                sum(self.list(parts)[done as usize..].iter().map(|part| costs[part.index()]))
+            }
+            Node::Repeat { body, min, max } if min <= max => {
+                times(costs[body.index()], min.saturating_sub(done))
+            }
             _ => NEVER,
         }
     }
 
     /// The least cost of the members still needed, each with a separator.
-    pub fn unordered_cost(&self, members: Children, separator: NodeId, schedule: &Schedule, progress: &Progress, costs: &[u64]) -> u64 {
-        let cost = |member: usize| sum([costs[self.list(members)[member].index()], costs[separator.index()]]);
+    pub fn unordered_cost(
+        &self,
+        members: Children,
+        separator: NodeId,
+        schedule: &Schedule,
+        progress: &Progress,
+        costs: &[u64],
+    ) -> u64 {
+        let cost = |member: usize| {
+            sum([costs[self.list(members)[member].index()], costs[separator.index()]])
+        };
         let total = schedule.cheapest(progress, cost);
         if total > 0 && costs[separator.index()] == NEVER { NEVER } else { total.min(NEVER - 1) }
     }

@@ -40,13 +40,19 @@ struct Lowering<'a> {
     token_sets: FxHashMap<Arc<TokenSet>, u32>,
 }
 
-pub(super) fn lower(grammar: &Grammar, vocabulary: Option<&Vocabulary>, limits: &Limits) -> Result<Program, Error> {
+pub(super) fn lower(
+    grammar: &Grammar,
+    vocabulary: Option<&Vocabulary>,
+    limits: &Limits,
+) -> Result<Program, Error> {
     let rules = grammar.rules();
     let mut order: Vec<(usize, bool)> = Vec::new();
     components(
         rules.len(),
         [grammar.start().index() as u32],
-        |rule, out| rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32)),
+        |rule, out| {
+            rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32))
+        },
         |group| order.extend(group.iter().rev().map(|&rule| (rule as usize, group.len() > 1))),
     );
     let mut wanted_whole = vec![false; rules.len()];
@@ -75,7 +81,8 @@ pub(super) fn lower(grammar: &Grammar, vocabulary: Option<&Vocabulary>, limits: 
         let rule = &rules[index];
         if wanted_whole[index] && !is_recursive {
             let term = lowering.whole(&rule.body);
-            lowering.regular[index] = term.filter(|&term| lowering.program.terms.facts(term).depth <= TERM_DEPTH);
+            lowering.regular[index] =
+                term.filter(|&term| lowering.program.terms.facts(term).depth <= TERM_DEPTH);
         }
         let piece = match lowering.regular[index] {
             Some(term) if rule.is_terminal => Piece::Term { term, leaves: 1 },
@@ -138,9 +145,12 @@ impl Lowering<'_> {
 
     fn define(&mut self, rule: usize, body: Piece) {
         match (self.pieces[rule], body) {
-            (Some(Piece::Node(call)), _) => self.program.nodes[call.index()] = Node::Call(self.node(body)),
+            (Some(Piece::Node(call)), _) => {
+                self.program.nodes[call.index()] = Node::Call(self.node(body))
+            }
             (_, Piece::Term { term, leaves })
-                if leaves <= INLINE_LEAVES && self.program.terms.facts(term).depth <= TERM_DEPTH =>
+                if leaves <= INLINE_LEAVES
+                    && self.program.terms.facts(term).depth <= TERM_DEPTH =>
             {
                 self.pieces[rule] = Some(body);
             }
@@ -156,16 +166,22 @@ impl Lowering<'_> {
         let node = match expr {
             Expr::Rule(rule) => return Ok(self.rule(*rule)),
             Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),
-            Expr::Choice(alternatives) => return self.pieces(alternatives).map(|all| self.choice(all)),
+            Expr::Choice(alternatives) => {
+                return self.pieces(alternatives).map(|all| self.choice(all));
+            }
             Expr::Repeat { body, min, max } => {
                 let (body, max) = (self.piece(body)?, max.unwrap_or(UNBOUNDED));
                 if let Some((term, leaves)) = self.short(body) {
-                    return Ok(Piece::Term { term: self.program.terms.repeat(term, *min, max), leaves });
+                    return Ok(Piece::Term {
+                        term: self.program.terms.repeat(term, *min, max),
+                        leaves,
+                    });
                 }
                 Node::Repeat { body: self.node(body), min: *min, max }
             }
             Expr::Unordered(list) => {
-                let (members, separator) = (self.pieces(&list.members)?, self.piece(&list.separator)?);
+                let (members, separator) =
+                    (self.pieces(&list.members)?, self.piece(&list.separator)?);
                 let (members, separator) = (self.list(&members), self.node(separator));
                 Node::Unordered { members, separator, schedule: list.schedule.clone() }
             }
@@ -176,7 +192,10 @@ impl Lowering<'_> {
             }
             _ => {
                 let term = self.whole(expr).ok_or_else(|| {
-                    Error::Unsupported("an intersection or complement holds a recursive or too deeply nested rule".into())
+                    Error::Unsupported(
+                        "an intersection or complement holds a recursive or too deeply nested rule"
+                            .into(),
+                    )
                 })?;
                 return Ok(Piece::Term { term, leaves: 1 });
             }
@@ -208,10 +227,16 @@ impl Lowering<'_> {
             match part {
                 // A word before a loop would only make the loop's cache key unique.
                 Some(Piece::Term { term, leaves }) if !facts.literal || facts.max_chars <= 1 => {
-                    merged.push(Piece::Term { term: self.program.terms.concat(head, term), leaves: run_leaves + leaves });
+                    merged.push(Piece::Term {
+                        term: self.program.terms.concat(head, term),
+                        leaves: run_leaves + leaves,
+                    });
                 }
                 _ => {
-                    merged.extend((head != TermId::EMPTY).then_some(Piece::Term { term: head, leaves: run_leaves }));
+                    merged.extend(
+                        (head != TermId::EMPTY)
+                            .then_some(Piece::Term { term: head, leaves: run_leaves }),
+                    );
                     merged.extend(part);
                 }
             }
@@ -229,7 +254,8 @@ impl Lowering<'_> {
     }
 
     fn choice(&mut self, mut alternatives: Vec<Piece>) -> Piece {
-        let all_merge = alternatives.len() <= SHORT_CHOICE && alternatives.iter().all(|&one| self.short(one).is_some());
+        let all_merge = alternatives.len() <= SHORT_CHOICE
+            && alternatives.iter().all(|&one| self.short(one).is_some());
         let (mut terms, mut all_leaves) = (Vec::new(), 0);
         alternatives.retain(|&one| match one {
             Piece::Term { term, leaves } if all_merge || self.program.terms.facts(term).literal => {
@@ -240,7 +266,8 @@ impl Lowering<'_> {
             _ => true,
         });
         if !terms.is_empty() || alternatives.is_empty() {
-            alternatives.push(Piece::Term { term: self.program.terms.or(&terms), leaves: all_leaves });
+            alternatives
+                .push(Piece::Term { term: self.program.terms.or(&terms), leaves: all_leaves });
         }
         if let [only] = *alternatives {
             return only;
@@ -252,7 +279,9 @@ impl Lowering<'_> {
     fn tokens(&mut self, set: &Arc<TokenSet>) -> Result<Piece, Error> {
         let Some(vocabulary) = self.vocabulary else {
             if set.negated || !set.ids.is_empty() {
-                return Err(Error::Unsupported("a token reference by id or by exclusion needs a tokenizer".into()));
+                return Err(Error::Unsupported(
+                    "a token reference by id or by exclusion needs a tokenizer".into(),
+                ));
             }
             return self.piece(&Expr::choice(set.names.iter().map(|name| Expr::literal(name))));
         };

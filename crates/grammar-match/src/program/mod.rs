@@ -37,13 +37,21 @@ pub(crate) enum Node {
     Term(TermId),
     Seq(Children),
     Choice(Children),
-    Repeat { body: NodeId, min: u32, max: u32 },
+    Repeat {
+        body: NodeId,
+        min: u32,
+        max: u32,
+    },
     /// A rule. All its mentions share this node, and the parser merges their continuations here.
     Call(NodeId),
     /// An index into `Program::token_sets`.
     Tokens(u32),
     TokenLimit(u32),
-    Unordered { members: Children, separator: NodeId, schedule: Arc<Schedule> },
+    Unordered {
+        members: Children,
+        separator: NodeId,
+        schedule: Arc<Schedule>,
+    },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +79,11 @@ pub(crate) struct Program {
 
 impl Program {
     /// Without a vocabulary, a named token stands for its name as text.
-    pub fn new(grammar: &Grammar, vocabulary: Option<&Vocabulary>, limits: &Limits) -> Result<Self, Error> {
+    pub fn new(
+        grammar: &Grammar,
+        vocabulary: Option<&Vocabulary>,
+        limits: &Limits,
+    ) -> Result<Self, Error> {
         let mut program = lower::lower(grammar, vocabulary, limits)?;
         program.analyse().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
         if !program.facts(program.root).productive {
