@@ -1,5 +1,9 @@
 //! The tokenrail crates under one name, a feature each.
 
+#[cfg(feature = "grammar-convert")]
+pub use grammar_convert;
+#[cfg(feature = "grammar-match")]
+pub use grammar_match;
 #[cfg(feature = "logits-mask")]
 pub use logits_mask;
 #[cfg(feature = "outlines-vocab")]
