@@ -17,6 +17,8 @@ pub fn compare(shell: &Shell) -> Result<()> {
 /// Cross-compiles the tests with conda-forge's Rust, and runs them under qemu-user.
 pub fn test_neon(shell: &Shell) -> Result<()> {
     const TARGET: &str = "aarch64-unknown-linux-gnu";
+    // conda-forge's cross targets trail the workspace's Rust.
+    const RUST: &str = "1.94";
     const LINKER: &str = "aarch64-linux-gnu-gcc";
     for tool in [LINKER, "qemu-aarch64"] {
         cmd!(shell, "{tool} --version").quiet().output().context(
@@ -25,15 +27,15 @@ pub fn test_neon(shell: &Shell) -> Result<()> {
     }
     let toolchain = shell.current_dir().join("target/cross");
     if !toolchain.join("lib/rustlib").join(TARGET).exists() {
-        let version = env!("CARGO_PKG_RUST_VERSION");
         cmd!(shell, "micromamba create -y -q -p {toolchain} -c conda-forge")
-            .args([format!("rust={version}"), format!("rust-std-{TARGET}={version}")])
+            .args([format!("rust={RUST}"), format!("rust-std-{TARGET}={RUST}")])
             .run()?;
     }
     cmd!(
         shell,
         "cargo test -p logits-mask --test masks --target {TARGET} --target-dir target/neon"
     )
+    .arg("--ignore-rust-version")
     .env("RUSTC", toolchain.join("bin/rustc"))
     .env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc")
     .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER)

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use criterion::{Criterion, criterion_group, criterion_main};
+use criterion::Criterion;
 use logits_mask::{Kernel, Logit, TokenMask};
 
 const WIDTH: usize = 128_256;
@@ -30,5 +30,8 @@ fn benchmarks(criterion: &mut Criterion) {
     bench_type(criterion, "bf16", half::bf16::from_f32);
 }
 
-criterion_group!(benches, benchmarks);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    benchmarks(&mut criterion);
+    criterion.final_summary();
+}

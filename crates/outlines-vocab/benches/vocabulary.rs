@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::{env, fs};
 
-use criterion::{Criterion, criterion_group, criterion_main};
+use criterion::Criterion;
 use outlines_vocab::{Guide, Index, Vocabulary};
 use serde_json::{Map, json};
 
@@ -44,5 +44,8 @@ fn benchmarks(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, benchmarks);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    benchmarks(&mut criterion);
+    criterion.final_summary();
+}

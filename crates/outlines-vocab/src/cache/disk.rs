@@ -6,22 +6,18 @@
 //! system releases the locks of a process that dies. `docs/formats/outlines-vocab.md` has the layout.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
+use std::env;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
-use std::{env, thread};
+use std::time::SystemTime;
 
+use super::database::{self, wait_for};
 use super::{Key, folder};
 use crate::{Error, stored};
 
-/// How long another process may hold an entry before we build it ourselves.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// sled's unit of allocation. At its default of 512 KiB, most of an entry would be padding.
-const SEGMENT_SIZE: usize = 1024;
 /// Written after the database is closed, so an entry without it is not whole. Its time of
 /// modification is the entry's last use.
 const STAMP: &str = "used";
@@ -139,7 +135,7 @@ impl Slot<'_> {
             return None;
         }
         let read = || {
-            let value = self.with_database(|database| database.get(self.key))?;
+            let value = database::get(&self.folder, self.key)?;
             decode(&value.ok_or(io::Error::other("its value is gone"))?).map_err(io::Error::other)
         };
         let entry = read().inspect_err(|error| {
@@ -160,10 +156,7 @@ impl Slot<'_> {
         }
         let write = || {
             remove(&self.folder)?;
-            self.with_database(|database| {
-                database.insert(self.key, value)?;
-                database.flush()
-            })?;
+            database::put(&self.folder, self.key, value)?;
             File::create(self.folder.join(STAMP))?.set_modified(SystemTime::now())
         };
         if let Err(error) = write() {
@@ -175,41 +168,12 @@ impl Slot<'_> {
             disk.shrink_to(limit);
         }
     }
-
-    fn with_database<T>(&self, act: impl FnOnce(&sled::Db) -> sled::Result<T>) -> io::Result<T> {
-        // sled's threads can hold its own lock for a moment after the last user has closed it.
-        if let Ok(log) = File::open(self.folder.join("db")) {
-            wait_for(&log)?;
-            log.unlock()?;
-        }
-        let config = sled::Config::new().path(&self.folder).segment_size(SEGMENT_SIZE);
-        let run = AssertUnwindSafe(|| act(&config.flush_every_ms(None).open()?));
-        // sled meets some kinds of damage with a panic.
-        let outcome = panic::catch_unwind(run).map_err(|_| io::Error::other("it is damaged"))?;
-        Ok(outcome?)
-    }
 }
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
         // Closing is not enough where a forked child has inherited the file.
         let _ = self.lock.unlock();
-    }
-}
-
-fn wait_for(lock: &File) -> io::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        match lock.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
-                thread::sleep(Duration::from_millis(2));
-            }
-            Err(TryLockError::WouldBlock) => {
-                return Err(io::Error::new(ErrorKind::TimedOut, "another process keeps it locked"));
-            }
-        }
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod builder;
 #[cfg(feature = "disk")]
+mod database;
+#[cfg(feature = "disk")]
 mod disk;
 #[cfg(feature = "disk")]
 mod folder;

@@ -21,8 +21,8 @@ pub(super) const TOKEN_END: u8 = 2;
 
 pub(super) struct Automaton {
     pub classes: [u8; 256],
-    /// A row has `1 << row_shift` entries, one for each class of bytes.
-    pub row_shift: u32,
+    /// A row has an entry for each class of bytes.
+    pub row_len: usize,
     pub transitions: Vec<u32>,
     pub flags: Vec<u8>,
 }
@@ -33,7 +33,7 @@ impl Automaton {
         let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes));
         let start = start.map_err(|error| Error::Regex(error.to_string()))?;
         let classes: [u8; 256] = std::array::from_fn(|byte| dfa.byte_classes().get(byte as u8));
-        let row_len = (usize::from(classes[255]) + 1).next_power_of_two();
+        let row_len = usize::from(classes[255]) + 1;
         let examples = dfa.byte_classes().representatives(..).filter_map(|unit| unit.as_u8());
         let examples: Vec<u8> = examples.collect();
 
@@ -62,14 +62,13 @@ impl Automaton {
             } else {
                 0
             });
-            transitions.resize(flags.len() * row_len, DEAD);
         }
-        Self { classes, row_shift: row_len.ilog2(), transitions, flags }.without_dead_ends()
+        Self { classes, row_len, transitions, flags }.without_dead_ends()
     }
 
     fn without_dead_ends(mut self) -> Result<Self, Error> {
         let mut sources = vec![Vec::new(); self.len()];
-        for (row, state) in self.transitions.chunks(1 << self.row_shift).zip(0_u32..) {
+        for (row, state) in self.transitions.chunks(self.row_len).zip(0_u32..) {
             for &next in row.iter().filter(|&&next| next != DEAD) {
                 if sources[next as usize].last() != Some(&state) {
                     sources[next as usize].push(state);
@@ -86,6 +85,7 @@ impl Automaton {
             *next = DEAD;
         }
         self.transitions.shrink_to_fit();
+        self.flags.shrink_to_fit();
         if is_live[START as usize] { Ok(self) } else { Err(Error::NoMatch) }
     }
 
@@ -95,7 +95,7 @@ impl Automaton {
 
     #[inline]
     pub fn next(&self, state: u32, byte: u8) -> u32 {
-        let row = (state as usize) << self.row_shift;
+        let row = state as usize * self.row_len;
         self.transitions[row + usize::from(self.classes[usize::from(byte)])]
     }
 

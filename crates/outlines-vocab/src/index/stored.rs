@@ -24,7 +24,6 @@ impl Index {
             writer.u32(vocabulary.size() as u32);
             writer.string(regex.as_bytes());
             writer.bytes(&automaton.classes);
-            writer.u32(automaton.row_shift);
             writer.list(automaton.transitions.iter().copied());
             writer.string(&automaton.flags);
             writer.list(allowed.set_of_state.iter().copied());
@@ -55,13 +54,12 @@ impl Index {
 
 fn read_automaton(cursor: &mut Cursor<'_>) -> Option<Automaton> {
     let classes: [u8; 256] = cursor.array()?;
-    let row_shift = cursor.u32().filter(|&shift| shift <= 8)?;
+    let row_len = usize::from(*classes.iter().max()?) + 1;
     let (transitions, flags) = (cursor.list()?, cursor.string()?.to_vec());
     let is_valid = flags.len() > START as usize
-        && classes.iter().all(|&class| u32::from(class) >> row_shift == 0)
-        && transitions.len() as u64 == (flags.len() as u64) << row_shift
+        && Some(transitions.len()) == flags.len().checked_mul(row_len)
         && transitions.iter().all(|&state| (state as usize) < flags.len());
-    is_valid.then_some(Automaton { classes, row_shift, transitions, flags })
+    is_valid.then_some(Automaton { classes, row_len, transitions, flags })
 }
 
 fn read_allowed(cursor: &mut Cursor<'_>, states: usize, size: usize) -> Option<Allowed> {

@@ -33,7 +33,10 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn start_worker(folder: &Path, count: usize) -> Child {
-    let mut command = Command::new(env::current_exe().unwrap());
+    start_worker_with(Command::new(env::current_exe().unwrap()), folder, count)
+}
+
+fn start_worker_with(mut command: Command, folder: &Path, count: usize) -> Child {
     command.args(["disk::worker", "--exact", "--ignored", "--nocapture"]);
     command.env("VLLM_V1_USE_OUTLINES_CACHE", "1").env("OUTLINES_CACHE_DIR", folder);
     command.env("WORKER_COUNT", count.to_string()).stdout(Stdio::piped()).spawn().unwrap()
@@ -48,8 +51,7 @@ fn worker() {
         ask(&cache, number);
         println!("\nbuilds: {}", cache.stats().builds);
     }
-    let warnings: Vec<_> = warnings.try_iter().collect();
-    assert!(matches!(&warnings[..], [only] if only.contains("unbounded")), "{warnings:?}");
+    warnings.try_iter().for_each(|warning| println!("warning: {warning}"));
 }
 
 fn builds(line: &str) -> Option<usize> {
@@ -63,7 +65,12 @@ fn eight_processes_build_each_entry_once() {
     let counts = outputs.map(|output| {
         let output = output.unwrap();
         assert!(output.status.success());
-        String::from_utf8(output.stdout).unwrap().lines().rev().find_map(builds).unwrap()
+        let report = String::from_utf8(output.stdout).unwrap();
+        assert!(
+            report.matches("warning: ").count() == 1 && report.contains("unbounded"),
+            "{report}"
+        );
+        report.lines().rev().find_map(builds).unwrap()
     });
     assert_eq!(counts.iter().sum::<usize>(), 12, "{counts:?}");
 }
@@ -124,6 +131,21 @@ fn a_folder_that_cannot_be_written_costs_one_warning() {
     let (cache, warnings) = bounded(file.path());
     (0..3).for_each(|number| ask(&cache, number));
     assert_eq!(warnings.try_iter().filter(|text| text.contains("cannot use")).count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_costs_one_warning() {
+    // A limit on the size of files makes writes fail part of the way, as a full disk does.
+    for blocks in [0, 1, 8] {
+        let (folder, mut shell) = (tempfile::tempdir().unwrap(), Command::new("sh"));
+        shell.arg("-c").arg(format!(r#"trap '' XFSZ; ulimit -f {blocks}; exec "$0" "$@""#));
+        shell.arg(env::current_exe().unwrap());
+        let output = start_worker_with(shell, folder.path(), 3).wait_with_output().unwrap();
+        let report = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.success() && !report.contains("stuck"), "{report}");
+        assert_eq!(report.matches("warning: cannot use").count(), 1, "{report}");
+    }
 }
 
 #[test]
