@@ -1,8 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+mod gbnf;
 mod grammar;
+mod pattern;
 mod reader;
+mod regex;
+mod scanner;
+mod syntax;
+mod undefined;
 
 // What `grammar-match` needs to run a grammar. It pins this crate's exact version, so these two
 // modules can change in any release.

@@ -140,8 +140,15 @@ impl Reader {
     /// # Errors
     /// When the text is not a grammar, uses what cannot be enforced, or passes a limit.
     pub fn read(&self, text: &str) -> Result<Grammar, Error> {
-        let _ = self.admit(text)?;
-        Err(Error::unsupported("this syntax cannot be read"))
+        let text = self.admit(text)?;
+        let syntax = self.syntax.unwrap_or_else(|| Syntax::detect(text));
+        let grammar = match syntax {
+            Syntax::Lark => Err(Error::unsupported("Lark cannot be read")),
+            Syntax::Gbnf => crate::gbnf::read(self, text),
+            Syntax::Regex => crate::regex::read(self, text),
+            Syntax::JsonSchema => Err(Error::unsupported("JSON Schema cannot be read")),
+        };
+        grammar.map_err(|error| crate::syntax::hint_at_other(error, text, syntax))
     }
 
     /// Checks the size of a source text and drops its byte order mark.

@@ -1,5 +1,7 @@
 //! The `tokenrail` command.
 
+#[allow(dead_code)]
+mod grammar_file;
 #[cfg(feature = "generate")]
 #[allow(dead_code)]
 mod model;

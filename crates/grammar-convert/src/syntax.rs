@@ -1,0 +1,125 @@
+//! The names of the syntaxes, and telling them apart.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::scanner::Scanner;
+use crate::{Error, Syntax};
+
+/// What a line begins with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    GbnfRule,
+    /// A directive, `start:`, or a rule whose body begins with a string or a regex.
+    SurelyLark,
+    /// `name:`, as a regex may begin too.
+    MaybeLark,
+    Other,
+}
+
+impl Syntax {
+    /// The syntax that a text is most likely written in.
+    ///
+    /// What begins like a JSON object, or is `true` or `false`, is a schema. `::=` rules are GBNF,
+    /// and Lark's rules or directives are Lark. Anything else is a regex.
+    ///
+    /// ```
+    /// use grammar_convert::Syntax;
+    ///
+    /// assert_eq!(Syntax::detect("start: \"::=\""), Syntax::Lark);
+    /// assert_eq!(Syntax::detect(r"answer: \d+"), Syntax::Regex);
+    /// ```
+    pub fn detect(text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let first = significant_lines(text).next().unwrap_or_default();
+        if first.starts_with('{') || matches!(text, "true" | "false") {
+            return Self::JsonSchema;
+        }
+        let mut lark_rules = 0;
+        for line in significant_lines(text) {
+            match opening(line) {
+                Opening::GbnfRule => return Self::Gbnf,
+                Opening::SurelyLark => return Self::Lark,
+                Opening::MaybeLark => lark_rules += 1,
+                Opening::Other => {}
+            }
+        }
+        if lark_rules > 1 { Self::Lark } else { Self::Regex }
+    }
+}
+
+/// The lines that are neither blank nor comments, without their indent.
+pub(crate) fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.split(['\n', '\r']).map(str::trim_start);
+    lines.filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))
+}
+
+pub(crate) fn opening(line: &str) -> Opening {
+    let mut scanner = Scanner::new(line);
+    if scanner.eat("%") {
+        let known = ["import", "ignore", "declare", "extend", "override", "llguidance"];
+        let is_directive = known.contains(&scanner.take_while(char::is_alphabetic));
+        return if is_directive { Opening::SurelyLark } else { Opening::Other };
+    }
+    scanner.take_while(|c| matches!(c, '?' | '!'));
+    let name = scanner.take_while(|c| c.is_ascii_alphanumeric() || "_-.<>".contains(c));
+    scanner.skip_spaces();
+    if scanner.sees("::=") {
+        return Opening::GbnfRule;
+    }
+    if scanner.eat("{") {
+        scanner.take_while(|c| c != '}');
+        scanner.bump();
+        scanner.take_while(|c| c.is_ascii_digit() || ".- ".contains(c));
+    }
+    let is_one_case = !name.contains(char::is_uppercase) || !name.contains(char::is_lowercase);
+    if !name.contains(char::is_alphabetic) || !is_one_case || !scanner.eat(":") {
+        return Opening::Other;
+    }
+    scanner.skip_spaces();
+    let has_literal = scanner.rest().starts_with(['"', '\'', '/']) && !scanner.sees("//");
+    if has_literal || name.split('.').next() == Some("start") {
+        Opening::SurelyLark
+    } else {
+        Opening::MaybeLark
+    }
+}
+
+/// Adds a hint to an error from reading `text` as `read_as`, if it is plainly something else.
+pub(crate) fn hint_at_other(error: Error, text: &str, read_as: Syntax) -> Error {
+    match Syntax::detect(text) {
+        detected if detected == read_as => error,
+        Syntax::Gbnf => error.with_hint("this looks like GBNF"),
+        Syntax::Lark => error.with_hint("this looks like Lark"),
+        Syntax::JsonSchema => error.with_hint("this looks like JSON Schema"),
+        Syntax::Regex => error,
+    }
+}
+
+impl fmt::Display for Syntax {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Lark => "lark",
+            Self::Gbnf => "gbnf",
+            Self::Regex => "regex",
+            Self::JsonSchema => "json-schema",
+        })
+    }
+}
+
+impl FromStr for Syntax {
+    type Err = Error;
+
+    /// Reads `lark`, `gbnf` (or `ebnf`), `regex` or `json-schema`, in either case.
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name.to_ascii_lowercase().as_str() {
+            "lark" => Ok(Self::Lark),
+            "gbnf" | "ebnf" => Ok(Self::Gbnf),
+            "regex" => Ok(Self::Regex),
+            "json-schema" | "json_schema" => Ok(Self::JsonSchema),
+            _ => Err(Error::invalid(format!(
+                "unknown syntax `{name}`: expected lark, gbnf, regex or json-schema"
+            ))),
+        }
+    }
+}

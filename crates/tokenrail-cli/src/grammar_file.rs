@@ -1,0 +1,98 @@
+//! Reads the grammar files that commands are given.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokenrail::grammar_convert::{Grammar, Reader, Syntax};
+
+/// The size limit of a grammar, as in [`Reader`].
+const MAX_BYTES: u64 = 16 << 20;
+
+/// The text of a file, or of stdin for `-`. UTF-16 with a byte order mark is decoded.
+pub fn read_text(path: &Path) -> Result<String> {
+    let read = || {
+        let input: Box<dyn Read> =
+            if is_stdin(path) { Box::new(io::stdin().lock()) } else { Box::new(File::open(path)?) };
+        let mut bytes = Vec::new();
+        input.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_BYTES, "it is over the size limit of 16 MiB");
+        decode(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", name(path)))
+}
+
+/// Reads a grammar, with the files beside it that it refers to, and prints its warnings.
+pub fn load(path: &Path, syntax: Option<Syntax>, reader: Reader) -> Result<(Grammar, Syntax)> {
+    let text = read_text(path)?;
+    if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
+        bail!("{}: the grammar is empty", name(path));
+    }
+    let syntax = syntax.unwrap_or_else(|| detect(path, &text));
+    let text = if syntax == Syntax::Regex { without_final_newline(&text) } else { &text };
+    let folder = path.parent().unwrap_or(Path::new("")).to_owned();
+    let reader = reader.syntax(syntax).resolver(move |reference| {
+        neighbour(&folder, reference)
+            .and_then(|path| read_text(&path))
+            .map_err(|error| format!("{error:#}"))
+    });
+    let grammar = reader.read(text).with_context(|| name(path))?;
+    for warning in grammar.warnings() {
+        eprintln!("warning: {}: {warning}", name(path));
+    }
+    Ok((grammar, syntax))
+}
+
+/// Nearly any text is a regex, so a file's extension counts for more than that guess.
+fn detect(path: &Path, text: &str) -> Syntax {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    match (Syntax::detect(text), extension.as_str()) {
+        (Syntax::Regex, "json") => Syntax::JsonSchema,
+        (Syntax::Regex, _) | (_, "regex") => extension.parse().unwrap_or(Syntax::Regex),
+        (detected, _) => detected,
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+fn name(path: &Path) -> String {
+    if is_stdin(path) { "stdin".to_owned() } else { path.display().to_string() }
+}
+
+fn without_final_newline(text: &str) -> &str {
+    text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
+}
+
+fn decode(bytes: Vec<u8>) -> Result<String> {
+    let (unit, body): (fn([u8; 2]) -> u16, _) = match &*bytes {
+        [0xFF, 0xFE, body @ ..] => (u16::from_le_bytes, body),
+        [0xFE, 0xFF, body @ ..] => (u16::from_be_bytes, body),
+        _ => {
+            return String::from_utf8(bytes).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                let line = valid.split(|&byte| byte == b'\n').count();
+                anyhow!("line {line} is not UTF-8 text; save the file as UTF-8")
+            });
+        }
+    };
+    let (pairs, odd) = body.as_chunks();
+    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+    text.ok().filter(|_| odd.is_empty()).context("it begins as UTF-16 but is not valid UTF-16")
+}
+
+/// The file that a relative path or a relative URI names.
+fn neighbour(folder: &Path, reference: &str) -> Result<PathBuf> {
+    let reference = reference.split('#').next().unwrap_or_default();
+    let decoded = percent_encoding::percent_decode_str(reference).decode_utf8()?;
+    let has_scheme = decoded.split('/').next().is_some_and(|first| first.contains(':'));
+    ensure!(
+        !has_scheme && !decoded.starts_with(['/', '\\']),
+        "only files named by a relative path are read, and nothing is downloaded"
+    );
+    // With `./` in front, a file named `-` is not stdin.
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    Ok(folder.join(&*decoded))
+}
