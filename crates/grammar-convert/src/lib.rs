@@ -1,8 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+mod compose;
 mod error;
 mod gbnf;
 mod grammar;
+mod json_schema;
 mod pattern;
 mod reader;
 mod regex;
@@ -17,6 +19,7 @@ pub mod ir;
 #[doc(hidden)]
 pub mod terms;
 
+pub use compose::{CallCount, Marker, Tool};
 pub use error::{Error, ErrorKind, Warning};
 pub use grammar::Grammar;
 pub use reader::{Reader, Syntax, Whitespace};

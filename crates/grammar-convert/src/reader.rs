@@ -146,7 +146,7 @@ impl Reader {
             Syntax::Lark => Err(Error::unsupported("Lark cannot be read")),
             Syntax::Gbnf => crate::gbnf::read(self, text),
             Syntax::Regex => crate::regex::read(self, text),
-            Syntax::JsonSchema => Err(Error::unsupported("JSON Schema cannot be read")),
+            Syntax::JsonSchema => crate::json_schema::read(self, text),
         };
         grammar.map_err(|error| crate::syntax::hint_at_other(error, text, syntax))
     }

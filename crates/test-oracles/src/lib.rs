@@ -3,6 +3,9 @@
 //! A test whose oracle is absent says so and passes. Under `CI=true`, `cargo xtask ci` sets
 //! `TOKENRAIL_REQUIRE_ORACLES`, and an absent oracle fails the test.
 
+#[cfg(feature = "cases")]
+pub mod cases;
+
 use std::env;
 use std::fs::OpenOptions;
 use std::io::Write;

@@ -1,10 +1,14 @@
 //! The `tokenrail` command.
 
-#[allow(dead_code)]
-mod grammar_file;
+mod check;
 #[cfg(feature = "generate")]
-#[allow(dead_code)]
+mod generate;
+mod grammar_file;
+mod mask;
+mod mismatch;
+#[cfg(feature = "generate")]
 mod model;
+mod schema_options;
 mod source;
 mod tokenizer;
 mod vocab;
@@ -21,12 +25,23 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "tokenrail", version)]
 enum Command {
+    /// Run a model on the CPU, with its answer held to a grammar
+    #[cfg(feature = "generate")]
+    Generate(generate::Args),
+    /// Say whether a text matches a grammar
+    Check(check::Args),
+    /// Show the tokens that a grammar allows after a prefix
+    Mask(mask::Args),
     /// Show a tokenizer's kind, size, EOS and hash, or the bytes of its tokens
     Vocab(vocab::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        #[cfg(feature = "generate")]
+        Command::Generate(args) => generate::run(args),
+        Command::Check(args) => check::run(args),
+        Command::Mask(args) => mask::run(args),
         Command::Vocab(args) => vocab::run(args),
     }
 }

@@ -20,7 +20,6 @@ use self::config::Config;
 use self::encoder::Encoder;
 use self::files::Files;
 use self::llama::{KvCache, Llama};
-#[allow(unused_imports)]
 pub use self::sampler::Sampler;
 
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -1,0 +1,365 @@
+//! JSON documents as a flat tree.
+//!
+//! A schema needs its keys in order, its numbers digit for digit and the place of each value.
+//! `serde_json` gives the first two only through features that would change it for the whole
+//! program that uses this crate.
+
+use std::fmt::Write;
+
+use crate::{Error, Reader};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct ValueId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Value<'a> {
+    Null,
+    Bool(bool),
+    Number(&'a str),
+    String(&'a str),
+    Array,
+    Object,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Null,
+    Bool(bool),
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// Part of `Documents::strings`.
+type Span = (u32, u32);
+
+struct Node {
+    kind: Kind,
+    /// Whether it is an object with a string under `$id`, `id`, `$schema` or an anchor keyword.
+    is_marked: bool,
+    text: Span,
+    key: Span,
+    parent: Option<ValueId>,
+    /// The first node after its subtree.
+    end: u32,
+    /// Where it starts in its source, or its key if it has one.
+    offset: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Documents {
+    /// In pre-order.
+    nodes: Vec<Node>,
+    strings: String,
+    /// The root and the URI of each document after the first.
+    pub outside: Vec<(ValueId, String)>,
+    pub marked: Vec<ValueId>,
+}
+
+impl Documents {
+    pub const FIRST: ValueId = ValueId(0);
+
+    pub fn parse(&mut self, source: &str, reader: &Reader) -> Result<ValueId, Error> {
+        let root = ValueId(self.nodes.len() as u32);
+        self.strings.reserve(source.len());
+        self.nodes.reserve(source.len().min(1 << 20) / 24);
+        let mut parser = Parser { documents: self, source, at: 0, reader };
+        parser.value(None, (0, 0), None, 0)?;
+        match parser.peek() {
+            None => Ok(root),
+            Some(_) => Err(parser.expected("the end of the text")),
+        }
+    }
+
+    fn node(&self, id: ValueId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    fn text(&self, (start, end): Span) -> &str {
+        &self.strings[start as usize..end as usize]
+    }
+
+    pub fn get(&self, id: ValueId) -> Value<'_> {
+        let node = self.node(id);
+        match node.kind {
+            Kind::Null => Value::Null,
+            Kind::Bool(value) => Value::Bool(value),
+            Kind::Number => Value::Number(self.text(node.text)),
+            Kind::String => Value::String(self.text(node.text)),
+            Kind::Array => Value::Array,
+            Kind::Object => Value::Object,
+        }
+    }
+
+    pub fn string(&self, id: ValueId) -> Option<&str> {
+        if let Value::String(text) = self.get(id) { Some(text) } else { None }
+    }
+
+    pub fn is_marked(&self, id: ValueId) -> bool {
+        self.node(id).is_marked
+    }
+
+    pub fn parent(&self, id: ValueId) -> Option<ValueId> {
+        self.node(id).parent
+    }
+
+    /// The value itself, then its parent, and so on up to its document's root.
+    pub fn ancestors(&self, id: ValueId) -> impl Iterator<Item = ValueId> {
+        std::iter::successors(Some(id), |&id| self.parent(id))
+    }
+
+    /// Its key, if it is a member of an object.
+    pub fn key(&self, id: ValueId) -> Option<&str> {
+        matches!(self.node(self.parent(id)?).kind, Kind::Object)
+            .then(|| self.text(self.node(id).key))
+    }
+
+    pub fn children(&self, id: ValueId) -> impl Iterator<Item = ValueId> {
+        let end = self.node(id).end;
+        let within = move |index: u32| (index < end).then_some(ValueId(index));
+        std::iter::successors(within(id.0 + 1), move |&child| within(self.node(child).end))
+    }
+
+    pub fn members(&self, id: ValueId) -> impl Iterator<Item = (&str, ValueId)> {
+        self.children(id).map(|child| (self.text(self.node(child).key), child))
+    }
+
+    /// Of equal keys the last counts, as in most parsers.
+    pub fn member(&self, id: ValueId, key: &str) -> Option<ValueId> {
+        self.members(id).filter(|&(other, _)| other == key).map(|(_, child)| child).last()
+    }
+
+    pub fn offset_in_first(&self, id: ValueId) -> Option<usize> {
+        (id.0 < self.nodes[0].end).then(|| self.node(id).offset as usize)
+    }
+
+    pub fn pointer(&self, id: ValueId) -> String {
+        let path: Vec<ValueId> = self.ancestors(id).collect();
+        let document = self.outside.iter().find(|(root, _)| Some(root) == path.last());
+        let mut pointer = format!("{}#", document.map_or("", |(_, uri)| uri));
+        for step in path.windows(2).rev() {
+            let _ = match self.key(step[0]) {
+                Some(key) => write!(pointer, "/{}", key.replace('~', "~0").replace('/', "~1")),
+                None => write!(
+                    pointer,
+                    "/{}",
+                    self.children(step[1]).take_while(|&child| child != step[0]).count()
+                ),
+            };
+        }
+        pointer
+    }
+}
+
+struct Parser<'a> {
+    documents: &'a mut Documents,
+    source: &'a str,
+    at: usize,
+    reader: &'a Reader,
+}
+
+impl Parser<'_> {
+    fn rest(&self) -> &[u8] {
+        &self.source.as_bytes()[self.at..]
+    }
+
+    /// The next byte that is not whitespace.
+    fn peek(&mut self) -> Option<u8> {
+        self.at += self
+            .rest()
+            .iter()
+            .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'))
+            .count();
+        self.rest().first().copied()
+    }
+
+    fn take(&mut self, byte: u8) -> bool {
+        let is_next = self.peek() == Some(byte);
+        self.at += usize::from(is_next);
+        is_next
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let error = Error::invalid(format!("the schema is not valid JSON: expected {what}"))
+            .at(self.source, self.at);
+        let follows_comma =
+            self.source[..self.source.floor_char_boundary(self.at)].trim_end().ends_with(',');
+        match self.rest().first() {
+            Some(b'}' | b']') if follows_comma => {
+                error.with_hint("JSON allows no comma after the last item")
+            }
+            Some(b'\'') => error.with_hint("JSON strings take double quotes"),
+            Some(b'/' | b'#') => error.with_hint("JSON has no comments"),
+            _ => error,
+        }
+    }
+
+    fn value(
+        &mut self,
+        parent: Option<ValueId>,
+        key: Span,
+        key_offset: Option<usize>,
+        depth: usize,
+    ) -> Result<Kind, Error> {
+        let first = self.peek();
+        if depth > self.reader.max_nesting {
+            return Err(self.reader.too_deep().at(self.source, self.at));
+        }
+        let (index, offset) = (self.documents.nodes.len(), key_offset.unwrap_or(self.at) as u32);
+        let (kind, text) = match first {
+            Some(b'{') => (Kind::Object, (0, 0)),
+            Some(b'[') => (Kind::Array, (0, 0)),
+            Some(b'"') => (Kind::String, self.string()?),
+            Some(b'-' | b'0'..=b'9') => (Kind::Number, self.number()?),
+            _ => {
+                let words = [
+                    ("null", Kind::Null),
+                    ("true", Kind::Bool(true)),
+                    ("false", Kind::Bool(false)),
+                ];
+                let word =
+                    words.into_iter().find(|(word, _)| self.rest().starts_with(word.as_bytes()));
+                let (word, kind) = word.ok_or_else(|| self.expected("a value"))?;
+                self.at += word.len();
+                (kind, (0, 0))
+            }
+        };
+        self.documents.nodes.push(Node {
+            kind,
+            is_marked: false,
+            text,
+            key,
+            parent,
+            end: 0,
+            offset,
+        });
+        match kind {
+            Kind::Object => self.container(ValueId(index as u32), b'}', depth + 1)?,
+            Kind::Array => self.container(ValueId(index as u32), b']', depth + 1)?,
+            _ => {}
+        }
+        self.documents.nodes[index].end = self.documents.nodes.len() as u32;
+        Ok(kind)
+    }
+
+    fn container(&mut self, id: ValueId, close: u8, depth: usize) -> Result<(), Error> {
+        self.at += 1;
+        if self.take(close) {
+            return Ok(());
+        }
+        loop {
+            if close == b']' {
+                self.value(Some(id), (0, 0), None, depth)?;
+            } else {
+                self.member(id, depth)?;
+            }
+            if self.take(close) {
+                return Ok(());
+            }
+            if !self.take(b',') {
+                return Err(self.expected(&format!("`,` or `{}`", close as char)));
+            }
+        }
+    }
+
+    fn member(&mut self, object: ValueId, depth: usize) -> Result<(), Error> {
+        if self.peek() != Some(b'"') {
+            return Err(self.expected("a key"));
+        }
+        let (offset, key) = (self.at, self.string()?);
+        if !self.take(b':') {
+            return Err(self.expected("`:`"));
+        }
+        let kind = self.value(Some(object), key, Some(offset), depth)?;
+        let marks = matches!(
+            (kind, self.documents.text(key)),
+            (Kind::String, "$id" | "id" | "$schema" | "$anchor" | "$dynamicAnchor")
+                | (Kind::Bool(true), "$recursiveAnchor")
+        );
+        if marks && !std::mem::replace(&mut self.documents.nodes[object.0 as usize].is_marked, true)
+        {
+            self.documents.marked.push(object);
+        }
+        Ok(())
+    }
+
+    fn copy(&mut self, bytes: usize) {
+        self.documents.strings.push_str(&self.source[self.at..self.at + bytes]);
+        self.at += bytes;
+    }
+
+    fn copy_one_of(&mut self, bytes: &[u8]) -> bool {
+        let is_next = self.rest().first().is_some_and(|byte| bytes.contains(byte));
+        self.copy(is_next.into());
+        is_next
+    }
+
+    fn digits(&mut self) -> Result<(), Error> {
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.copy(count);
+        if count == 0 { Err(self.expected("a digit")) } else { Ok(()) }
+    }
+
+    fn number(&mut self) -> Result<Span, Error> {
+        let start = self.documents.strings.len() as u32;
+        self.copy_one_of(b"-");
+        if !self.copy_one_of(b"0") {
+            self.digits()?;
+        }
+        if self.copy_one_of(b".") {
+            self.digits()?;
+        }
+        if self.copy_one_of(b"eE") {
+            self.copy_one_of(b"+-");
+            self.digits()?;
+        }
+        Ok((start, self.documents.strings.len() as u32))
+    }
+
+    fn string(&mut self) -> Result<Span, Error> {
+        let start = self.documents.strings.len() as u32;
+        self.at += 1;
+        loop {
+            self.copy(
+                self.rest()
+                    .iter()
+                    .take_while(|&&byte| byte >= b' ' && byte != b'"' && byte != b'\\')
+                    .count(),
+            );
+            match self.rest() {
+                [b'"', ..] => break,
+                [b'\\', b'u', ..] => {
+                    let c = self.unicode_escape()?;
+                    self.documents.strings.push(c);
+                }
+                [b'\\', letter, ..] => {
+                    let position = b"\"\\/bfnrt".iter().position(|known| known == letter);
+                    let position = position.ok_or_else(|| {
+                        self.expected("an escape").with_hint("a backslash is written `\\\\`")
+                    })?;
+                    self.documents.strings.push(b"\"\\/\x08\x0c\n\r\t"[position].into());
+                    self.at += 2;
+                }
+                _ => return Err(self.expected("the end of the string")),
+            }
+        }
+        self.at += 1;
+        Ok((start, self.documents.strings.len() as u32))
+    }
+
+    /// A lone surrogate is no character. Patterns hold them as ends of ranges, so it becomes the
+    /// nearest character outside the surrogates.
+    fn unicode_escape(&mut self) -> Result<char, Error> {
+        let unit = |at: usize| {
+            let digits = self.source.get(at..at + 6)?.strip_prefix("\\u")?;
+            digits.chars().try_fold(0u16, |unit, c| Some(unit << 4 | c.to_digit(16)? as u16))
+        };
+        let first = unit(self.at).ok_or_else(|| self.expected("four hex digits"))?;
+        let c = char::decode_utf16([first].into_iter().chain(unit(self.at + 6)))
+            .next()
+            .and_then(Result::ok);
+        self.at += 6 * c.map_or(1, char::len_utf16);
+        Ok(c.unwrap_or(if first < 0xDC00 { '\u{D7FF}' } else { '\u{E000}' }))
+    }
+}

@@ -1,0 +1,317 @@
+//! The spellings of the numbers in a formula, as a regular language.
+//!
+//! Comparing a number with an arbitrary exponent is not regular. So a constrained number is
+//! written plainly or, where only bounds apply, as one digit, a fraction and an exponent within
+//! the range of `f64`. Every value has a plain spelling.
+
+use crate::Error;
+use crate::ir::{CharSet, Expr};
+use crate::json_schema::Schema;
+use crate::json_schema::decimal::Decimal;
+use crate::json_schema::formula::{Comparison, Formula, NUMBER, Node, Scalar};
+use crate::json_schema::scalars::Side;
+
+const LARGEST_EXPONENT: i32 = 307;
+
+impl Schema<'_> {
+    pub(in crate::json_schema) fn number_language(
+        &mut self,
+        formula: Formula,
+        side: Side,
+    ) -> Result<Expr, Error> {
+        let has_exponent = !self.is_plain_number(formula)?;
+        let language = self.language(formula, NUMBER, true, &|schema, node, holds| match node {
+            Node::Compare(allowed, bound) => {
+                compared(allowed.map(|allowed| allowed == holds), bound, has_exponent)
+            }
+            Node::Enum(values) => {
+                let numbers = values.iter().filter_map(|value| {
+                    if let Scalar::Number(number) = value { Some(number) } else { None }
+                });
+                let each =
+                    numbers.map(|number| compared([!holds, holds, !holds], number, has_exponent));
+                if holds { Expr::choice(each) } else { Expr::and(each) }
+            }
+            Node::Integer { may_have_point } if holds => {
+                match (*may_have_point || side == Side::Outer, schema.reader.plain_integers) {
+                    (true, _) => signed(Expr::seq([whole(), zero_fraction()])),
+                    (false, false) => signed(whole()),
+                    (false, true) => Expr::choice([Expr::literal("0"), signed(positive())]),
+                }
+            }
+            // In draft 4 a whole value that is written with a point is not an integer.
+            Node::Integer { may_have_point: false } if side == Side::Outer => {
+                signed(Expr::seq([whole(), fraction()]))
+            }
+            Node::Integer { .. } => {
+                let plain = Expr::seq([
+                    whole(),
+                    Expr::literal("."),
+                    digit().star(),
+                    Expr::range('1', '9'),
+                    Expr::literal("0").star(),
+                ]);
+                signed(Expr::choice([plain, scientific(any_mantissa(), -LARGEST_EXPONENT, -1)]))
+            }
+            &Node::Multiple { modulus, exponent } => {
+                let multiples = multiples(modulus, exponent);
+                signed(Expr::and([
+                    Expr::seq([whole(), fraction()]),
+                    if holds { multiples } else { multiples.complement() },
+                ]))
+            }
+            _ => Expr::nothing(),
+        })?;
+        let exponent = || {
+            Expr::seq([exponent_mark(), Expr::Class(CharSet::of("+-")).optional(), digit().plus()])
+        };
+        Ok(if language.is_anything() {
+            signed(Expr::seq([whole(), fraction(), exponent().optional()]))
+        } else {
+            language
+        })
+    }
+
+    /// Whether the formula plainly has a rule that allows no exponent.
+    fn is_plain_number(&mut self, formula: Formula) -> Result<bool, Error> {
+        let body = self.body(formula)?;
+        let Node::And(list) = self.formulas.get(body) else { return Ok(false) };
+        Ok(list.iter().any(|&one| {
+            matches!(self.formulas.get(one), Node::Integer { .. } | Node::Multiple { .. })
+        }))
+    }
+}
+
+/// One number. Unless it `may_have_point`, it is an integer and has one spelling.
+pub(super) fn constant(number: &Decimal, may_have_point: bool) -> Expr {
+    if may_have_point {
+        return compared([false, true, false], number, !(-3..=16).contains(&number.point));
+    }
+    Expr::literal(
+        &[if number.is_negative { "-" } else { "" }, &number.whole_and_fraction().0].concat(),
+    )
+}
+
+fn digit() -> Expr {
+    Expr::range('0', '9')
+}
+
+fn digits(count: usize) -> Expr {
+    digit().repeat(count as u32, Some(count as u32))
+}
+
+fn digit_range(low: u8, high: u8) -> Expr {
+    if low > high { Expr::nothing() } else { Expr::range(low.into(), high.into()) }
+}
+
+fn positive() -> Expr {
+    Expr::seq([Expr::range('1', '9'), digit().star()])
+}
+
+fn whole() -> Expr {
+    Expr::choice([Expr::literal("0"), positive()])
+}
+
+fn fraction() -> Expr {
+    Expr::seq([Expr::literal("."), digit().plus()]).optional()
+}
+
+fn zero_fraction() -> Expr {
+    Expr::seq([Expr::literal("."), Expr::literal("0").plus()]).optional()
+}
+
+fn signed(magnitude: Expr) -> Expr {
+    Expr::seq([Expr::literal("-").optional(), magnitude])
+}
+
+fn exponent_mark() -> Expr {
+    Expr::Class(CharSet::of("eE"))
+}
+
+fn any_mantissa() -> Expr {
+    Expr::seq([Expr::range('1', '9'), fraction()])
+}
+
+/// Unsigned plain numbers, among other texts, that are multiples of `modulus × 10^exponent`.
+fn multiples(modulus: u32, exponent: i32) -> Expr {
+    let (zero, places) = (Expr::literal("0"), exponent.unsigned_abs());
+    match (modulus, exponent) {
+        (1, ..0) => Expr::seq([
+            digit().plus(),
+            Expr::seq([Expr::literal("."), digit().repeat(0, Some(places)), zero.star()])
+                .optional(),
+        ]),
+        (_, ..0) => Expr::MultipleOf { modulus, scale: places as u16 },
+        _ => {
+            let remainder = if modulus == 1 {
+                Expr::anything()
+            } else {
+                Expr::MultipleOf { modulus, scale: 0 }
+            };
+            let nonzero = Expr::seq([
+                Expr::and([digit().plus(), remainder]),
+                zero.clone().repeat(places, Some(places)),
+            ]);
+            Expr::seq([Expr::choice([zero, nonzero]), zero_fraction()])
+        }
+    }
+}
+
+fn compared(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr {
+    let [less, equal, greater] = allowed;
+    // Against a bound of the other sign, a number's magnitude does not matter.
+    let magnitudes = |allowed: Comparison, bound_has_other_sign: bool| match bound_has_other_sign {
+        true => {
+            magnitudes([false, allowed[2], allowed[2]], &Decimal::from_integer(0), has_exponent)
+        }
+        false => magnitudes(allowed, bound, has_exponent),
+    };
+    let negative = magnitudes([greater, equal, less], !bound.is_negative && !bound.is_zero());
+    Expr::choice([
+        magnitudes(allowed, bound.is_negative),
+        Expr::seq([Expr::literal("-"), negative]),
+    ])
+}
+
+/// Unsigned numbers, compared with the bound's magnitude.
+fn magnitudes(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr {
+    let [less, _, greater] = allowed;
+    let only_if = |is_allowed: bool, language: &dyn Fn() -> Expr| {
+        if is_allowed { language() } else { Expr::nothing() }
+    };
+    let (whole, fraction_digits) = bound.whole_and_fraction();
+    let others = Expr::choice([
+        only_if(less, &|| wholes_below(&whole)),
+        only_if(greater, &|| wholes_above(&whole)),
+    ]);
+    let plain = [
+        Expr::seq([others, fraction()]),
+        Expr::seq([Expr::literal(&whole), fractions(allowed, &fraction_digits)]),
+    ];
+    if !has_exponent {
+        return Expr::choice(plain);
+    }
+    let Some((&first, rest)) = bound.digits.as_bytes().split_first() else {
+        return Expr::choice(
+            plain
+                .into_iter()
+                .chain([only_if(greater, &|| scientific(any_mantissa(), i32::MIN, i32::MAX))]),
+        );
+    };
+    let exponent = bound.point - 1;
+    let others = Expr::choice([
+        only_if(less, &|| digit_range(b'1', first - 1)),
+        only_if(greater, &|| digit_range(first + 1, b'9')),
+    ]);
+    let same = Expr::seq([
+        digit_range(first, first),
+        fractions(allowed, &bound.digits[bound.digits.len() - rest.len()..]),
+    ]);
+    Expr::choice(plain.into_iter().chain([
+        only_if(less, &|| scientific(any_mantissa(), i32::MIN, exponent - 1)),
+        scientific(Expr::choice([Expr::seq([others, fraction()]), same]), exponent, exponent),
+        only_if(greater, &|| scientific(any_mantissa(), exponent + 1, i32::MAX)),
+    ]))
+}
+
+fn scientific(mantissa: Expr, lowest: i32, highest: i32) -> Expr {
+    let (lowest, highest) = (lowest.max(-LARGEST_EXPONENT), highest.min(LARGEST_EXPONENT));
+    let with_sign = |sign: Expr, low: i32, high: i32| {
+        let (low, high) = (low.max(0), high);
+        let by_width = (1..=3)
+            .filter(|_| low <= high)
+            .map(|width| padded_range(low, high.min(10i32.pow(width as u32) - 1), width));
+        Expr::seq([sign, Expr::choice(by_width)])
+    };
+    let exponents = [
+        with_sign(Expr::literal("+").optional(), lowest, highest),
+        with_sign(Expr::literal("-"), -highest.max(-LARGEST_EXPONENT - 1), -lowest),
+    ];
+    Expr::seq([mantissa, exponent_mark(), Expr::choice(exponents)])
+}
+
+/// The integers `low..=high`, with leading zeros up to `width` digits.
+fn padded_range(low: i32, high: i32, width: usize) -> Expr {
+    if low > high {
+        return Expr::nothing();
+    }
+    let unit = 10i32.pow(width as u32 - 1);
+    let leading = |low: i32, high: i32| digit_range(b'0' + low as u8, b'0' + high as u8);
+    let (first, last) = (low / unit, high / unit);
+    if low % unit == 0 && high % unit == unit - 1 {
+        Expr::seq([leading(first, last), digits(width - 1)])
+    } else if first == last {
+        Expr::seq([leading(first, last), padded_range(low % unit, high % unit, width - 1)])
+    } else {
+        let cut = if low % unit == 0 { last * unit } else { (first + 1) * unit };
+        Expr::choice([padded_range(low, cut - 1, width), padded_range(cut, high, width)])
+    }
+}
+
+/// The digit strings that first differ from `bound` by a digit in `other(position, digit)`, each
+/// followed by `tail(digits left)`.
+fn departures(
+    bound: &str,
+    other: impl Fn(usize, u8) -> Expr,
+    tail: impl Fn(usize) -> Expr,
+) -> Expr {
+    let at = |(position, digit)| {
+        Expr::seq([
+            Expr::literal(&bound[..position]),
+            other(position, digit),
+            tail(bound.len() - position - 1),
+        ])
+    };
+    Expr::choice(bound.bytes().enumerate().map(at))
+}
+
+fn wholes_below(bound: &str) -> Expr {
+    let lowest = |position| if position == 0 && bound.len() > 1 { b'1' } else { b'0' };
+    let same_length =
+        departures(bound, |position, digit| digit_range(lowest(position), digit - 1), digits);
+    let shorter = (bound.len() as u32).checked_sub(2).map(|most| {
+        [Expr::literal("0"), Expr::seq([Expr::range('1', '9'), digit().repeat(0, Some(most))])]
+    });
+    Expr::choice(shorter.into_iter().flatten().chain([same_length]))
+}
+
+fn wholes_above(bound: &str) -> Expr {
+    let same_length = departures(bound, |_, digit| digit_range(digit + 1, b'9'), digits);
+    Expr::choice([
+        same_length,
+        Expr::seq([Expr::range('1', '9'), digit().repeat(bound.len() as u32, None)]),
+    ])
+}
+
+/// The optional point and digits, compared with a fraction that does not end in zero.
+fn fractions(allowed: Comparison, bound: &str) -> Expr {
+    let (point, zeros) = (Expr::literal("."), Expr::literal("0").star());
+    match allowed {
+        [_, true, true] if bound.is_empty() => return fraction(),
+        [_, true, false] if bound.is_empty() => return zero_fraction(),
+        _ => {}
+    }
+    let mut after_point = Vec::new();
+    let [less, equal, greater] = allowed;
+    if less {
+        after_point.extend((1..bound.len()).map(|length| Expr::literal(&bound[..length])));
+        after_point.push(departures(
+            bound,
+            |_, digit| digit_range(b'0', digit - 1),
+            |_| digit().star(),
+        ));
+    }
+    if equal {
+        after_point.push(Expr::seq([Expr::literal(bound), zeros.clone()]));
+    }
+    if greater {
+        after_point.push(departures(
+            bound,
+            |_, digit| digit_range(digit + 1, b'9'),
+            |_| digit().star(),
+        ));
+        after_point.push(Expr::seq([Expr::literal(bound), zeros, positive()]));
+    }
+    Expr::seq([point, Expr::choice(after_point)])
+        .repeat(u32::from(!less || bound.is_empty()), Some(1))
+}

@@ -1,0 +1,305 @@
+//! Objects.
+//!
+//! A grammar cannot see that an undeclared key comes twice, and a parser keeps only its last
+//! value. So such a key counts once towards `minProperties`, and one that an object needs for its
+//! value comes after the other keys that could be the same.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Emitter, key_order, spelling};
+use crate::Error;
+use crate::ir::{CharSet, Expr, Member, Schedule, Unordered};
+use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
+use crate::json_schema::scalars::Side;
+use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape, Region};
+
+/// A free order keeps a set of keys for each key.
+const MOST_UNORDERED: usize = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Keys {
+    One(Key),
+    Many(Formula),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    keys: Keys,
+    value: Formula,
+    is_required: bool,
+    /// For `Many`, what the last one's value must be as well.
+    last_value: Formula,
+}
+
+impl Emitter<'_> {
+    pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
+        for shape in self.schema.shapes::<ObjectShape>(formula)? {
+            let mut layouts = vec![self.entries(&shape)?];
+            for &(keys, values) in &shape.some {
+                layouts = self.with_witness(layouts, keys, values)?;
+            }
+            for entries in layouts {
+                self.schema.spend(40 * entries.len())?;
+                out.push(self.object(&shape, &entries)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn entries(&mut self, shape: &ObjectShape) -> Result<Vec<Entry>, Error> {
+        let entry = |keys, value, is_required| Entry {
+            keys,
+            value,
+            is_required,
+            last_value: Formula::TRUE,
+        };
+        let (declared, required) =
+            shape.slots.values().fold((0, 0), |(declared, required), slot| {
+                (
+                    declared + u32::from(slot.is_declared || slot.is_required),
+                    required + u32::from(slot.is_required),
+                )
+            });
+        let is_strict =
+            self.schema.reader.strict_objects && !shape.orders.is_empty() && shape.min <= declared;
+        let mut cuts: Vec<Formula> = shape.some.iter().map(|&(keys, _)| keys).collect();
+        let invited = if is_strict {
+            self.schema.formulas.or(shape.invited.iter().chain(&cuts).copied())
+        } else {
+            Formula::TRUE
+        };
+
+        let mut entries = Vec::with_capacity(shape.slots.len() + 1);
+        for (&key, slot) in &shape.slots {
+            let value = shape.value(&mut self.schema, key, Side::Inner)?;
+            let is_wanted = slot.is_declared || self.schema.has(invited, key, Side::Inner)?;
+            if slot.is_required || (is_wanted && value != Formula::FALSE) {
+                entries.push(entry(Keys::One(key), value, slot.is_required));
+            }
+        }
+        entries.sort_unstable();
+        let mut regions = shape.regions(&mut self.schema, invited, &cuts)?;
+        if shape.min > required + 1 && !regions.is_empty() {
+            let message = "`minProperties` is narrowed: undeclared keys count towards it only if their first letters or digits differ";
+            let count = self.schema.formulas.object(ObjectRule::Count(shape.min, None));
+            let keyword = self.schema.formulas.origin(count).unwrap_or(self.schema.blamed);
+            self.schema.warn(keyword, true, message.to_owned());
+            cuts = self.by_first_char();
+            regions = regions
+                .iter()
+                .flat_map(|region| cuts.iter().map(move |&cut| (region, cut)))
+                .map(|(region, cut)| Region {
+                    keys: self.schema.formulas.both(region.keys, cut),
+                    ..*region
+                })
+                .collect();
+        }
+        entries.extend(
+            regions.into_iter().map(|region| entry(Keys::Many(region.keys), region.value, false)),
+        );
+        Ok(entries)
+    }
+
+    /// A partition of the strings: a class for each ASCII letter or digit at the start, and the rest.
+    pub(super) fn by_first_char(&mut self) -> Vec<Formula> {
+        let listed = CharSet::new([('0', '9'), ('A', 'Z'), ('a', 'z')]);
+        let starting = |first: Expr| Expr::seq([first, Expr::anything()]);
+        let each = listed
+            .ranges()
+            .iter()
+            .flat_map(|&(low, high)| low..=high)
+            .map(|c| starting(Expr::Class(CharSet::new([(c, c)]))));
+        let languages = each.chain([starting(Expr::Class(listed.complement())).optional()]);
+        languages.map(|language| self.schema.text_formula(language.clone(), language)).collect()
+    }
+
+    /// The layouts in which some key in `keys` has a value in `values`.
+    fn with_witness(
+        &mut self,
+        layouts: Vec<Vec<Entry>>,
+        keys: Formula,
+        values: Formula,
+    ) -> Result<Vec<Vec<Entry>>, Error> {
+        let (other_keys, other_values) =
+            (self.schema.formulas.not(keys), self.schema.formulas.not(values));
+        let mut all = Vec::new();
+        for layout in layouts {
+            let mut alternatives = Vec::new();
+            for (index, &entry) in layout.iter().enumerate() {
+                let is_inside = match entry.keys {
+                    Keys::One(key) => self.schema.has(keys, key, Side::Inner)?,
+                    Keys::Many(region) => {
+                        let outside = self.schema.formulas.both(region, other_keys);
+                        self.schema.lacks_scalars(outside, STRING)?
+                    }
+                };
+                let formulas = &mut self.schema.formulas;
+                let [fitting, failing] = [values, other_values]
+                    .map(|part| formulas.and([entry.value, entry.last_value, part]));
+                if !is_inside || self.schema.is_void(fitting)? {
+                    continue;
+                }
+                let always_fits = self.schema.is_void(failing)?;
+                if always_fits && entry.is_required {
+                    alternatives = vec![layout.clone()];
+                    break;
+                }
+                self.schema.spend(layout.len())?;
+                let mut layout = layout.clone();
+                layout[index].is_required = true;
+                match entry.keys {
+                    _ if always_fits => {}
+                    Keys::One(_) => layout[index].value = fitting,
+                    Keys::Many(_) => layout[index].last_value = fitting,
+                }
+                alternatives.push(layout);
+            }
+            all.append(&mut alternatives);
+            if all.len() > MOST_SHAPES {
+                return Err(self
+                    .schema
+                    .too_complex(&format!("more than {MOST_SHAPES} alternatives")));
+            }
+        }
+        all.sort_unstable();
+        all.dedup();
+        Ok(all)
+    }
+
+    fn pair(&mut self, keys: Keys, value: Formula) -> Result<Expr, Error> {
+        let (key, value) = match keys {
+            Keys::One(key) => {
+                let name = self.schema.formulas.name(key).clone();
+                (spelling::string(&name), self.value(value, &name)?)
+            }
+            Keys::Many(keys) => {
+                (self.scalars(keys, STRING)?, self.value(value, &[&self.name, "_value"].concat())?)
+            }
+        };
+        Ok(Expr::seq([key, self.colon.clone(), value]))
+    }
+
+    fn object(&mut self, shape: &ObjectShape, entries: &[Entry]) -> Result<Expr, Error> {
+        let named = entries.partition_point(|entry| matches!(entry.keys, Keys::One(_)));
+        let index_of: FxHashMap<Keys, usize> =
+            entries[..named].iter().enumerate().map(|(index, entry)| (entry.keys, index)).collect();
+        let declared = shape.orders.iter().filter(|_| !self.schema.reader.any_order);
+        let orders = declared.map(|order| {
+            order.iter().filter_map(|&(key, _)| index_of.get(&Keys::One(key)).copied()).collect()
+        });
+        let mut orders = key_order::reconcile(orders.collect(), named);
+        if named <= 1 {
+            orders = vec![(0..named).collect()];
+        }
+
+        let required = entries.iter().filter(|entry| entry.is_required).count() as u32;
+        let may_be_empty = required == 0 && shape.min == 0;
+        let needs_no_count = shape.min <= required.max(1)
+            && shape.max.is_none_or(|max| named == entries.len() && max as usize >= named)
+            && entries[named..].iter().all(|entry| !entry.is_required);
+        let list = match orders.iter().find(|order| order.len() == named) {
+            Some(order) if needs_no_count => self.ordered_list(entries, order)?,
+            _ => self.unordered_list(shape, entries, orders)?,
+        };
+        Ok(self.bracketed(["{", "}"], list, may_be_empty))
+    }
+
+    /// The named entries in one order, with the others anywhere among them. Never empty.
+    fn ordered_list(&mut self, entries: &[Entry], order: &[usize]) -> Result<Expr, Error> {
+        let others: Vec<Expr> = entries[order.len()..]
+            .iter()
+            .map(|entry| self.pair(entry.keys, entry.value))
+            .collect::<Result<_, _>>()?;
+        let other = if others.is_empty() {
+            Expr::nothing()
+        } else {
+            self.part("other", Expr::choice(others))
+        };
+        let more_others = Expr::seq([self.comma.clone(), other.clone()]).star();
+        let pairs: Vec<Expr> = order
+            .iter()
+            .map(|&index| self.pair(entries[index].keys, entries[index].value))
+            .collect::<Result<_, _>>()?;
+
+        // From the right: `first` is the list from the next named entry on, as a sequence.
+        let (mut first, mut is_owed) = (VecDeque::from([Expr::nothing()]), false);
+        let after = |this: &Self, first: &Expr, is_owed: bool| {
+            [
+                more_others.clone(),
+                Expr::seq([this.comma.clone(), first.clone()]).repeat(is_owed.into(), Some(1)),
+            ]
+        };
+        for (pair, &index) in pairs.into_iter().zip(order).rev() {
+            let is_required = entries[index].is_required;
+            if is_required && is_owed {
+                [self.comma.clone(), more_others.clone(), pair]
+                    .into_iter()
+                    .for_each(|part| first.push_front(part));
+                continue;
+            }
+            let rest = self.shared(Expr::seq(first.drain(..)));
+            let own = [pair].into_iter().chain(after(self, &rest, is_owed));
+            if is_required {
+                first.extend(own);
+            } else {
+                first.push_back(Expr::choice([Expr::seq(own), rest]));
+            }
+            is_owed |= is_required;
+        }
+        let first = Expr::seq(first);
+        if other.is_nothing() {
+            return Ok(first);
+        }
+        let first = self.shared(first);
+        Ok(Expr::choice([
+            first.clone(),
+            Expr::seq([other].into_iter().chain(after(self, &first, is_owed))),
+        ]))
+    }
+
+    fn shared(&mut self, list: Expr) -> Expr {
+        if list.is_nothing() { list } else { self.part("rest", list) }
+    }
+
+    fn unordered_list(
+        &mut self,
+        shape: &ObjectShape,
+        entries: &[Entry],
+        mut orders: Vec<Vec<usize>>,
+    ) -> Result<Expr, Error> {
+        if entries.len() > MOST_UNORDERED {
+            return Err(self.schema.too_complex(&format!(
+                "more than {MOST_UNORDERED} keys whose order is free or which are counted"
+            )));
+        }
+        let (mut members, mut kinds, mut last_members) = (Vec::new(), Vec::new(), Vec::new());
+        for entry in entries {
+            let is_whole = entry.last_value == Formula::TRUE;
+            if !is_whole {
+                let message = "a negated rule on undeclared keys is narrowed: a key that breaks it comes after the others of its kind";
+                self.schema.warn(self.schema.blamed, true, message.to_owned());
+                orders.push(vec![members.len(), entries.len() + last_members.len()]);
+                last_members.push(self.pair(entry.keys, entry.last_value)?);
+            }
+            members.push(self.pair(entry.keys, entry.value)?);
+            let repeatable = matches!(entry.keys, Keys::Many(_));
+            kinds.push(Member {
+                required: entry.is_required && is_whole,
+                repeatable,
+                counted: is_whole,
+            });
+        }
+        members.append(&mut last_members);
+        kinds.resize(members.len(), Member { required: true, repeatable: true, counted: true });
+        let min = shape.min.max(u32::from(kinds.iter().all(|kind| !kind.required)));
+        let schedule = Arc::new(Schedule::new(kinds, &orders, min, shape.max));
+        Ok(Expr::Unordered(Arc::new(Unordered {
+            members,
+            separator: self.comma.clone(),
+            schedule,
+        })))
+    }
+}

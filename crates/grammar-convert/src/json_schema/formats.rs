@@ -1,0 +1,184 @@
+//! The formats of the specification, as patterns.
+
+use std::sync::OnceLock;
+
+use super::pattern;
+use crate::Reader;
+use crate::ir::Expr;
+
+pub(super) struct Format {
+    /// Only valid strings.
+    pub inner: Expr,
+    /// Every valid string, for where the format must not hold.
+    pub outer: Expr,
+    /// What `inner` leaves out, if a user might miss it.
+    pub lost: Option<&'static str>,
+}
+
+const NAMES: [&str; 19] = [
+    "date",
+    "time",
+    "date-time",
+    "duration",
+    "email",
+    "idn-email",
+    "hostname",
+    "idn-hostname",
+    "ipv4",
+    "ipv6",
+    "uri",
+    "uri-reference",
+    "iri",
+    "iri-reference",
+    "uri-template",
+    "uuid",
+    "json-pointer",
+    "relative-json-pointer",
+    "regex",
+];
+
+pub(super) fn language(name: &str) -> Option<&'static Format> {
+    static FORMATS: [OnceLock<Option<Format>>; NAMES.len()] =
+        [const { OnceLock::new() }; NAMES.len()];
+    FORMATS[NAMES.iter().position(|&known| known == name)?].get_or_init(|| build(name)).as_ref()
+}
+
+/// The range of a format such as `int32` or `uint8`, as OpenAPI and schemars write them.
+pub(super) fn integer_range(name: &str) -> Option<[i128; 2]> {
+    let bits = match name.strip_prefix('u').unwrap_or(name).strip_prefix("int")? {
+        "" => 64,
+        bits => bits.parse().ok().filter(|bits| [8, 16, 32, 64].contains(bits))?,
+    };
+    Some(if name.starts_with('u') {
+        [0, (1 << bits) - 1]
+    } else {
+        [-(1 << (bits - 1)), (1 << (bits - 1)) - 1]
+    })
+}
+
+const HEX: &str = "[0-9A-Fa-f]";
+const ANY: &str = "[^]*";
+const IPV4: &str = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)";
+const POINTER: &str = "(/([^~/]|~[01])*)*";
+
+fn build(name: &str) -> Option<Format> {
+    let exact = |pattern: String| (pattern.clone(), pattern, None);
+    let narrowed = |pattern: String, lost| (pattern, ANY.to_owned(), Some(lost));
+    let (any_date, any_time) = (format!(r"({}|0000-\d\d-\d\d)", date()), time(r"[0-5]\d|60"));
+    // A leap second is valid at 23:59 UTC alone. Other zones would need 1,440 alternatives.
+    let exact_time = format!(r"({}|23:59:60(\.\d+)?([Zz]|[+-]00:00))", time(r"[0-5]\d"));
+    let (inner, outer, lost) = match name {
+        "date" => (date(), any_date, None),
+        "time" => (exact_time, any_time, None),
+        "date-time" => {
+            (format!("{}[Tt]{exact_time}", date()), format!("{any_date}[Tt]{any_time}"), None)
+        }
+        "duration" => {
+            let time = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)";
+            exact(format!(r"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({time})?|{time}|\d+W)"))
+        }
+        "email" => (email(), "[^]*@[^]*".to_owned(), None),
+        "idn-email" => narrowed(email(), "only ASCII addresses match"),
+        "hostname" => (
+            hostname(),
+            r"[A-Za-z0-9.\-]+".to_owned(),
+            Some("no label has `--` as its third and fourth characters"),
+        ),
+        "idn-hostname" => narrowed(hostname(), "only ASCII names without punycode match"),
+        "ipv4" => exact(IPV4.to_owned()),
+        "ipv6" => exact(ipv6()),
+        "uri" | "uri-reference" | "iri" | "iri-reference" => {
+            exact(uri(name.starts_with('i'), name.ends_with("reference")))
+        }
+        "uri-template" => {
+            let name = format!(r"(\w|%{HEX}{{2}})(\.?(\w|%{HEX}{{2}}))*(:[1-9]\d{{0,3}}|\*)?");
+            let template = format!(
+                r"([!#$&(-;=?-\[\]_a-z~{UCS_CHARS}]|%{HEX}{{2}}|\{{[+#./;?&]?{name}(,{name})*\}})*"
+            );
+            (template, ANY.to_owned(), None)
+        }
+        "uuid" => exact(format!("{HEX}{{8}}(-{HEX}{{4}}){{3}}-{HEX}{{12}}")),
+        "json-pointer" => exact(POINTER.to_owned()),
+        "relative-json-pointer" => exact(format!(r"(0|[1-9]\d*)(#|{POINTER})")),
+        _ => narrowed(regex(), "only common syntax, with groups up to three deep, matches"),
+    };
+    let parse = |pattern: String| pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok();
+    Some(Format { inner: parse(inner)?, outer: parse(outer)?, lost })
+}
+
+fn date() -> String {
+    let year = r"([1-9]\d{3}|0[1-9]\d\d|00[1-9]\d|000[1-9])";
+    let by_four = "(0[48]|[2468][048]|[13579][26])";
+    let day = r"((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)";
+    format!(r"({year}-{day}|(\d\d{by_four}|{by_four}00)-02-29)")
+}
+
+fn time(seconds: &str) -> String {
+    format!(r"([01]\d|2[0-3]):[0-5]\d:({seconds})(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)")
+}
+
+fn hostname() -> String {
+    let label = r"[A-Za-z0-9]([A-Za-z0-9\-]{0,61}[A-Za-z0-9])?";
+    format!(r"(?=[^]{{1,253}}$)(?!([^]*\.)?[^.]{{2}}--){label}(\.{label})*")
+}
+
+fn email() -> String {
+    let atom = r"[\w!#$%&'*+/=?^`{|}~\-]+";
+    let quoted = r#""([ !#-\[\]-~]|\\[!-~]){1,31}""#;
+    format!(
+        r"((?=[^@]{{1,64}}@){atom}(\.{atom})*|{quoted})@({}|\[({IPV4}|IPv6:{})\])",
+        hostname(),
+        ipv6()
+    )
+}
+
+fn ipv6() -> String {
+    let group = format!("{HEX}{{1,4}}");
+    let last_two = format!("({group}:{group}|{IPV4})");
+    let mut forms = vec![format!("({group}:){{6}}{last_two}")];
+    for before in 0..=7 {
+        let head = if before == 0 {
+            String::new()
+        } else {
+            format!("(({group}:){{0,{}}}{group})?", before - 1)
+        };
+        forms.push(match before {
+            7 => format!("{head}::"),
+            6 => format!("{head}::{group}"),
+            _ => format!("{head}::({group}:){{{}}}{last_two}", 5 - before),
+        });
+    }
+    format!("({})", forms.join("|"))
+}
+
+/// RFC 3987's `ucschar`.
+const UCS_CHARS: &str = r"\u{A0}-\u{D7FF}\u{F900}-\u{FDCF}\u{FDF0}-\u{FFEF}\u{10000}-\u{1FFFD}\u{20000}-\u{2FFFD}\u{30000}-\u{3FFFD}\u{40000}-\u{4FFFD}\u{50000}-\u{5FFFD}\u{60000}-\u{6FFFD}\u{70000}-\u{7FFFD}\u{80000}-\u{8FFFD}\u{90000}-\u{9FFFD}\u{A0000}-\u{AFFFD}\u{B0000}-\u{BFFFD}\u{C0000}-\u{CFFFD}\u{D0000}-\u{DFFFD}\u{E1000}-\u{EFFFD}";
+
+fn uri(is_international: bool, may_be_relative: bool) -> String {
+    let (wide, private) = if is_international {
+        (UCS_CHARS, r"\u{E000}-\u{F8FF}\u{F0000}-\u{FFFFD}\u{100000}-\u{10FFFD}")
+    } else {
+        ("", "")
+    };
+    let one = |extra: &str| format!(r"([\w.~!$&'()*+,;=\-{wide}{extra}]|%{HEX}{{2}})");
+    let host = format!(r"(\[({}|[vV]{HEX}+\.[\w.~!$&'()*+,;=:\-]+)\]|{}*)", ipv6(), one(""));
+    let path = format!("(/{}*)?", one(":@/"));
+    let authority = format!(r"//({}*@)?{host}(:\d*)?{path}", one(":"));
+    let scheme = r"[A-Za-z][A-Za-z0-9+.\-]*:";
+    let rootless = format!("{}{}*", one(":@"), one(":@/"));
+    let start = if may_be_relative {
+        format!("({scheme})?({authority}|/({rootless})?)?|{scheme}{rootless}|{}+{path}", one("@"))
+    } else {
+        format!("{scheme}({authority}|/?({rootless})?)")
+    };
+    format!(r"({start})(\?{}*)?(#{}*)?", one(&format!(":@/?{private}")), one(":@/?"))
+}
+
+fn regex() -> String {
+    let escape = r"\\[dDwWsStnrfv^$\\.*+?()\[\]{}|/]";
+    let member = format!(r"([^\\\[\]\-^&~]|{escape}|\\-|a-[f-z]|A-[F-Z]|[01]-[1-9])");
+    let atom = format!(r"[^\\\[\](){{}}|*+?^$]|{escape}|\[\^?{member}+-?\]");
+    let quantifier = r"(([*+?]|\{\d\d?,?\}|\{[01],[1-9]\d?\})\??)?";
+    let level = |group: String| format!(r"([|^$]|({atom}{group}){quantifier})*");
+    (0..3).fold(level(String::new()), |inner, _| level(format!(r"|\((\?:)?{inner}\)")))
+}

@@ -1,0 +1,360 @@
+//! Schemas as Boolean formulas of simple constraints.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Schema;
+use super::decimal::Decimal;
+use super::document::ValueId;
+use super::references::Scope;
+use crate::Error;
+
+/// A set of JSON values. Equal nodes have one id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Formula(u32);
+
+impl Formula {
+    pub const TRUE: Self = Self(0);
+    pub const FALSE: Self = Self(1);
+}
+
+/// A set of JSON types.
+pub(super) type Types = u8;
+pub(super) const NULL: Types = 1;
+pub(super) const BOOLEAN: Types = 2;
+pub(super) const NUMBER: Types = 4;
+pub(super) const STRING: Types = 8;
+pub(super) const ARRAY: Types = 16;
+pub(super) const OBJECT: Types = 32;
+pub(super) const ALL: Types = 63;
+
+/// A property name; ids are in order of first mention.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Key(u32);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Scalar {
+    Null,
+    Bool(bool),
+    Number(Decimal),
+    String(Rc<str>),
+}
+
+impl Scalar {
+    pub fn json_type(&self) -> Types {
+        match self {
+            Self::Null => NULL,
+            Self::Bool(_) => BOOLEAN,
+            Self::Number(_) => NUMBER,
+            Self::String(_) => STRING,
+        }
+    }
+}
+
+/// Which of less, equal and greater are allowed.
+pub(super) type Comparison = [bool; 3];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Node {
+    And(Rc<[Formula]>),
+    Or(Rc<[Formula]>),
+    Not(Formula),
+    /// A subschema, whose keywords are read when they are first needed.
+    Schema(ValueId, Scope),
+    Types(Types),
+    /// Sorted and distinct.
+    Enum(Rc<[Scalar]>),
+
+    // Each of the rest is about one type, and holds for all values of the others.
+    Compare(Comparison, Decimal),
+    /// In draft 4, `1.0` is not an integer.
+    Integer {
+        may_have_point: bool,
+    },
+    /// A multiple of `modulus × 10^exponent`.
+    Multiple {
+        modulus: u32,
+        exponent: i32,
+    },
+    Length(u32, Option<u32>),
+    /// An index into the memo of patterns and formats.
+    Text(u32),
+    Array(ArrayRule),
+    Object(ObjectRule),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum ArrayRule {
+    Item(u32, Formula),
+    ItemsFrom(u32, Formula),
+    Count(u32, Option<u32>),
+    Contains(Contains),
+    Unique(ValueId),
+    NotUnique(ValueId),
+}
+
+/// Between `min` and `max` of the items from index `from` on are in `items`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Contains {
+    pub from: u32,
+    pub items: Formula,
+    pub min: u32,
+    pub max: Option<u32>,
+}
+
+/// Sets of keys are formulas over strings.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum ObjectRule {
+    /// Declared properties, in their order.
+    Properties(Rc<[(Key, Formula)]>),
+    /// One property, which this neither declares nor gives a place.
+    Property(Key, Formula),
+    Required(Rc<[Key]>),
+    /// Every key in the first formula has a value in the second.
+    Each(Formula, Formula),
+    /// Some key in the first formula has a value in the second.
+    Some(Formula, Formula),
+    Count(u32, Option<u32>),
+    /// Always holds; a strict object may have these keys although they are not declared.
+    Invites(Formula),
+}
+
+/// The types of which some value may be in a formula, and those of which every value surely is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Span {
+    pub some: Types,
+    pub all: Types,
+}
+
+struct Entry {
+    node: Node,
+    span: Option<Span>,
+    /// For a subschema, the formula of its keywords.
+    body: Option<Formula>,
+    is_open: bool,
+    /// The keyword that it came from, if that can multiply alternatives.
+    origin: Option<ValueId>,
+}
+
+pub(super) struct Formulas {
+    entries: Vec<Entry>,
+    ids: FxHashMap<Node, Formula>,
+    keys: Vec<Rc<str>>,
+    key_ids: FxHashMap<Rc<str>, Key>,
+}
+
+impl Formulas {
+    pub fn new() -> Self {
+        let mut formulas = Self {
+            entries: Vec::with_capacity(64),
+            ids: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            keys: Vec::new(),
+            key_ids: FxHashMap::default(),
+        };
+        formulas.add(Node::Types(ALL));
+        formulas.add(Node::Types(0));
+        formulas
+    }
+
+    fn entry(&mut self, formula: Formula) -> &mut Entry {
+        &mut self.entries[formula.0 as usize]
+    }
+
+    pub fn get(&self, formula: Formula) -> &Node {
+        &self.entries[formula.0 as usize].node
+    }
+
+    pub fn origin(&self, formula: Formula) -> Option<ValueId> {
+        self.entries[formula.0 as usize].origin
+    }
+
+    pub fn set_origin(&mut self, formula: Formula, keyword: ValueId) {
+        self.entry(formula).origin.get_or_insert(keyword);
+    }
+
+    pub fn add(&mut self, node: Node) -> Formula {
+        *self.ids.entry(node).or_insert_with_key(|node| {
+            self.entries.push(Entry {
+                node: node.clone(),
+                span: None,
+                body: None,
+                is_open: false,
+                origin: None,
+            });
+            Formula(self.entries.len() as u32 - 1)
+        })
+    }
+
+    pub fn array(&mut self, rule: ArrayRule) -> Formula {
+        self.add(Node::Array(rule))
+    }
+
+    pub fn object(&mut self, rule: ObjectRule) -> Formula {
+        self.add(Node::Object(rule))
+    }
+
+    pub fn key(&mut self, name: &str) -> Key {
+        self.key_ids.get(name).copied().unwrap_or_else(|| {
+            let (name, key) = (Rc::<str>::from(name), Key(self.keys.len() as u32));
+            self.keys.push(name.clone());
+            self.key_ids.insert(name, key);
+            key
+        })
+    }
+
+    pub fn name(&self, key: Key) -> &Rc<str> {
+        &self.keys[key.0 as usize]
+    }
+
+    pub fn one_of_values(&mut self, mut values: Vec<Scalar>) -> Formula {
+        values.sort_unstable();
+        values.dedup();
+        if values.is_empty() { Formula::FALSE } else { self.add(Node::Enum(values.into())) }
+    }
+
+    /// The strings that are none of these keys.
+    pub fn other_keys(&mut self, keys: impl IntoIterator<Item = Key>) -> Formula {
+        let names = keys.into_iter().map(|key| Scalar::String(self.name(key).clone())).collect();
+        let names = self.one_of_values(names);
+        self.not(names)
+    }
+
+    pub fn not(&mut self, formula: Formula) -> Formula {
+        match *self.get(formula) {
+            Node::Not(inner) => inner,
+            Node::Types(types) => self.add(Node::Types(ALL & !types)),
+            _ => self.add(Node::Not(formula)),
+        }
+    }
+
+    pub fn both(&mut self, a: Formula, b: Formula) -> Formula {
+        match (a, b) {
+            (Formula::TRUE, only) | (only, Formula::TRUE) => only,
+            _ => self.and([a, b]),
+        }
+    }
+
+    pub fn and(&mut self, operands: impl IntoIterator<Item = Formula>) -> Formula {
+        self.connect(operands, Formula::TRUE, Formula::FALSE)
+    }
+
+    pub fn or(&mut self, operands: impl IntoIterator<Item = Formula>) -> Formula {
+        self.connect(operands, Formula::FALSE, Formula::TRUE)
+    }
+
+    fn connect(
+        &mut self,
+        operands: impl IntoIterator<Item = Formula>,
+        unit: Formula,
+        zero: Formula,
+    ) -> Formula {
+        let mut list = Vec::new();
+        for operand in operands.into_iter().filter(|&operand| operand != unit) {
+            match (self.get(operand), unit) {
+                _ if operand == zero => return zero,
+                (Node::And(inner), Formula::TRUE) | (Node::Or(inner), Formula::FALSE) => {
+                    list.extend_from_slice(inner)
+                }
+                _ => list.push(operand),
+            }
+        }
+        list.sort_unstable();
+        list.dedup();
+        let has_opposite = |&operand: &Formula| matches!(self.get(operand), Node::Not(inner) if list.binary_search(inner).is_ok());
+        match *list {
+            [] => unit,
+            [only] => only,
+            _ if list.iter().any(has_opposite) => zero,
+            _ if unit == Formula::TRUE => self.add(Node::And(list.into())),
+            _ => self.add(Node::Or(list.into())),
+        }
+    }
+
+    /// `then` where `condition` holds, and `otherwise` elsewhere.
+    pub fn when(&mut self, condition: Formula, then: Formula, otherwise: Formula) -> Formula {
+        let fails = self.not(condition);
+        let cases = [self.both(condition, then), self.both(fails, otherwise)];
+        self.or(cases)
+    }
+}
+
+impl Schema<'_> {
+    /// The formula of a subschema's keywords; any other formula is its own.
+    pub(super) fn body(&mut self, mut formula: Formula) -> Result<Formula, Error> {
+        // This reads the keywords, and refuses a loop.
+        self.span(formula)?;
+        while let Some(body) = self.formulas.entry(formula).body {
+            formula = body;
+        }
+        Ok(formula)
+    }
+
+    pub(super) fn span(&mut self, formula: Formula) -> Result<Span, Error> {
+        if let Some(span) = self.formulas.entry(formula).span {
+            return Ok(span);
+        }
+        let about = |types: Types| Span { some: ALL, all: ALL & !types };
+        let span = match self.formulas.get(formula).clone() {
+            Node::Schema(value, scope) => self.read_subschema(formula, value, scope)?,
+            Node::And(list) => list.iter().try_fold(Span { some: ALL, all: ALL }, |a, &one| {
+                self.span(one).map(|b| Span { some: a.some & b.some, all: a.all & b.all })
+            })?,
+            Node::Or(list) => list.iter().try_fold(Span { some: 0, all: 0 }, |a, &one| {
+                self.span(one).map(|b| Span { some: a.some | b.some, all: a.all | b.all })
+            })?,
+            Node::Not(inner) => self
+                .span(inner)
+                .map(|span| Span { some: ALL & !span.all, all: ALL & !span.some })?,
+            Node::Types(types) => Span { some: types, all: types },
+            Node::Enum(values) => {
+                let some = values.iter().fold(0, |types, value| types | value.json_type());
+                Span { some, all: some & NULL }
+            }
+            Node::Compare(..) | Node::Integer { .. } | Node::Multiple { .. } => about(NUMBER),
+            Node::Length(..) | Node::Text(_) => about(STRING),
+            Node::Array(_) => about(ARRAY),
+            Node::Object(_) => about(OBJECT),
+        };
+        self.formulas.entry(formula).span = Some(span);
+        Ok(span)
+    }
+
+    fn read_subschema(
+        &mut self,
+        formula: Formula,
+        value: ValueId,
+        scope: Scope,
+    ) -> Result<Span, Error> {
+        if std::mem::replace(&mut self.formulas.entry(formula).is_open, true) {
+            return Err(self.reference_loop(value));
+        }
+        self.nested(value, |schema| {
+            let body = schema.keywords(value, scope)?;
+            schema.formulas.entry(formula).body = Some(body);
+            schema.span(body)
+        })
+    }
+
+    pub(super) fn reference_loop(&self, schema: ValueId) -> Error {
+        self.place(
+            Error::invalid("`$ref` makes a loop: this schema applies to a value through itself"),
+            schema,
+        )
+    }
+
+    /// Goes one level deeper into a recursion that the schema's size does not bound.
+    pub(super) fn nested<T>(
+        &mut self,
+        at: ValueId,
+        inner: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if self.depth >= self.reader.max_nesting {
+            return Err(self.place(self.reader.too_deep(), at));
+        }
+        self.depth += 1;
+        let result = inner(self);
+        self.depth -= 1;
+        result
+    }
+}

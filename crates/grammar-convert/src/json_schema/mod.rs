@@ -1,0 +1,128 @@
+//! JSON Schema: normalise first, emit second.
+//!
+//! `keywords` turns a schema into a Boolean [`formula`] of simple constraints. For each JSON type,
+//! `emit` turns a formula into grammar: scalars by the algebra of regular languages, arrays and
+//! objects through the alternatives that `shapes` finds. Negation is pushed down to single
+//! constraints before anything is approximated, so an approximation only ever loses documents.
+
+mod decimal;
+mod document;
+mod emit;
+mod evaluated;
+mod formats;
+mod formula;
+mod keywords;
+mod pattern;
+mod references;
+mod scalars;
+mod shapes;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::document::{Documents, ValueId};
+use self::formula::{Formula, Formulas};
+use self::references::References;
+use crate::terms::Terms;
+use crate::{Error, Grammar, Reader, Syntax, Warning};
+
+impl Grammar {
+    /// Reads a JSON Schema with the default options; [`Reader`] has the others.
+    ///
+    /// # Errors
+    /// When the text is not a schema, uses what cannot be enforced, or passes a limit.
+    pub fn from_json_schema(schema: &str) -> Result<Self, Error> {
+        Reader::new().syntax(Syntax::JsonSchema).read(schema)
+    }
+
+    /// The grammar of the JSON that deserialises to `T`: strict objects and plain integers.
+    ///
+    /// # Errors
+    /// When the type's schema uses what cannot be enforced.
+    #[cfg(feature = "schemars")]
+    pub fn from_type<T: schemars::JsonSchema>() -> Result<Self, Error> {
+        let reader =
+            Reader::new().syntax(Syntax::JsonSchema).strict_objects(true).plain_integers(true);
+        reader.read(&schemars::schema_for!(T).as_value().to_string())
+    }
+}
+
+/// `text` has been through [`Reader::admit`].
+pub(crate) fn read(reader: &Reader, text: &str) -> Result<Grammar, Error> {
+    let mut documents = Documents::default();
+    let root = documents.parse(text, reader)?;
+    let mut schema = Schema {
+        reader,
+        text,
+        documents,
+        references: References::default(),
+        formulas: Formulas::new(),
+        terms: Terms::new(reader.max_work),
+        scalars: scalars::Memo::default(),
+        void: FxHashMap::default(),
+        depth: 0,
+        blamed: root,
+        warnings: Vec::new(),
+        warned: FxHashSet::default(),
+    };
+    // Reading a large schema once is not an explosion, so its size adds to the work allowed.
+    schema.terms.refuel(reader.max_work.saturating_add(text.len() as u64));
+    let formula = schema.subschema(root, references::Scope::EMPTY);
+    emit::grammar(schema, formula)
+}
+
+/// A schema that is being read, and all that is known of it.
+struct Schema<'a> {
+    reader: &'a Reader,
+    text: &'a str,
+    documents: Documents,
+    references: References,
+    formulas: Formulas,
+    /// Decides questions about strings and numbers, and counts all work.
+    terms: Terms,
+    scalars: scalars::Memo,
+    void: FxHashMap<Formula, bool>,
+    /// How many schemas apply to one value through each other.
+    depth: usize,
+    /// The keyword to name if the work limit is passed.
+    blamed: ValueId,
+    warnings: Vec<Warning>,
+    warned: FxHashSet<String>,
+}
+
+impl Schema<'_> {
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.terms.spend(steps).map_err(|_| self.out_of_fuel())
+    }
+
+    fn out_of_fuel(&self) -> Error {
+        self.too_complex(self.reader.too_much_work().message())
+    }
+
+    fn too_complex(&self, why: &str) -> Error {
+        let subject = match self.documents.key(self.blamed) {
+            Some(keyword) => format!("`{keyword}`"),
+            None => "the schema".to_owned(),
+        };
+        self.place(Error::limit(format!("{subject} has too many combinations: {why}")), self.blamed)
+    }
+
+    fn place(&self, error: Error, value: ValueId) -> Error {
+        let error = error.with_pointer(self.documents.pointer(value));
+        match self.documents.offset_in_first(value) {
+            Some(offset) => error.at(self.text, offset),
+            None => error,
+        }
+    }
+
+    /// Each message is given once, at its first place.
+    fn warn(&mut self, value: ValueId, narrows: bool, message: String) {
+        if !self.warned.contains(&message) {
+            self.warned.insert(message.clone());
+            self.warnings.push(Warning {
+                pointer: self.documents.pointer(value),
+                message,
+                narrows,
+            });
+        }
+    }
+}

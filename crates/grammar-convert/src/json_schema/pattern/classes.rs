@@ -1,0 +1,133 @@
+//! Character classes and escapes.
+
+use regex_syntax::hir::{Class, HirKind};
+
+use super::Parser;
+use crate::Error;
+use crate::ir::CharSet;
+
+pub(super) enum Member {
+    /// A code point, which may be a surrogate at the end of a range.
+    One(u32),
+    Set(CharSet),
+}
+
+impl Member {
+    pub fn into_set(self) -> CharSet {
+        match self {
+            Self::One(c) => CharSet::new([(c, c)]),
+            Self::Set(set) => set,
+        }
+    }
+}
+
+pub(super) fn word() -> CharSet {
+    CharSet::new([('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')])
+}
+
+fn space() -> CharSet {
+    let single = CharSet::of(" \u{a0}\u{1680}\u{2028}\u{2029}\u{202f}\u{205f}\u{3000}\u{feff}");
+    single.union(&CharSet::new([('\t', '\r'), ('\u{2000}', '\u{200a}')]))
+}
+
+impl Parser<'_> {
+    /// Reads a class after its `[`.
+    pub(super) fn class(&mut self) -> Result<CharSet, Error> {
+        let is_negated = self.take("^");
+        let mut ranges = Vec::new();
+        while !self.take("]") {
+            let first = self.member()?;
+            let members = if !self.rest.starts_with("-]") && self.take("-") {
+                vec![first, Member::One('-'.into()), self.member()?]
+            } else {
+                vec![first]
+            };
+            match *members {
+                [Member::One(low), _, Member::One(high)] if low > high => {
+                    return Err(Error::invalid("a range is out of order"));
+                }
+                [Member::One(low), _, Member::One(high)] => ranges.push((low, high)),
+                _ => {
+                    members.into_iter().for_each(|member| ranges.extend(member.into_set().ranges()))
+                }
+            }
+        }
+        let set = CharSet::new(ranges);
+        Ok(if is_negated { set.complement() } else { set })
+    }
+
+    fn member(&mut self) -> Result<Member, Error> {
+        match self.next().ok_or_else(|| Error::invalid("a `[` is not closed"))? {
+            '\\' if self.take("b") => Ok(Member::One(8)),
+            '\\' => self.escape(),
+            c => Ok(Member::One(c.into())),
+        }
+    }
+
+    /// Reads an escape after its backslash.
+    pub(super) fn escape(&mut self) -> Result<Member, Error> {
+        let letter = self.next().ok_or_else(|| Error::invalid("it ends with a backslash"))?;
+        let set = match letter {
+            'd' | 'D' => CharSet::new([('0', '9')]),
+            'w' | 'W' => word(),
+            's' | 'S' => space(),
+            'p' | 'P' => self.property()?,
+            _ => {
+                let unknown = || {
+                    Error::unsupported(format!(
+                        "`\\{letter}` is not an escape of ECMA-262 as it is written"
+                    ))
+                };
+                return self.escaped_char(letter).map(Member::One).ok_or_else(unknown);
+            }
+        };
+        Ok(Member::Set(if letter.is_ascii_uppercase() { set.complement() } else { set }))
+    }
+
+    fn escaped_char(&mut self, letter: char) -> Option<u32> {
+        match letter {
+            't' => Some(9),
+            'n' => Some(10),
+            'v' => Some(11),
+            'f' => Some(12),
+            'r' => Some(13),
+            '0' if !self.rest.starts_with(|c: char| c.is_ascii_digit()) => Some(0),
+            'c' => self.next().filter(char::is_ascii_alphabetic).map(|c| u32::from(c) % 32),
+            'x' => self.hex(2),
+            'u' if self.take("{") => self.hex(self.rest.find('}')?).filter(|_| self.take("}")),
+            'u' => {
+                let (unit, before) = (self.hex(4)?, self.rest);
+                if (0xD800..0xDC00).contains(&unit)
+                    && self.take("\\u")
+                    && let Some(second @ 0xDC00..0xE000) = self.hex(4)
+                {
+                    return Some(0x1_0000 + ((unit - 0xD800) << 10) + (second - 0xDC00));
+                }
+                self.rest = before;
+                Some(unit)
+            }
+            // Engines disagree on other letters, such as `\A` and `\z`.
+            _ => (!letter.is_ascii_alphanumeric()).then_some(letter.into()),
+        }
+    }
+
+    fn hex(&mut self, digits: usize) -> Option<u32> {
+        let (digits, rest) =
+            self.rest.split_at_checked(digits).filter(|(digits, _)| !digits.starts_with('+'))?;
+        self.rest = rest;
+        u32::from_str_radix(digits, 16).ok().filter(|&c| c <= 0x10_FFFF)
+    }
+
+    fn property(&mut self) -> Result<CharSet, Error> {
+        let braces = self.rest.strip_prefix('{').and_then(|inside| inside.split_once('}'));
+        let (name, rest) = braces.ok_or_else(|| Error::invalid("`\\p` needs a name in braces"))?;
+        self.rest = rest;
+        match regex_syntax::parse(&format!("\\p{{{name}}}")).map(|hir| hir.into_kind()) {
+            Ok(HirKind::Class(Class::Unicode(class))) => {
+                Ok(CharSet::new(class.ranges().iter().map(|range| (range.start(), range.end()))))
+            }
+            Ok(HirKind::Literal(only)) => Ok(CharSet::of(&String::from_utf8_lossy(&only.0))),
+            _ => Err(Error::invalid(format!("`{name}` is not a Unicode property"))),
+        }
+    }
+}

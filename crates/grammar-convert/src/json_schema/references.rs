@@ -1,0 +1,336 @@
+//! Drafts, identifiers and what a reference points to.
+
+use rustc_hash::FxHashMap;
+
+use super::Schema;
+use super::document::{Documents, Value, ValueId};
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Draft {
+    Four,
+    Six,
+    Seven,
+    Of2019,
+    Of2020,
+    /// 2020-12, with the older spellings and OpenAPI's `nullable`.
+    Undeclared,
+}
+
+/// The dynamic anchors in force: an index into `References::scopes`, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Scope(u32);
+
+impl Scope {
+    pub const EMPTY: Self = Self(0);
+}
+
+/// A resolver could go on supplying new documents for ever.
+const MOST_DOCUMENTS: usize = 1000;
+
+#[derive(Default)]
+pub(super) struct References {
+    /// How many of the documents' marked objects are in the maps below.
+    indexed: usize,
+    resources: FxHashMap<String, ValueId>,
+    anchors: FxHashMap<(ValueId, String), ValueId>,
+    /// By resource. `$recursiveAnchor` is the one without a name.
+    dynamic_anchors: FxHashMap<ValueId, Vec<(String, ValueId)>>,
+    scopes: Vec<Vec<(String, ValueId)>>,
+    children: FxHashMap<ValueId, FxHashMap<String, ValueId>>,
+}
+
+impl Documents {
+    pub fn draft(&self, value: ValueId) -> Draft {
+        let drafts = [
+            ("/draft-04/", Draft::Four),
+            ("/draft-05/", Draft::Four),
+            ("/draft-06/", Draft::Six),
+            ("/draft-07/", Draft::Seven),
+            ("/draft/2019-09/", Draft::Of2019),
+            ("/draft/2020-12/", Draft::Of2020),
+        ];
+        let mut declared =
+            self.ancestors(value).filter_map(|schema| self.marked_string(schema, "$schema"));
+        declared
+            .find_map(|uri| drafts.into_iter().find(|(name, _)| uri.contains(name)))
+            .map_or(Draft::Undeclared, |(_, draft)| draft)
+    }
+
+    fn marked_string(&self, schema: ValueId, keyword: &str) -> Option<&str> {
+        self.is_marked(schema).then(|| self.string(self.member(schema, keyword)?))?
+    }
+
+    fn identifier(&self, schema: ValueId) -> Option<&str> {
+        let draft = self.is_marked(schema).then(|| self.draft(schema))?;
+        let is_hidden = draft <= Draft::Seven
+            && self.parent(schema).is_some()
+            && self.member(schema, "$ref").is_some();
+        self.marked_string(schema, if draft == Draft::Four { "id" } else { "$id" })
+            .filter(|_| !is_hidden)
+    }
+
+    /// The schema that `#` means within a value.
+    fn resource(&self, value: ValueId) -> ValueId {
+        let is_resource = |&schema: &ValueId| {
+            self.parent(schema).is_none()
+                || self.identifier(schema).is_some_and(|id| !id.is_empty() && !id.starts_with('#'))
+        };
+        self.ancestors(value).find(is_resource).unwrap_or(value)
+    }
+
+    fn base_uri(&self, value: ValueId) -> String {
+        let path: Vec<ValueId> = self.ancestors(value).collect();
+        let document = self.outside.iter().find(|(root, _)| Some(root) == path.last());
+        let ids = path.iter().rev().filter_map(|&schema| self.identifier(schema));
+        ids.fold(document.map(|(_, uri)| uri.clone()).unwrap_or_default(), |base, id| {
+            join(&base, split_fragment(id).0)
+        })
+    }
+
+    /// Whether a value is data, such as part of an `enum`, where `$id` means nothing.
+    fn is_data(&self, value: ValueId) -> bool {
+        let path: Vec<ValueId> = self.ancestors(value).collect();
+        let mut keys = path.iter().rev().filter_map(|&step| self.key(step));
+        while let Some(keyword) = keys.next() {
+            match keyword {
+                "const" | "enum" | "default" | "examples" => return true,
+                "properties" | "patternProperties" | "definitions" | "$defs" | "dependencies"
+                | "dependentSchemas" => _ = keys.next(),
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+impl Schema<'_> {
+    /// The schema that the reference at `keyword` points to.
+    pub(super) fn resolve(&mut self, keyword: ValueId, scope: Scope) -> Result<ValueId, Error> {
+        let reference = self
+            .documents
+            .string(keyword)
+            .ok_or_else(|| self.malformed(keyword, "a string"))?
+            .to_owned();
+        let (uri, fragment) = split_fragment(&reference);
+        let fragment = percent_decoded(fragment);
+        let resource = if uri.is_empty() {
+            self.documents.resource(keyword)
+        } else {
+            self.resource_at(keyword, uri)?
+        };
+        // Many generators give every subschema an `id`, and still point from the document's root.
+        let root = self.documents.ancestors(resource).last().filter(|_| uri.is_empty());
+        let target = self.fragment(resource, &fragment).or_else(|| self.fragment(root?, &fragment));
+        let target = target.ok_or_else(|| {
+            self.place(
+                Error::invalid(format!("the reference `{reference}` points to nothing")),
+                keyword,
+            )
+        })?;
+        if self.documents.key(keyword) == Some("$ref") {
+            return Ok(target);
+        }
+        self.index();
+        let anchors = self.references.dynamic_anchors.get(&self.documents.resource(target));
+        let is_dynamic =
+            anchors.is_some_and(|anchors| anchors.contains(&(fragment.clone(), target)));
+        let bound = self.bindings(scope).iter().find(|(name, _)| is_dynamic && *name == fragment);
+        Ok(bound.map_or(target, |&(_, schema)| schema))
+    }
+
+    fn bindings(&self, scope: Scope) -> &[(String, ValueId)] {
+        scope.0.checked_sub(1).map_or(&[], |index| &self.references.scopes[index as usize])
+    }
+
+    /// The scope inside a schema: the outermost resource to bind a name keeps it.
+    pub(super) fn enter_scope(&mut self, schema: ValueId, scope: Scope) -> Result<Scope, Error> {
+        self.index();
+        if self.references.dynamic_anchors.is_empty() {
+            return Ok(scope);
+        }
+        let mut bindings = self.bindings(scope).to_vec();
+        for anchor in self
+            .references
+            .dynamic_anchors
+            .get(&self.documents.resource(schema))
+            .into_iter()
+            .flatten()
+        {
+            if bindings.iter().all(|(name, _)| *name != anchor.0) {
+                bindings.push(anchor.clone());
+            }
+        }
+        self.spend(bindings.len() * (1 + self.references.scopes.len()))?;
+        let scopes = &mut self.references.scopes;
+        let index = scopes.iter().position(|known| *known == bindings).unwrap_or_else(|| {
+            scopes.push(bindings);
+            scopes.len() - 1
+        });
+        Ok(Scope(index as u32 + 1))
+    }
+
+    fn fragment(&mut self, resource: ValueId, fragment: &str) -> Option<ValueId> {
+        let Some(pointer) = fragment.strip_prefix('/') else {
+            let anchor = || self.references.anchors.get(&(resource, fragment.to_owned())).copied();
+            return if fragment.is_empty() { Some(resource) } else { anchor() };
+        };
+        pointer.split('/').try_fold(resource, |parent, step| {
+            let documents = &self.documents;
+            let name = |(index, child)| {
+                (documents.key(child).map_or_else(|| format!("{index}"), str::to_owned), child)
+            };
+            let children = self
+                .references
+                .children
+                .entry(parent)
+                .or_insert_with(|| documents.children(parent).enumerate().map(name).collect());
+            if step.contains('~') {
+                children.get(&step.replace("~1", "/").replace("~0", "~"))
+            } else {
+                children.get(step)
+            }
+            .copied()
+        })
+    }
+
+    fn resource_at(&mut self, keyword: ValueId, reference: &str) -> Result<ValueId, Error> {
+        let uri = join(&self.documents.base_uri(keyword), reference);
+        if self.references.resources.is_empty() {
+            self.index_identifiers(0);
+        }
+        if let Some(&known) = self.references.resources.get(&uri) {
+            return Ok(known);
+        }
+        let text = match &self.reader.resolver {
+            _ if self.documents.outside.len() >= MOST_DOCUMENTS => {
+                Err(format!("the limit is {MOST_DOCUMENTS} outside documents"))
+            }
+            Some(resolver) => resolver(&uri),
+            None => Err("nothing is fetched, and no resolver was given".to_owned()),
+        };
+        let refused = |schema: &Self, why: &dyn std::fmt::Display| {
+            schema.place(
+                Error::unsupported(format!("`$ref` needs the outside document `{uri}`: {why}")),
+                keyword,
+            )
+        };
+        let text = text.map_err(|why| refused(self, &why))?;
+        let first_new = self.documents.marked.len();
+        let root =
+            self.reader.admit(&text).and_then(|text| self.documents.parse(text, self.reader));
+        let root = root.map_err(|error| refused(self, &error))?;
+        self.documents.outside.push((root, uri.clone()));
+        self.references.resources.insert(uri, root);
+        self.index_identifiers(first_new);
+        self.index();
+        Ok(root)
+    }
+
+    fn index_identifiers(&mut self, first: usize) {
+        let documents = &self.documents;
+        self.references.resources.entry(String::new()).or_insert(Documents::FIRST);
+        for &schema in
+            documents.marked[first..].iter().filter(|&&schema| !documents.is_data(schema))
+        {
+            let old_spelling = documents
+                .marked_string(schema, "id")
+                .filter(|_| documents.draft(schema) == Draft::Undeclared);
+            let base = documents.base_uri(schema);
+            let uri = old_spelling.map(|id| join(&base, split_fragment(id).0));
+            for uri in (documents.resource(schema) == schema).then_some(base).into_iter().chain(uri)
+            {
+                self.references.resources.entry(uri).or_insert(schema);
+            }
+        }
+    }
+
+    /// Notes the anchors of the documents read so far.
+    fn index(&mut self) {
+        let documents = &self.documents;
+        for &schema in &documents.marked
+            [std::mem::replace(&mut self.references.indexed, documents.marked.len())..]
+        {
+            for (keyword, value) in documents.members(schema) {
+                let (name, is_dynamic) = match (keyword, documents.get(value)) {
+                    ("$anchor", Value::String(name)) => (name, false),
+                    ("$dynamicAnchor", Value::String(name)) => (name, true),
+                    ("$recursiveAnchor", Value::Bool(true)) => ("", true),
+                    ("$id" | "id", Value::String(id)) if !id.contains("#/") && id.contains('#') => {
+                        (split_fragment(id).1, false)
+                    }
+                    _ => continue,
+                };
+                if !documents.is_data(schema) {
+                    let resource = documents.resource(schema);
+                    self.references.anchors.entry((resource, name.to_owned())).or_insert(schema);
+                    if is_dynamic {
+                        self.references
+                            .dynamic_anchors
+                            .entry(resource)
+                            .or_default()
+                            .push((name.to_owned(), schema));
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn split_fragment(reference: &str) -> (&str, &str) {
+    reference.split_once('#').unwrap_or((reference, ""))
+}
+
+fn percent_decoded(text: &str) -> String {
+    let mut parts = text.split('%');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for part in parts {
+        match part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
+            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// The scheme with its colon, the authority with its slashes, and the rest.
+fn parts(uri: &str) -> (&str, &str, &str) {
+    let scheme = uri
+        .find([':', '/', '?'])
+        .filter(|&end| uri[end..].starts_with(':'))
+        .map_or(0, |end| end + 1);
+    let (scheme, rest) = uri.split_at(scheme);
+    let authority =
+        rest.strip_prefix("//").map_or(0, |host| 2 + host.find(['/', '?']).unwrap_or(host.len()));
+    let (authority, rest) = rest.split_at(authority);
+    (scheme, authority, rest)
+}
+
+/// RFC 3986's resolution of a reference without a fragment. The base may be relative too.
+fn join(base: &str, reference: &str) -> String {
+    let (scheme, authority, base_path) = parts(base);
+    let folder = base_path
+        .split('?')
+        .next()
+        .and_then(|path| path.rfind('/'))
+        .map_or("", |slash| &base_path[..=slash]);
+    let (start, path) = match parts(reference) {
+        ("", "", "") => return base.to_owned(),
+        ("", "", path) if path.starts_with('/') => ([scheme, authority], path.to_owned()),
+        ("", "", path) if folder.is_empty() && !authority.is_empty() => {
+            ([scheme, authority], format!("/{path}"))
+        }
+        ("", "", path) => ([scheme, authority], format!("{folder}{path}")),
+        ("", authority, path) => ([scheme, authority], path.to_owned()),
+        (scheme, authority, path) => ([scheme, authority], path.to_owned()),
+    };
+    let mut segments: Vec<&str> = Vec::new();
+    for segment in path.split('/') {
+        match (segment, segments.as_slice()) {
+            (".", _) | ("..", [""]) => {}
+            ("..", [.., last]) if *last != ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    start.concat() + &segments.join("/")
+}

@@ -1,0 +1,322 @@
+//! Formulas over scalars: testing a value, listing the values, and the regular language of strings.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::decimal::Decimal;
+use super::document::ValueId;
+use super::formula::{BOOLEAN, Formula, NULL, NUMBER, Node, STRING, Scalar, Types};
+use super::{Schema, formats, pattern};
+use crate::Error;
+use crate::ir::{CharSet, Expr};
+use crate::terms::TermId;
+
+/// Where a set is known only roughly, which side of it to take. Negation swaps them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Side {
+    /// Only values that are in it.
+    Inner,
+    /// All values that may be in it.
+    Outer,
+}
+
+impl Side {
+    pub fn opposite(self) -> Self {
+        if self == Self::Inner { Self::Outer } else { Self::Inner }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Memo {
+    /// The two sides of each pattern or format.
+    texts: Vec<[(Expr, Option<TermId>); 2]>,
+    patterns: FxHashMap<String, Formula>,
+    formats: FxHashMap<String, Formula>,
+}
+
+impl Schema<'_> {
+    pub(super) fn pattern(&mut self, source: &str, keyword: ValueId) -> Result<Formula, Error> {
+        if let Some(&known) = self.scalars.patterns.get(source) {
+            return Ok(known);
+        }
+        let language =
+            pattern::parse(source, self.reader).map_err(|error| self.place(error, keyword))?;
+        self.spend(tree_size(&language))?;
+        let formula = self.text_formula(language.clone(), language);
+        self.scalars.patterns.insert(source.to_owned(), formula);
+        Ok(formula)
+    }
+
+    pub(super) fn format(&mut self, name: &str, keyword: ValueId) -> Result<Formula, Error> {
+        if let Some(&known) = self.scalars.formats.get(name) {
+            return Ok(known);
+        }
+        let formula = match (
+            formats::language(name),
+            formats::integer_range(name).filter(|_| self.reader.plain_integers),
+        ) {
+            (Some(format), _) => {
+                if let Some(lost) = format.lost {
+                    self.warn(keyword, true, format!("the format `{name}` is narrowed: {lost}"));
+                }
+                self.text_formula(format.inner.clone(), format.outer.clone())
+            }
+            (None, Some(ends)) => {
+                let sides = [[false, true, true], [true, true, false]].into_iter().zip(ends);
+                let bounds: Vec<_> = sides
+                    .filter_map(|(allowed, end)| {
+                        Some(Node::Compare(allowed, Decimal::parse(&end.to_string())?))
+                    })
+                    .collect();
+                let bounds: Vec<_> =
+                    bounds.into_iter().map(|node| self.formulas.add(node)).collect();
+                self.formulas.and(bounds)
+            }
+            (None, None) => {
+                self.warn(
+                    keyword,
+                    false,
+                    format!("the format `{name}` is not known, and is read as an annotation"),
+                );
+                Formula::TRUE
+            }
+        };
+        self.scalars.formats.insert(name.to_owned(), formula);
+        Ok(formula)
+    }
+
+    /// The strings of a regular language, given from both sides.
+    pub(super) fn text_formula(&mut self, inner: Expr, outer: Expr) -> Formula {
+        if inner.is_anything() {
+            return Formula::TRUE;
+        }
+        self.scalars.texts.push([(inner, None), (outer, None)]);
+        self.formulas.add(Node::Text(self.scalars.texts.len() as u32 - 1))
+    }
+
+    /// Whether a value is in a formula. `has_point` is whether an integer is written like `1.0`.
+    pub(super) fn holds(
+        &mut self,
+        formula: Formula,
+        value: &Scalar,
+        has_point: bool,
+        side: Side,
+    ) -> Result<bool, Error> {
+        let (span, json_type) = (self.span(formula)?, value.json_type());
+        if span.all & json_type != 0 || span.some & json_type == 0 {
+            return Ok(span.all & json_type != 0);
+        }
+        self.spend(1)?;
+        let body = self.body(formula)?;
+        Ok(match (self.formulas.get(body).clone(), value) {
+            (Node::And(list), _) => list
+                .iter()
+                .try_fold(true, |all, &one| Ok(all && self.holds(one, value, has_point, side)?))?,
+            (Node::Or(list), _) => list
+                .iter()
+                .try_fold(false, |any, &one| Ok(any || self.holds(one, value, has_point, side)?))?,
+            (Node::Not(inner), _) => !self.holds(inner, value, has_point, side.opposite())?,
+            (Node::Enum(values), _) => values.binary_search(value).is_ok(),
+            (Node::Compare(allowed, bound), Scalar::Number(number)) => {
+                allowed[(number.cmp(&bound) as i8 + 1) as usize]
+            }
+            (Node::Integer { may_have_point }, Scalar::Number(number)) => {
+                number.is_integer() && (may_have_point || !has_point || side == Side::Outer)
+            }
+            (Node::Multiple { modulus, exponent }, Scalar::Number(number)) => {
+                number.is_multiple(modulus, exponent)
+            }
+            (Node::Length(min, max), Scalar::String(text)) => {
+                (min..=max.unwrap_or(u32::MAX)).contains(&(text.chars().count() as u32))
+            }
+            (Node::Text(index), Scalar::String(text)) => {
+                let (language, term) = &mut self.scalars.texts[index as usize][side as usize];
+                let term = *term.get_or_insert_with(|| {
+                    self.terms.from_expr(language, &|_| None).unwrap_or(TermId::NOTHING)
+                });
+                self.terms.matches(term, text).map_err(|_| self.out_of_fuel())?
+            }
+            _ => true,
+        })
+    }
+
+    /// The formula's values of one scalar type, if it lists them.
+    pub(super) fn values(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+        side: Side,
+    ) -> Result<Option<Vec<Scalar>>, Error> {
+        let candidates = match json_type {
+            NULL => vec![Scalar::Null],
+            BOOLEAN => vec![Scalar::Bool(true), Scalar::Bool(false)],
+            _ => match self.candidates(formula, json_type)? {
+                Some(listed) => listed,
+                None => return Ok(None),
+            },
+        };
+        let mut values = Vec::with_capacity(candidates.len());
+        for value in candidates {
+            if self.holds(formula, &value, false, side)? {
+                values.push(value);
+            }
+        }
+        Ok(Some(values))
+    }
+
+    fn candidates(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+    ) -> Result<Option<Vec<Scalar>>, Error> {
+        let span = self.span(formula)?;
+        if span.all & json_type != 0 || span.some & json_type == 0 {
+            return Ok((span.some & json_type == 0).then(Vec::new));
+        }
+        self.spend(1)?;
+        let body = self.body(formula)?;
+        Ok(match self.formulas.get(body).clone() {
+            Node::Enum(values) => {
+                self.spend(values.len())?;
+                Some(
+                    values.iter().filter(|value| value.json_type() == json_type).cloned().collect(),
+                )
+            }
+            Node::And(list) => list
+                .iter()
+                .find_map(|&one| self.candidates(one, json_type).transpose())
+                .transpose()?,
+            Node::Or(list) => {
+                let lists: Result<Option<Vec<_>>, _> =
+                    list.iter().map(|&one| self.candidates(one, json_type)).collect();
+                lists?.map(|lists| {
+                    let mut values = lists.concat();
+                    values.sort_unstable();
+                    values.dedup();
+                    values
+                })
+            }
+            _ => None,
+        })
+    }
+
+    /// Folds a formula's connectives into a regular language of one type. Negation is pushed to
+    /// the leaves, which `leaf` gets with whether they are to hold.
+    pub(super) fn language(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+        holds: bool,
+        leaf: &impl Fn(&Self, &Node, bool) -> Expr,
+    ) -> Result<Expr, Error> {
+        let span = self.span(formula)?;
+        if span.all & json_type != 0 || span.some & json_type == 0 {
+            return Ok(if (span.all & json_type != 0) == holds {
+                Expr::anything()
+            } else {
+                Expr::nothing()
+            });
+        }
+        let body = self.body(formula)?;
+        let (list, is_and): (Rc<[Formula]>, _) = match self.formulas.get(body) {
+            Node::And(list) => (list.clone(), holds),
+            Node::Or(list) => (list.clone(), !holds),
+            &Node::Not(inner) => return self.language(inner, json_type, !holds, leaf),
+            node => {
+                let language = leaf(self, node, holds);
+                return self.spend(tree_size(&language)).map(|()| language);
+            }
+        };
+        self.spend(list.len())?;
+        let parts: Vec<Expr> = list
+            .iter()
+            .map(|&one| self.language(one, json_type, holds, leaf))
+            .collect::<Result<_, _>>()?;
+        Ok(match is_and {
+            true => intersection(parts),
+            false if parts.iter().any(Expr::is_anything) => Expr::anything(),
+            false => Expr::choice(parts),
+        })
+    }
+
+    /// The values of the strings in a formula.
+    pub(super) fn string_language(&mut self, formula: Formula, side: Side) -> Result<Expr, Error> {
+        self.language(formula, STRING, true, &|schema, node, holds| {
+            let language = match node {
+                Node::Enum(values) => Expr::choice(values.iter().filter_map(|value| match value {
+                    Scalar::String(text) => Some(Expr::literal(text)),
+                    _ => None,
+                })),
+                Node::Length(min, max) if holds => length(*min, *max),
+                Node::Length(min, max) => {
+                    return Expr::choice(
+                        min.checked_sub(1)
+                            .map(|below| length(0, Some(below)))
+                            .into_iter()
+                            .chain(max.map(|max| length(max + 1, None))),
+                    );
+                }
+                Node::Text(index) => schema.scalars.texts[*index as usize]
+                    [if holds { side } else { side.opposite() } as usize]
+                    .0
+                    .clone(),
+                _ => Expr::anything(),
+            };
+            if holds { language } else { language.complement() }
+        })
+    }
+
+    /// Whether a formula surely has no value of a scalar type.
+    pub(super) fn lacks_scalars(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+    ) -> Result<bool, Error> {
+        let language = match self.values(formula, json_type, Side::Outer)? {
+            Some(values) => return Ok(values.is_empty()),
+            None if json_type == NUMBER => self.number_language(formula, Side::Outer)?,
+            None => self.string_language(formula, Side::Outer)?,
+        };
+        let term = self.terms.from_expr(&language, &|_| None).unwrap_or(TermId::ANYTHING);
+        self.terms.is_live(term).map(|is_live| !is_live).map_err(|_| self.out_of_fuel())
+    }
+}
+
+fn length(min: u32, max: Option<u32>) -> Expr {
+    match (min, max) {
+        // `repeat` would simplify this one to a class, which no longer reads as a length.
+        (1, Some(1)) => Expr::Repeat { body: Expr::Class(CharSet::any()).into(), min, max },
+        _ => Expr::Class(CharSet::any()).repeat(min, max),
+    }
+}
+
+/// Merges lengths into one and excluded literals into one, the forms that the matcher is quick on.
+fn intersection(parts: Vec<Expr>) -> Expr {
+    let (mut others, mut excluded, mut lengths) = (Vec::new(), Vec::new(), (0, None));
+    let is_literal = |expr: &Expr| matches!(expr, Expr::Literal(_));
+    for part in parts.iter().flat_map(|part| {
+        if let Expr::And(inner) = part { inner } else { std::slice::from_ref(part) }
+    }) {
+        match part {
+            Expr::Repeat { body, min, max } if matches!(&**body, Expr::Class(set) if set.ranges() == CharSet::ALL) =>
+            {
+                lengths = (lengths.0.max(*min), lengths.1.into_iter().chain(*max).min());
+            }
+            Expr::Not(inner) if is_literal(inner) => excluded.push(Expr::clone(inner)),
+            Expr::Not(inner) if matches!(&**inner, Expr::Choice(all) if all.iter().all(is_literal)) => {
+                excluded.extend(inner.children().cloned())
+            }
+            _ => others.push(part.clone()),
+        }
+    }
+    Expr::and(
+        others
+            .into_iter()
+            .chain([length(lengths.0, lengths.1), Expr::choice(excluded).complement()]),
+    )
+}
+
+pub(super) fn tree_size(expr: &Expr) -> usize {
+    1 + expr.children().map(tree_size).sum::<usize>()
+}

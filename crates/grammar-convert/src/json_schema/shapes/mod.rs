@@ -1,0 +1,219 @@
+//! Arrays and objects as a choice of shapes, each a conjunction of rules without negation.
+//!
+//! Choices are taken last, and one that the shape already satisfies is not taken at all. That is
+//! what makes `oneOf` cost nothing when its branches exclude each other.
+
+mod array;
+mod object;
+
+pub(super) use array::ArrayShape;
+pub(super) use object::{ObjectShape, Region};
+
+use super::Schema;
+use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types};
+use crate::Error;
+
+pub(super) const MOST_SHAPES: usize = 4096;
+/// How far into nested values a contradiction is looked for.
+const DEEPEST_CONTRADICTION: usize = 24;
+
+pub(super) trait Shape: Clone + Default {
+    const TYPE: Types;
+
+    /// Adds a rule of this type.
+    fn add(&mut self, schema: &mut Schema<'_>, rule: &Node);
+
+    /// The values of this type that break a rule, as a formula of rules that hold.
+    fn breaking(schema: &mut Schema<'_>, rule: &Node) -> Formula;
+
+    /// Whether surely no value has this shape.
+    fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error>;
+
+    /// The work of copying or checking it.
+    fn size(&self) -> usize;
+}
+
+/// The alternatives to `min..=max`.
+fn outside(min: u32, max: Option<u32>) -> impl Iterator<Item = (u32, Option<u32>)> {
+    min.checked_sub(1)
+        .map(|below| (0, Some(below)))
+        .into_iter()
+        .chain(max.map(|max| (max.saturating_add(1), None)))
+}
+
+#[derive(Clone, Default)]
+struct Partial<S> {
+    shape: S,
+    /// Unions still to be chosen from; they add knowledge, so they go first.
+    unions: Vec<Formula>,
+    /// Formulas that must fail, and can in several ways.
+    refuted: Vec<Formula>,
+}
+
+impl Schema<'_> {
+    /// The shapes of a formula's values of one type. Some may have no value.
+    pub(super) fn shapes<S: Shape>(&mut self, formula: Formula) -> Result<Vec<S>, Error> {
+        self.first_shapes(formula, MOST_SHAPES + 1, false).and_then(|shapes| match shapes.len() {
+            ..=MOST_SHAPES => Ok(shapes),
+            _ => Err(self.too_complex(&format!("more than {MOST_SHAPES} alternatives"))),
+        })
+    }
+
+    fn first_shapes<S: Shape>(
+        &mut self,
+        formula: Formula,
+        most: usize,
+        is_checked: bool,
+    ) -> Result<Vec<S>, Error> {
+        let (mut shapes, mut pending) =
+            (Vec::new(), vec![(Partial::<S>::default(), formula, is_checked)]);
+        while shapes.len() < most
+            && let Some((mut partial, chosen, is_checked)) = pending.pop()
+        {
+            if !self.absorb(&mut partial, chosen)? || (is_checked && partial.shape.is_void(self)?) {
+                continue;
+            }
+            match self.next_choice(&mut partial)? {
+                None => shapes.push(partial.shape),
+                Some(alternatives) => {
+                    self.spend(
+                        alternatives.len() * (8 + partial.shape.size() + partial.refuted.len() / 8),
+                    )?;
+                    pending.extend(
+                        alternatives.into_iter().rev().map(|one| (partial.clone(), one, true)),
+                    );
+                }
+            }
+        }
+        Ok(shapes)
+    }
+
+    fn next_choice<S: Shape>(
+        &mut self,
+        partial: &mut Partial<S>,
+    ) -> Result<Option<Vec<Formula>>, Error> {
+        let choice = loop {
+            if let Some(union) = partial.unions.pop() {
+                break union;
+            }
+            let Some(refuted) = partial.refuted.pop() else { return Ok(None) };
+            if !self.excludes(&partial.shape, refuted)? {
+                break self.negation::<S>(refuted);
+            }
+        };
+        self.blamed = self.formulas.origin(choice).unwrap_or(self.blamed);
+        Ok(Some(match self.formulas.get(choice) {
+            Node::Or(alternatives) => alternatives.to_vec(),
+            _ => vec![choice],
+        }))
+    }
+
+    /// Whether surely no value has the shape and is in the formula.
+    fn excludes<S: Shape>(&mut self, shape: &S, formula: Formula) -> Result<bool, Error> {
+        self.spend(8 + shape.size())?;
+        let mut both = Partial { shape: shape.clone(), unions: Vec::new(), refuted: Vec::new() };
+        if !self.absorb(&mut both, formula)? || both.shape.is_void(self)? {
+            return Ok(true);
+        }
+        // One union is looked into, which finds the discriminators of a nested `oneOf`.
+        let Some(Node::Or(alternatives)) =
+            both.unions.first().map(|&union| self.formulas.get(union).clone())
+        else {
+            return Ok(false);
+        };
+        self.nested(self.blamed, |this| {
+            alternatives
+                .iter()
+                .try_fold(true, |all, &one| Ok(all && this.excludes(&both.shape, one)?))
+        })
+    }
+
+    /// Takes in all of a formula that needs no choice. False if it has no value of the type.
+    fn absorb<S: Shape>(
+        &mut self,
+        partial: &mut Partial<S>,
+        formula: Formula,
+    ) -> Result<bool, Error> {
+        let mut pending = vec![formula];
+        while let Some(formula) = pending.pop() {
+            self.spend(2)?;
+            let span = self.span(formula)?;
+            if span.some & S::TYPE == 0 {
+                return Ok(false);
+            }
+            if span.all & S::TYPE != 0 {
+                continue;
+            }
+            let formula = self.body(formula)?;
+            match self.formulas.get(formula).clone() {
+                Node::And(list) => pending.extend(list.iter().rev()),
+                Node::Or(_) => partial.unions.push(formula),
+                Node::Not(inner) => {
+                    let inner = self.body(inner)?;
+                    match self.formulas.get(inner) {
+                        Node::Or(_) | Node::Not(_) => pending.push(self.negation::<S>(inner)),
+                        _ => partial.refuted.push(inner),
+                    }
+                }
+                rule => {
+                    let size = partial.shape.size();
+                    partial.shape.add(self, &rule);
+                    self.spend(partial.shape.size().saturating_sub(size))?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Pushes a negation one level down.
+    fn negation<S: Shape>(&mut self, formula: Formula) -> Formula {
+        match self.formulas.get(formula).clone() {
+            Node::And(list) => {
+                let list: Vec<_> = list.iter().map(|&one| self.formulas.not(one)).collect();
+                self.formulas.or(list)
+            }
+            Node::Or(list) => {
+                let list: Vec<_> = list.iter().map(|&one| self.formulas.not(one)).collect();
+                self.formulas.and(list)
+            }
+            Node::Not(inner) => inner,
+            rule => S::breaking(self, &rule),
+        }
+    }
+
+    /// Whether surely no value is in the formula.
+    pub(super) fn is_void(&mut self, formula: Formula) -> Result<bool, Error> {
+        let span = self.span(formula)?;
+        if span.some == 0
+            || span.all != 0
+            || self.depth >= DEEPEST_CONTRADICTION.min(self.reader.max_nesting)
+        {
+            return Ok(span.some == 0);
+        }
+        // A subschema on its own is taken to have values: contradictions come from combining them.
+        if matches!(self.formulas.get(formula), Node::Schema(..)) {
+            return Ok(false);
+        }
+        if let Some(&known) = self.void.get(&formula) {
+            return Ok(known);
+        }
+        // A recursive schema meets this entry, and assumes that there is a value.
+        self.void.insert(formula, false);
+        let is_void = self.nested(self.blamed, |this| {
+            for json_type in [NULL, BOOLEAN, STRING, NUMBER]
+                .into_iter()
+                .filter(|json_type| span.some & json_type != 0)
+            {
+                if !this.lacks_scalars(formula, json_type)? {
+                    return Ok(false);
+                }
+            }
+            Ok((span.some & ARRAY == 0
+                || this.first_shapes::<ArrayShape>(formula, 1, true)?.is_empty())
+                && (span.some & OBJECT == 0
+                    || this.first_shapes::<ObjectShape>(formula, 1, true)?.is_empty()))
+        })?;
+        self.void.insert(formula, is_void);
+        Ok(is_void)
+    }
+}

@@ -1,0 +1,240 @@
+//! The shape of an object.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Shape, outside};
+use crate::Error;
+use crate::json_schema::Schema;
+use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule, STRING, Scalar, Types};
+use crate::json_schema::scalars::Side;
+
+const MOST_REGIONS: usize = 512;
+
+#[derive(Clone, Copy)]
+pub(in crate::json_schema) struct Slot {
+    value: Formula,
+    pub is_required: bool,
+    pub is_declared: bool,
+}
+
+#[derive(Clone, Default)]
+pub(in crate::json_schema) struct ObjectShape {
+    /// The keys that some rule names.
+    pub slots: FxHashMap<Key, Slot>,
+    required: Vec<Key>,
+    pub orders: Vec<Rc<[(Key, Formula)]>>,
+    /// Keys and their values: for all of the keys, and for at least one.
+    each: Vec<(Formula, Formula)>,
+    pub some: Vec<(Formula, Formula)>,
+    pub invited: Vec<Formula>,
+    pub min: u32,
+    pub max: Option<u32>,
+}
+
+/// Keys without a slot that all the rules treat alike.
+#[derive(Clone, Copy)]
+pub(in crate::json_schema) struct Region {
+    pub keys: Formula,
+    pub value: Formula,
+}
+
+impl ObjectShape {
+    fn slot(&mut self, key: Key) -> &mut Slot {
+        self.slots.entry(key).or_insert(Slot {
+            value: Formula::TRUE,
+            is_required: false,
+            is_declared: false,
+        })
+    }
+
+    /// What the value of a key with a slot must be.
+    pub fn value(&self, schema: &mut Schema<'_>, key: Key, side: Side) -> Result<Formula, Error> {
+        let mut value = self.slots[&key].value;
+        for &(keys, values) in &self.each {
+            if schema.has(keys, key, side.opposite())? {
+                value = schema.formulas.both(value, values);
+            }
+        }
+        Ok(value)
+    }
+
+    /// The regions of the keys in `within` that can be present. Each is inside or outside every
+    /// set of `cuts`.
+    pub fn regions(
+        &self,
+        schema: &mut Schema<'_>,
+        within: Formula,
+        cuts: &[Formula],
+    ) -> Result<Vec<Region>, Error> {
+        if within == Formula::FALSE {
+            return Ok(Vec::new());
+        }
+        let others = schema.formulas.other_keys(self.slots.keys().copied());
+        let mut regions =
+            vec![Region { keys: schema.formulas.both(others, within), value: Formula::TRUE }];
+        // Forbidden keys go first, since they only take regions away.
+        let (forbidden, allowed): (Vec<_>, Vec<_>) =
+            self.each.iter().copied().partition(|&(_, values)| values == Formula::FALSE);
+        for (keys, values) in forbidden
+            .into_iter()
+            .chain(allowed)
+            .chain(cuts.iter().map(|&keys| (keys, Formula::TRUE)))
+        {
+            let other_keys = schema.formulas.not(keys);
+            for region in std::mem::take(&mut regions) {
+                for (keys, values) in [(keys, values), (other_keys, Formula::TRUE)] {
+                    let part = Region {
+                        keys: schema.formulas.both(region.keys, keys),
+                        value: schema.formulas.both(region.value, values),
+                    };
+                    if !schema.is_void(part.value)?
+                        && (part.keys == region.keys || !schema.lacks_scalars(part.keys, STRING)?)
+                    {
+                        regions.push(part);
+                    }
+                }
+            }
+            if regions.len() > MOST_REGIONS {
+                return Err(schema.too_complex(&format!(
+                    "its key patterns overlap in more than {MOST_REGIONS} ways"
+                )));
+            }
+        }
+        Ok(regions)
+    }
+
+    /// Whether some key in `keys` may have a value in `values`.
+    fn may_have(
+        &self,
+        schema: &mut Schema<'_>,
+        keys: Formula,
+        values: Formula,
+    ) -> Result<bool, Error> {
+        let mut candidates: Vec<Formula> = Vec::new();
+        for &key in self.slots.keys() {
+            if schema.has(keys, key, Side::Outer)? {
+                candidates.push(self.value(schema, key, Side::Outer)?);
+            }
+        }
+        candidates.extend(self.regions(schema, keys, &[])?.iter().map(|region| region.value));
+        candidates.into_iter().try_fold(false, |any, value| {
+            let both = schema.formulas.both(value, values);
+            Ok(any || !schema.is_void(both)?)
+        })
+    }
+}
+
+impl Schema<'_> {
+    /// Whether a set of keys has a key.
+    pub(in crate::json_schema) fn has(
+        &mut self,
+        keys: Formula,
+        key: Key,
+        side: Side,
+    ) -> Result<bool, Error> {
+        self.holds(keys, &Scalar::String(self.formulas.name(key).clone()), false, side)
+    }
+}
+
+impl Shape for ObjectShape {
+    const TYPE: Types = OBJECT;
+
+    fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
+        let Node::Object(rule) = rule else { return };
+        match rule {
+            ObjectRule::Properties(properties) => {
+                self.slots.reserve(properties.len());
+                for &(key, value) in properties.iter() {
+                    let slot = self.slot(key);
+                    (slot.value, slot.is_declared) =
+                        (schema.formulas.both(slot.value, value), true);
+                }
+                self.orders.push(properties.clone());
+            }
+            &ObjectRule::Property(key, value) => {
+                let slot = self.slot(key);
+                slot.value = schema.formulas.both(slot.value, value);
+            }
+            ObjectRule::Required(keys) => {
+                for &key in keys.iter() {
+                    if !std::mem::replace(&mut self.slot(key).is_required, true) {
+                        self.required.push(key);
+                    }
+                }
+            }
+            &ObjectRule::Each(keys, values) if !self.each.contains(&(keys, values)) => {
+                self.each.push((keys, values))
+            }
+            &ObjectRule::Some(keys, values) if !self.some.contains(&(keys, values)) => {
+                self.some.push((keys, values))
+            }
+            ObjectRule::Each(..) | ObjectRule::Some(..) => {}
+            &ObjectRule::Count(min, max) => {
+                (self.min, self.max) = (self.min.max(min), self.max.into_iter().chain(max).min())
+            }
+            &ObjectRule::Invites(keys) => self.invited.push(keys),
+        }
+    }
+
+    fn breaking(schema: &mut Schema<'_>, rule: &Node) -> Formula {
+        let Node::Object(rule) = rule else { return Formula::FALSE };
+        let formulas = &mut schema.formulas;
+        let alternatives: Vec<ObjectRule> = match rule {
+            ObjectRule::Properties(properties) => {
+                let broken = |&(key, value)| {
+                    let holds = formulas.object(ObjectRule::Property(key, value));
+                    formulas.not(holds)
+                };
+                let alternatives: Vec<Formula> = properties.iter().map(broken).collect();
+                return formulas.or(alternatives);
+            }
+            &ObjectRule::Property(key, value) => {
+                let rules = [
+                    ObjectRule::Required([key].into()),
+                    ObjectRule::Property(key, formulas.not(value)),
+                ]
+                .map(|rule| formulas.object(rule));
+                return formulas.and(rules);
+            }
+            ObjectRule::Required(keys) => {
+                keys.iter().map(|&key| ObjectRule::Property(key, Formula::FALSE)).collect()
+            }
+            &ObjectRule::Each(keys, values) => vec![ObjectRule::Some(keys, formulas.not(values))],
+            &ObjectRule::Some(keys, values) => vec![ObjectRule::Each(keys, formulas.not(values))],
+            &ObjectRule::Count(min, max) => {
+                outside(min, max).map(|(min, max)| ObjectRule::Count(min, max)).collect()
+            }
+            ObjectRule::Invites(_) => Vec::new(),
+        };
+        let alternatives: Vec<Formula> =
+            alternatives.into_iter().map(|rule| formulas.object(rule)).collect();
+        formulas.or(alternatives)
+    }
+
+    fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
+        if self.max.is_some_and(|max| {
+            max < self.min.max(self.required.len() as u32).max(u32::from(!self.some.is_empty()))
+        }) {
+            return Ok(true);
+        }
+        for &key in &self.required {
+            let value = self.value(schema, key, Side::Outer)?;
+            if schema.is_void(value)? {
+                return Ok(true);
+            }
+        }
+        self.some.iter().try_fold(false, |is_void, &(keys, values)| {
+            Ok(is_void || !self.may_have(schema, keys, values)?)
+        })
+    }
+
+    fn size(&self) -> usize {
+        self.slots.len() / 2
+            + self.required.len()
+            + self.orders.len()
+            + self.each.len()
+            + self.some.len()
+    }
+}

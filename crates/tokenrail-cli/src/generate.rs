@@ -1,0 +1,154 @@
+//! `tokenrail generate`: a model's answer, held to a grammar.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use tokenrail::grammar_convert::{Grammar, Syntax};
+use tokenrail::grammar_match::{Compiler, Matcher, Recognizer};
+
+use crate::grammar_file;
+use crate::model::{DEFAULT_MODEL, Model, Sampler};
+use crate::schema_options::SchemaOptions;
+
+/// Enough for most answers, and a small model that rambles is stopped within half a minute.
+const DEFAULT_MAX_TOKENS: usize = 512;
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  tokenrail generate --schema person.schema.json --prompt "Describe Marie Curie."
+  tokenrail generate --regex '\d{4}-\d\d-\d\d' --prompt "When did Apollo 11 land?"
+  tokenrail generate --choice yes --choice no --prompt "Is the sky blue?""#)]
+pub struct Args {
+    /// A hub id or a folder with a Llama-architecture safetensors model
+    #[arg(long, value_name = "ID|DIR", default_value = DEFAULT_MODEL)]
+    model: PathBuf,
+    /// The user's message
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: String,
+    #[command(flatten)]
+    constraint: Constraint,
+    /// The syntax of --grammar: lark, gbnf, regex or json-schema [default: detected]
+    #[arg(long, value_name = "S", requires = "grammar")]
+    syntax: Option<Syntax>,
+    /// The same seed gives the same text [default: random]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// 0 always picks the likeliest token
+    #[arg(long, value_name = "T", default_value_t = 0.7, allow_negative_numbers = true)]
+    temperature: f32,
+    /// The answer is completed within this many tokens [default: 512, or what the grammar needs]
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<usize>,
+    #[command(flatten)]
+    options: SchemaOptions,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct Constraint {
+    /// A JSON Schema file
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// A Lark, GBNF, regex or JSON Schema file
+    #[arg(long, value_name = "FILE")]
+    grammar: Option<PathBuf>,
+    /// A regex that the whole answer must match
+    #[arg(long, value_name = "RE", allow_hyphen_values = true)]
+    regex: Option<String>,
+    /// One possible answer; give it once for each
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    choice: Vec<String>,
+}
+
+impl Args {
+    fn grammar(&self) -> Result<Grammar> {
+        let Constraint { schema, grammar, regex, choice } = &self.constraint;
+        let reader = self.options.reader(true).plain_integers(true);
+        Ok(match (schema, grammar, regex) {
+            (Some(path), ..) => grammar_file::load(path, Some(Syntax::JsonSchema), reader)?.0,
+            (_, Some(path), _) => grammar_file::load(path, self.syntax, reader)?.0,
+            (.., Some(regex)) => Grammar::from_regex(regex)?,
+            _ => Grammar::from_choices(choice)?,
+        })
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let grammar = args.grammar()?;
+    // Refuse what can be refused before the model is downloaded.
+    if let Err(error @ tokenrail::grammar_match::Error::NoSentence) = Recognizer::new(&grammar) {
+        return Err(error.into());
+    }
+    let mut sampler =
+        Sampler::new(args.seed.unwrap_or_else(|| fastrand::u64(..)), args.temperature)?;
+    let model = Model::load(&args.model)?;
+    let vocabulary = model.vocabulary();
+    let mut matcher = Compiler::new(vocabulary.clone()).compile(&grammar)?.matcher();
+    let mut sequence = model.sequence();
+    let mut unread = model.prompt_tokens(&args.prompt)?;
+    let (prompt, context) = (unread.len(), sequence.remaining());
+    ensure!(
+        prompt < context,
+        "the prompt has {prompt} tokens, and the model's context holds {context}"
+    );
+    set_budget(&mut matcher, args.max_tokens, context - prompt)?;
+
+    let mut out = std::io::stdout().lock();
+    let (started, mut masking, mut printed) = (Instant::now(), Duration::ZERO, 0);
+    while !matcher.is_finished() {
+        let clock = Instant::now();
+        let mut next = matcher.forced_tokens(|text| model.encode(text).unwrap_or_default())?;
+        if next.is_empty() {
+            let mask = matcher.mask()?;
+            // With nothing left but to stop, the model has no say.
+            if mask.iter().all(|token| vocabulary.eos_ids().contains(&token.into())) {
+                break;
+            }
+            let inference = Instant::now();
+            let mut logits = sequence.feed(&std::mem::take(&mut unread))?;
+            let inference = inference.elapsed();
+            mask.apply(&mut logits);
+            masking += clock.elapsed().saturating_sub(inference);
+            next.push(sampler.sample(&logits)?);
+        } else {
+            masking += clock.elapsed();
+        }
+        let clock = Instant::now();
+        next.iter().try_for_each(|&token| matcher.accept(token))?;
+        masking += clock.elapsed();
+
+        for &token in next.iter().filter(|token| !vocabulary.eos_ids().contains(token)) {
+            let name = || {
+                vocabulary
+                    .special_tokens()
+                    .find(|&(id, _)| id == token)
+                    .map_or("", |(_, name)| name)
+            };
+            out.write_all(vocabulary.token_bytes(token).unwrap_or_else(|| name().as_bytes()))?;
+            printed += 1;
+        }
+        out.flush()?;
+        unread.append(&mut next);
+    }
+
+    // Stdout holds the match and nothing else, so the line is ended on stderr.
+    let line_break = if out.is_terminal() || !std::io::stderr().is_terminal() { "\n" } else { "" };
+    let seconds = started.elapsed().as_secs_f64().max(1e-9);
+    let (rate, share) = (f64::from(printed) / seconds, 100.0 * masking.as_secs_f64() / seconds);
+    eprintln!("{line_break}{printed} tokens, {rate:.1} tokens/s, {share:.2}% of the time on masks");
+    Ok(ExitCode::SUCCESS)
+}
+
+fn set_budget(matcher: &mut Matcher, asked: Option<usize>, room: usize) -> Result<()> {
+    let budget = asked.unwrap_or(DEFAULT_MAX_TOKENS);
+    if asked.is_none() && matcher.set_token_budget(budget.min(room)).is_ok() {
+        return Ok(());
+    }
+    match asked.filter(|&asked| asked <= room) {
+        Some(asked) => matcher.set_token_budget(asked).context("--max-tokens"),
+        None => matcher.set_token_budget(room).context("what is left of the model's context"),
+    }
+}

@@ -1,0 +1,51 @@
+//! The options of every command that can be given a JSON Schema.
+
+use tokenrail::grammar_convert::{Reader, Whitespace};
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Spacing {
+    /// Whatever pretty-printers write, within bounds
+    #[default]
+    Flexible,
+    /// None
+    Compact,
+    /// Exactly ", " and ": "
+    Fixed,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "JSON Schema")]
+pub struct SchemaOptions {
+    /// Allow an object's keys in any order, not only the schema's
+    #[arg(long)]
+    any_order: bool,
+    /// The whitespace between the parts of a document
+    #[arg(long, value_enum, default_value_t)]
+    whitespace: Spacing,
+    /// Fixed separators of your own, such as --separators ',' ': '
+    #[arg(long, num_args = 2, value_names = ["ITEM", "KEY"], conflicts_with = "whitespace")]
+    separators: Option<Vec<String>>,
+    /// Allow no undeclared keys unless the schema asks for them (the default of `generate`)
+    #[arg(long, alias = "strict", overrides_with = "no_strict_objects")]
+    strict_objects: bool,
+    /// Allow undeclared keys unless the schema forbids them (the default of the other commands)
+    #[arg(long, alias = "no-strict")]
+    no_strict_objects: bool,
+}
+
+impl SchemaOptions {
+    pub fn reader(&self, is_strict_by_default: bool) -> Reader {
+        let fixed = |item: &str, key: &str| Whitespace::Separators {
+            item: item.to_owned(),
+            key: key.to_owned(),
+        };
+        let whitespace = match (self.separators.as_deref(), self.whitespace) {
+            (Some([item, key]), _) => fixed(item, key),
+            (_, Spacing::Fixed) => fixed(", ", ": "),
+            (_, Spacing::Compact) => Whitespace::Compact,
+            (_, Spacing::Flexible) => Whitespace::Flexible,
+        };
+        let is_strict = self.strict_objects || (is_strict_by_default && !self.no_strict_objects);
+        Reader::new().any_order(self.any_order).whitespace(whitespace).strict_objects(is_strict)
+    }
+}
