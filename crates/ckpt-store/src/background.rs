@@ -1,0 +1,102 @@
+//! Saving while training goes on.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use safetensors::{Dtype, View};
+
+use crate::checkpoint::{NamedTensor, boxed};
+use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
+
+pub(crate) struct BackgroundSave {
+    index: u64,
+    thread: JoinHandle<Result<Saved>>,
+}
+
+impl BackgroundSave {
+    fn join(self) -> Result<Saved> {
+        let result = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        result.map_err(|error| Error::Background { index: self.index, source: Box::new(error) })
+    }
+}
+
+impl Store {
+    /// Copies the tensors, and returns while another thread does what [`save`](Self::save) does.
+    ///
+    /// One save runs at a time, so memory holds one copy: every write first waits for the save in
+    /// progress. If that failed, the write returns [`Error::Background`] and does nothing. Call
+    /// [`wait`](Self::wait) after the last save; an error that nobody took makes dropping the store
+    /// panic.
+    pub fn save_in_background(&self, index: u64, checkpoint: Checkpoint<'_>) -> Result<()> {
+        let mut slot = self.background.lock().unwrap_or_else(PoisonError::into_inner);
+        slot.take().map(BackgroundSave::join).transpose()?;
+        ranking::check_score(checkpoint.score)?;
+
+        let Checkpoint { weights, optimizer, info, score, vocabularies } = checkpoint;
+        let (weights, optimizer) = (copy(weights), optimizer.map(copy));
+        let store = Self {
+            backend: self.backend.clone(),
+            options: self.options.clone(),
+            background: Mutex::new(None),
+        };
+        let save = move || {
+            let (weights, optimizer) = (boxed(weights), optimizer.map(boxed));
+            store.save(index, Checkpoint { weights, optimizer, info, score, vocabularies })
+        };
+        let thread = thread::Builder::new().name("ckpt-store".to_owned()).spawn(save);
+        let thread =
+            thread.map_err(|error| Error::io("start a save in", self.backend.locate(""), error))?;
+        *slot = Some(BackgroundSave { index, thread });
+        Ok(())
+    }
+
+    /// Waits for the background save, and gives its outcome; `None` if there is none to report.
+    pub fn wait(&self) -> Result<Option<Saved>> {
+        let mut slot = self.background.lock().unwrap_or_else(PoisonError::into_inner);
+        slot.take().map(BackgroundSave::join).transpose()
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        match self.wait() {
+            Ok(_) => {}
+            Err(error) if thread::panicking() => eprintln!("{error}: {error:?}"),
+            Err(error) => panic!("{error}, and `Store::wait` was never called: {error:?}"),
+        }
+    }
+}
+
+struct CopiedTensor {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    data: Vec<u8>,
+}
+
+fn copy(tensors: Vec<NamedTensor<'_>>) -> Vec<(String, CopiedTensor)> {
+    let copy_one = |view: &dyn View| CopiedTensor {
+        dtype: view.dtype(),
+        shape: view.shape().to_vec(),
+        data: view.data().into_owned(),
+    };
+    tensors.into_iter().map(|(name, view)| (name, copy_one(&*view))).collect()
+}
+
+impl View for CopiedTensor {
+    fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    fn data(&self) -> Cow<'_, [u8]> {
+        Cow::Borrowed(&self.data)
+    }
+
+    fn data_len(&self) -> usize {
+        self.data.len()
+    }
+}

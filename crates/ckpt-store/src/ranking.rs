@@ -1,0 +1,182 @@
+//! The best checkpoints and their scores.
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::WORK_DIR;
+use crate::journal::{self, Snapshot};
+use crate::layout::INDEX;
+use crate::shard_index::ShardIndex;
+use crate::transaction::Transaction;
+use crate::{Error, Id, Result, Store};
+
+/// Which of two scores wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Better {
+    /// As for accuracy or BLEU.
+    #[default]
+    Higher,
+    /// As for a loss.
+    Lower,
+}
+
+impl Better {
+    fn beats(self, score: f64, other: f64) -> bool {
+        match self {
+            Self::Higher => score > other,
+            Self::Lower => score < other,
+        }
+    }
+
+    fn word(self) -> &'static str {
+        match self {
+            Self::Higher => "higher",
+            Self::Lower => "lower",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    better: Better,
+}
+
+pub(crate) fn check_score(score: Option<f64>) -> Result<()> {
+    match score {
+        Some(score) if !score.is_finite() => {
+            Err(Error::Invalid(format!("a score must be finite, not {score}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Store {
+    /// The scores of the ranks, from best to worst.
+    pub fn scores(&self) -> Result<Vec<f64>> {
+        self.read(|snapshot| self.read_scores(snapshot))
+    }
+
+    pub(crate) fn read_scores(&self, snapshot: &Snapshot<'_>) -> Result<Vec<f64>> {
+        Ok(snapshot.read_json(&self.layout().score_file)?.unwrap_or_default())
+    }
+
+    fn order_file(&self) -> String {
+        format!("{WORK_DIR}/order-{}.json", self.layout().score_file)
+    }
+
+    fn remembered_order(&self, snapshot: &Snapshot<'_>) -> Result<Option<Better>> {
+        let name = self.order_file();
+        let Some(bytes) = snapshot.read(&name)? else { return Ok(None) };
+        journal::decode(snapshot.backend, &name, &bytes).map(|Order { better }| Some(better))
+    }
+
+    /// The scores, provided that they are in order and that every ranked checkpoint has one.
+    pub(crate) fn checked_scores(&self, snapshot: &Snapshot<'_>) -> Result<Vec<f64>> {
+        let (layout, scores) = (self.layout(), self.read_scores(snapshot)?);
+        let damaged = |reason| Err(Error::damaged(self.backend.locate(&layout.score_file), reason));
+        let better = self.remembered_order(snapshot)?.or(self.options.better).unwrap_or_default();
+        if !scores.is_sorted_by(|earlier, later| !better.beats(*later, *earlier)) {
+            return damaged(format!(
+                "its scores are not from best to worst, where {} is better",
+                better.word()
+            ));
+        }
+        match layout.ids(&snapshot.names).range(Id::Best(scores.len())..Id::Demoted).next() {
+            Some(&id) => damaged(format!("it has no score for {}", layout.stem(id))),
+            None => Ok(scores),
+        }
+    }
+
+    /// Settles which scores win, and has the folder remember it.
+    fn settle_order(&self, transaction: &mut Transaction<'_>) -> Result<Better> {
+        let remembered = self.remembered_order(&transaction.before)?;
+        let better = self.options.better.or(remembered).unwrap_or_default();
+        if remembered == Some(better) {
+            return Ok(better);
+        }
+        if let Some(remembered) = remembered
+            && !self.read_scores(&transaction.before)?.is_empty()
+        {
+            return Err(Error::Invalid(format!(
+                "{} ranks {} scores first, and cannot change to {}",
+                self.backend.locate("").display(),
+                remembered.word(),
+                better.word()
+            )));
+        }
+        self.checked_scores(&transaction.before)?;
+        transaction.put_bytes(self.order_file(), &journal::encode(&Order { better }))?;
+        Ok(better)
+    }
+
+    /// Frees the rank that `score` wins, if any, by moving the worse ones down.
+    pub(crate) fn make_room(
+        &self,
+        transaction: &mut Transaction<'_>,
+        score: Option<f64>,
+    ) -> Result<Option<usize>> {
+        let Some(score) = score else {
+            if self.options.better.is_some() {
+                self.settle_order(transaction)?;
+            }
+            return Ok(None);
+        };
+        let layout = self.layout();
+        let better = self.settle_order(transaction)?;
+        let old_scores = self.checked_scores(&transaction.before)?;
+        let served = self.read_served(&transaction.before)?;
+
+        // Each score with its old rank. One whose checkpoint was deleted by hand gives up its place.
+        let mut ranks: Vec<_> = (old_scores.iter().enumerate())
+            .filter(|(rank, _)| layout.entry(&transaction.before.names, Id::Best(*rank)).is_some())
+            .map(|(rank, score)| (Some(rank), *score))
+            .collect();
+        let won = ranks.partition_point(|(_, other)| !better.beats(score, *other));
+        ranks.insert(won, (None, score));
+
+        // From the worst up, so that a file has its new name before its old one is taken.
+        for (rank, (old_rank, _)) in ranks.iter().enumerate().rev() {
+            let Some(old) = old_rank.map(Id::Best) else { continue };
+            let served_suffix = served.as_ref().and_then(|served| served.suffix_of(layout, old));
+            let new = match served_suffix {
+                _ if rank < self.options.keep_best => Id::Best(rank),
+                Some(_) => Id::Demoted,
+                None => {
+                    self.discard(transaction, old);
+                    continue;
+                }
+            };
+            if new != old {
+                self.relabel(transaction, old, new)?;
+                if let Some(suffix) = served_suffix {
+                    let name = format!("{}{suffix}", layout.stem(new));
+                    transaction.put_bytes(layout.serve_file.clone(), name.as_bytes())?;
+                }
+            }
+        }
+
+        let scores: Vec<_> =
+            ranks.iter().take(self.options.keep_best).map(|(_, score)| *score).collect();
+        if won < scores.len() || scores != old_scores {
+            let text = serde_json::json!(scores).to_string();
+            transaction.put_bytes(layout.score_file.clone(), text.as_bytes())?;
+        }
+        Ok((won < scores.len()).then_some(won))
+    }
+
+    fn relabel(&self, transaction: &mut Transaction<'_>, old: Id, new: Id) -> Result<()> {
+        let (old_stem, new_stem) = (self.layout().stem(old), self.layout().stem(new));
+        self.discard(transaction, new);
+        for suffix in self.layout().suffixes(&transaction.before.names, old) {
+            let (from, to) = (format!("{old_stem}{suffix}"), format!("{new_stem}{suffix}"));
+            if suffix == INDEX {
+                let index = transaction.before.read(&from)?.unwrap_or_default();
+                transaction.put_bytes(to, &ShardIndex::with_stem(&index, &old_stem, &new_stem))?;
+                transaction.remove(from);
+            } else {
+                transaction.rename(from, to)?;
+            }
+        }
+        Ok(())
+    }
+}

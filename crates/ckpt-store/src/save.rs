@@ -1,0 +1,112 @@
+//! Saving, and keeping the last few.
+
+use crate::layout::INDEX;
+use crate::shard_index::ShardIndex;
+use crate::transaction::{Transaction, unique};
+use crate::{Checkpoint, Id, Result, Store, ranking};
+
+/// What a save did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The rank that the checkpoint won, if any; 0 is the best.
+    pub rank: Option<usize>,
+    /// The indices that retention removed.
+    pub removed: Vec<u64>,
+}
+
+/// A checkpoint whose files are durable in the work folder.
+pub(crate) struct Staged {
+    /// Each file's name there, and the suffix that it is to have.
+    pub files: Vec<(String, String)>,
+    pub shard_index: Option<Vec<u8>>,
+}
+
+impl Store {
+    /// Saves `model_<index>`, ranks it if it has a [score](Checkpoint::score), and removes the
+    /// lowest indices beyond [`keep_last`](crate::Options::keep_last), all in one durable step.
+    ///
+    /// The checkpoint just saved always stays. Saving an index again replaces it, and removes no
+    /// other index.
+    pub fn save(&self, index: u64, checkpoint: Checkpoint<'_>) -> Result<Saved> {
+        self.save_as(Some(index), checkpoint)
+    }
+
+    /// Saves a checkpoint among the best only, and gives its rank. If it wins none, its tensors
+    /// are not written.
+    pub fn save_best(&self, score: f64, checkpoint: Checkpoint<'_>) -> Result<Option<usize>> {
+        Ok(self.save_as(None, checkpoint.score(score))?.rank)
+    }
+
+    fn save_as(&self, index: Option<u64>, checkpoint: Checkpoint<'_>) -> Result<Saved> {
+        ranking::check_score(checkpoint.score)?;
+        let mut transaction = self.begin()?;
+        if let Some(vocabularies) = &checkpoint.vocabularies {
+            self.stage_vocabularies(&mut transaction, vocabularies)?;
+        }
+        self.commit_checkpoint(transaction, index, checkpoint.score, || {
+            let base = Transaction::staging_name();
+            let suffixes = checkpoint.write(&*self.backend, &base, &unique())?;
+            let files = suffixes.into_iter().map(|end| (format!("{base}{end}"), end.to_owned()));
+            Ok(Staged { files: files.collect(), shard_index: None })
+        })
+    }
+
+    /// Plans ranks and retention, calls `stage` if the checkpoint has a place, and commits.
+    pub(crate) fn commit_checkpoint(
+        &self,
+        mut transaction: Transaction<'_>,
+        index: Option<u64>,
+        score: Option<f64>,
+        stage: impl FnOnce() -> Result<Staged>,
+    ) -> Result<Saved> {
+        let rank = self.make_room(&mut transaction, score)?;
+        let removed = index.map_or(Ok(Vec::new()), |index| self.rotate(&mut transaction, index))?;
+        let places: Vec<_> = rank.map(Id::Best).into_iter().chain(index.map(Id::Recent)).collect();
+        if let Some(&last) = places.last() {
+            let staged = stage()?;
+            for &id in &places {
+                let stem = self.layout().stem(id);
+                self.discard(&mut transaction, id);
+                for (file, suffix) in &staged.files {
+                    if id == last {
+                        transaction.put(file.clone(), format!("{stem}{suffix}"));
+                    } else {
+                        transaction.put_twin(file, format!("{stem}{suffix}"))?;
+                    }
+                }
+                if let Some(index) = &staged.shard_index {
+                    transaction.put_bytes(
+                        format!("{stem}{INDEX}"),
+                        &ShardIndex::with_stem(index, "", &stem),
+                    )?;
+                }
+            }
+        }
+        transaction.commit()?;
+        Ok(Saved { rank, removed })
+    }
+
+    fn rotate(&self, transaction: &mut Transaction<'_>, index: u64) -> Result<Vec<u64>> {
+        let mut old = self.read_indices(&transaction.before);
+        if old.contains(&index) {
+            return Ok(Vec::new());
+        }
+        old.truncate(old.len().saturating_sub(self.options.keep_last - 1));
+        if let Some(served) = self.read_served(&transaction.before)? {
+            old.retain(|&index| served.suffix_of(self.layout(), Id::Recent(index)).is_none());
+        }
+        for &index in &old {
+            self.discard(transaction, Id::Recent(index));
+        }
+        Ok(old)
+    }
+
+    /// Removes the files of a checkpoint, the index of its shards first.
+    pub(crate) fn discard(&self, transaction: &mut Transaction<'_>, id: Id) {
+        let stem = self.layout().stem(id);
+        for suffix in self.layout().suffixes(&transaction.before.names, id).iter().rev() {
+            transaction.remove(format!("{stem}{suffix}"));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Which model is being served.
+
+use crate::journal::Snapshot;
+use crate::layout::{Layout, check_name, is_entry, without_bom};
+use crate::{Error, Id, Loaded, Result, Store};
+
+/// What the serve file says.
+pub(crate) struct Served(String);
+
+impl Served {
+    /// The checkpoint that is meant, and what follows its stem: `model_3` means `model_3.safetensors`.
+    fn checkpoint(&self, layout: &Layout) -> Option<(Id, &str)> {
+        // Someone may have written a path. Taking it for a file of this folder errs towards keeping.
+        let name = self.0.rsplit(['/', '\\']).next()?;
+        layout.split(name).find(|(_, suffix)| suffix.is_empty() || is_entry(suffix))
+    }
+
+    pub fn suffix_of(&self, layout: &Layout, id: Id) -> Option<&str> {
+        self.checkpoint(layout).filter(|(served, _)| *served == id).map(|(_, suffix)| suffix)
+    }
+
+    fn file(&self, layout: &Layout, snapshot: &Snapshot<'_>) -> Option<String> {
+        match self.checkpoint(layout) {
+            Some((id, _)) => layout.entry(&snapshot.names, id),
+            None => snapshot.names.get(&self.0).cloned(),
+        }
+    }
+}
+
+impl Store {
+    /// Chooses the model to serve, by the name of a file in the folder. A checkpoint's name may
+    /// lack its extension.
+    ///
+    /// Retention keeps that checkpoint. When its rank changes, the name follows it; when it loses
+    /// its rank, it becomes [`Id::Demoted`].
+    pub fn set_served(&self, name: &str) -> Result<()> {
+        check_name(name)?;
+        let (layout, served) = (self.layout(), Served(name.to_owned()));
+        let mut transaction = self.begin()?;
+        if served.file(layout, &transaction.before).is_none() {
+            return Err(Error::NotFound(self.backend.locate(name)));
+        }
+        if served.suffix_of(layout, Id::Demoted).is_none() {
+            self.discard(&mut transaction, Id::Demoted);
+        }
+        transaction.put_bytes(layout.serve_file.clone(), name.as_bytes())?;
+        transaction.commit()
+    }
+
+    /// The name of the model to serve, if one was chosen.
+    pub fn served(&self) -> Result<Option<String>> {
+        self.read(|snapshot| Ok(self.read_served(snapshot)?.map(|served| served.0)))
+    }
+
+    /// Loads the model to serve. Unlike getting its name and then loading that, this is one step,
+    /// which a change of ranks cannot come between.
+    pub fn load_served(&self) -> Result<Option<Loaded>> {
+        self.read(|snapshot| {
+            let file = self.served_file(snapshot)?;
+            file.map(|file| Self::load_entry(snapshot, &file, self.options.verify_on_load))
+                .transpose()
+        })
+    }
+
+    pub(crate) fn read_served(&self, snapshot: &Snapshot<'_>) -> Result<Option<Served>> {
+        let file = &self.layout().serve_file;
+        let bytes = snapshot.read(file)?.unwrap_or_default();
+        let name = str::from_utf8(without_bom(&bytes)).map(str::trim).ok();
+        match name.filter(|name| !name.contains(char::is_control)) {
+            Some(name) => Ok((!name.is_empty()).then(|| Served(name.to_owned()))),
+            None => Err(Error::damaged(self.backend.locate(file), "it is not one line of UTF-8")),
+        }
+    }
+
+    pub(crate) fn served_file(&self, snapshot: &Snapshot<'_>) -> Result<Option<String>> {
+        let Some(served) = self.read_served(snapshot)? else { return Ok(None) };
+        served.file(self.layout(), snapshot).map(Some).ok_or_else(|| {
+            let reason = format!("it names {}, which is not in the folder", served.0);
+            Error::damaged(self.backend.locate(&self.layout().serve_file), reason)
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! One checkpoint from many writers.
+//!
+//! Each rank writes its shard into the work folder without the lock, then takes the lock to leave
+//! a receipt. The rank that finds every other receipt there commits the whole checkpoint.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::{Area, WORK_DIR};
+use crate::journal;
+use crate::layout::{OPTIMIZER, WEIGHTS, shard_suffix, split_number};
+use crate::save::Staged;
+use crate::shard_index::{MOST_SHARDS, ShardIndex};
+use crate::tensor_file::Header;
+use crate::transaction::{Transaction, unique};
+use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
+
+/// One writer's place among those that save a checkpoint together.
+#[derive(Clone, Debug)]
+pub struct Shard {
+    rank: usize,
+    world_size: usize,
+    attempt: String,
+}
+
+impl Shard {
+    /// Writer `rank` of `world_size`, counted from 0; there can be 99,999.
+    ///
+    /// `attempt` is the same for all ranks and new each time the job starts, such as a job id with
+    /// its restart count. It keeps the shards of a job that died from completing a checkpoint of
+    /// this one. It has up to 64 ASCII letters, digits, `.`, `_` and `-`.
+    pub fn new(rank: usize, world_size: usize, attempt: &str) -> Result<Self> {
+        if rank >= world_size || world_size > MOST_SHARDS {
+            return Err(Error::Invalid(format!(
+                "rank {rank} of {world_size}: it must be below the world size, which is at most {MOST_SHARDS}"
+            )));
+        }
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if !(1..=64).contains(&attempt.len()) || !attempt.bytes().all(is_allowed) {
+            return Err(Error::Invalid(format!(
+                "the attempt {attempt:?} is not 1 to 64 ASCII letters, digits, `.`, `_` and `-`"
+            )));
+        }
+        Ok(Self { rank, world_size, attempt: attempt.to_owned() })
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Receipt {
+    /// The name of the shard's files, less their suffixes.
+    base: String,
+    has_optimizer: bool,
+    score: Option<f64>,
+}
+
+impl Receipt {
+    fn suffixes(&self) -> &'static [&'static str] {
+        if self.has_optimizer { &[OPTIMIZER, WEIGHTS] } else { &[WEIGHTS] }
+    }
+}
+
+impl Store {
+    /// Saves this rank's part of `model_<index>`. No rank waits for another.
+    ///
+    /// The checkpoint exists, and retention runs, only once all ranks have saved: the last gets
+    /// `Some`, the others `None`. A tensor's name may be in one shard only. Any rank may give the
+    /// score, and those that do must agree. Shards that dead attempts left at this index or below
+    /// are removed with the commit.
+    pub fn save_shard(
+        &self,
+        index: u64,
+        shard: &Shard,
+        checkpoint: Checkpoint<'_>,
+    ) -> Result<Option<Saved>> {
+        ranking::check_score(checkpoint.score)?;
+        self.wait()?;
+        self.backend.prepare()?;
+        let save = format!("{index}-{}-{}", shard.attempt, shard.world_size);
+        let receipt = Receipt {
+            base: format!("{}{save}-{}", self.waiting_prefix(), unique()),
+            has_optimizer: checkpoint.optimizer.is_some(),
+            score: checkpoint.score,
+        };
+        let prepared =
+            checkpoint.write(&*self.backend, &receipt.base, &save).and_then(|_| self.begin());
+        let mut transaction = prepared.inspect_err(|_| {
+            for suffix in receipt.suffixes() {
+                let _ = self.backend.remove(&format!("{}{suffix}", receipt.base));
+            }
+        })?;
+        if let Some(vocabularies) = &checkpoint.vocabularies {
+            self.stage_vocabularies(&mut transaction, vocabularies)?;
+        }
+
+        let receipt_file = |rank| format!("{}{save}-{rank}.json", self.waiting_prefix());
+        let waiting: BTreeSet<_> = self.backend.list(Area::Work)?.into_iter().collect();
+        if waiting.contains(&receipt_file(shard.rank)) {
+            return Err(Error::Invalid(format!(
+                "rank {} has already saved checkpoint {index} in the attempt `{}`",
+                shard.rank, shard.attempt
+            )));
+        }
+        if (0..shard.world_size)
+            .any(|rank| rank != shard.rank && !waiting.contains(&receipt_file(rank)))
+        {
+            transaction.put_bytes(receipt_file(shard.rank), &journal::encode(&receipt))?;
+            return transaction.commit().map(|()| None);
+        }
+
+        let receipts = (0..shard.world_size)
+            .map(|rank| match rank == shard.rank {
+                true => Ok(receipt.clone()),
+                false => self.read_receipt(&transaction, &receipt_file(rank)),
+            })
+            .collect::<Result<Vec<_>>>()?;
+        let score = agreed_score(&receipts)?;
+        let staged = self.gather(&receipts)?;
+        let used: BTreeSet<_> = staged.files.iter().map(|(file, _)| file).collect();
+        for name in waiting.into_iter().filter(|name| !used.contains(name)) {
+            let number = name.strip_prefix(&self.waiting_prefix()).and_then(split_number);
+            if number.is_some_and(|(other, rest)| other <= index && rest.starts_with('-')) {
+                transaction.remove(name);
+            }
+        }
+        self.commit_checkpoint(transaction, Some(index), score, || Ok(staged)).map(Some)
+    }
+
+    fn waiting_prefix(&self) -> String {
+        format!("{WORK_DIR}/shard-{}_", self.layout().prefix)
+    }
+
+    fn read_receipt(&self, transaction: &Transaction<'_>, name: &str) -> Result<Receipt> {
+        let bytes = transaction.before.read(name)?.unwrap_or_default();
+        let receipt: Receipt = journal::decode(&*self.backend, name, &bytes)?;
+        if !receipt.base.starts_with(&self.waiting_prefix()) || !journal::is_inside(&receipt.base) {
+            return Err(Error::damaged(self.backend.locate(name), "it does not name a shard"));
+        }
+        Ok(receipt)
+    }
+
+    /// Checks that the shards are all there and do not overlap, and indexes them.
+    fn gather(&self, receipts: &[Receipt]) -> Result<Staged> {
+        let (mut files, mut total_size) = (Vec::new(), 0);
+        let (mut weights, mut optimizer) = (BTreeMap::new(), BTreeMap::new());
+        for (rank, receipt) in receipts.iter().enumerate() {
+            for &kind in receipt.suffixes() {
+                let file = format!("{}{kind}", receipt.base);
+                let path = self.backend.locate(&file);
+                let blob =
+                    self.backend.open(&file)?.ok_or_else(|| Error::NotFound(path.clone()))?;
+                let table = Header::read(&*blob, path)?.table;
+                let suffix = shard_suffix(rank, receipts.len(), kind);
+                let homes = if kind == WEIGHTS {
+                    total_size += table.data_len();
+                    &mut weights
+                } else {
+                    &mut optimizer
+                };
+                for name in table.offset_keys() {
+                    if homes.insert(name.clone(), suffix.clone()).is_some() {
+                        return Err(Error::Invalid(format!(
+                            "rank {rank} and an earlier rank both saved the tensor `{name}`"
+                        )));
+                    }
+                }
+                files.push((file, suffix));
+            }
+        }
+        Ok(Staged {
+            files,
+            shard_index: Some(ShardIndex::encode(weights, receipts.len(), total_size)),
+        })
+    }
+}
+
+fn agreed_score(receipts: &[Receipt]) -> Result<Option<f64>> {
+    let mut scores = receipts.iter().filter_map(|receipt| receipt.score);
+    let first = scores.next();
+    match (first, scores.find(|score| Some(*score) != first)) {
+        (Some(first), Some(other)) => {
+            Err(Error::Invalid(format!("the ranks give different scores: {first} and {other}")))
+        }
+        _ => Ok(first),
+    }
+}

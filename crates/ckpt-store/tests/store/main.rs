@@ -1,0 +1,17 @@
+//! The store as its users see it. The tests that fail each file operation are in `src/crash_tests`.
+
+#[cfg(feature = "candle")]
+mod candle;
+mod concurrency;
+mod damage;
+mod folder;
+mod formats;
+mod kill;
+mod marked;
+mod python;
+#[cfg(feature = "pytorch")]
+mod pytorch;
+mod retention;
+#[cfg(feature = "object-store")]
+mod s3;
+mod shards;

@@ -1,0 +1,67 @@
+//! `tests/python/make_state_dicts.py` wrote the fixtures with PyTorch.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ckpt_store::{Loaded, StateDict, Store};
+
+use crate::marked::fresh;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/pytorch").join(name)
+}
+
+#[test]
+fn both_formats_import_exactly() {
+    let (_folder, store) = fresh(Store::options());
+    let expected = Loaded::from_path(fixture("expected.safetensors")).unwrap();
+    for (index, name, absent, skipped) in
+        [(0, "archive.pt", "", &["epoch"][..]), (1, "stream.pkl", "float8", &[])]
+    {
+        let state = StateDict::from_path(fixture(name)).unwrap();
+        assert_eq!(state.skipped(), skipped);
+        store.save(index, state.to_checkpoint()).unwrap();
+        let wanted = Vec::from_iter(expected.weights().iter().filter(|(name, _)| *name != absent));
+        assert_eq!(Vec::from_iter(store.load(index).unwrap().weights().iter()), wanted);
+    }
+    let error = StateDict::from_path(fixture("sparse.pt")).unwrap_err().to_string();
+    assert!(error.contains("`sparse` is not a dense tensor"), "{error}");
+}
+
+#[test]
+fn pickles_that_call_nest_or_multiply_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let magic = &fs::read(fixture("stream.pkl")).unwrap()[..15];
+    let cases = [
+        (b"cbuiltins\nprint\n)R".to_vec(), "no state dict"),
+        ([b"N".to_vec(), vec![0x85; 100_000]].concat(), "nested"),
+        ([b"N".to_vec(), b"q\0h\0\x86".repeat(60)].concat(), "limit of work"),
+    ];
+    for (pickle, reason) in cases {
+        let path = folder.path().join("model.pkl");
+        fs::write(&path, [magic, b"N.N.", &pickle, b".]."].concat()).unwrap();
+        let error = StateDict::from_path(path).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn mangled_files_never_panic() {
+    let (folder, store) = fresh(Store::options());
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in ["archive.pt", "stream.pkl"] {
+        let intact = fs::read(fixture(name)).unwrap();
+        for round in 0..200 {
+            let (mut bytes, path) = (intact.clone(), folder.path().join(format!("{round}{name}")));
+            bytes[random.usize(..intact.len())] = random.u8(..);
+            fs::write(&path, &bytes).unwrap();
+            if let Ok(state) = StateDict::from_path(&path)
+                && store.save(0, state.to_checkpoint()).is_ok()
+            {
+                store.load(0).unwrap();
+            }
+            fs::write(&path, &intact[..random.usize(..intact.len() - 1)]).unwrap();
+            assert!(StateDict::from_path(&path).is_err());
+        }
+    }
+}
