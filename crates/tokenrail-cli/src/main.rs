@@ -1,6 +1,7 @@
 //! The `tokenrail` command.
 
 mod check;
+mod ckpt;
 #[cfg(feature = "generate")]
 mod generate;
 mod grammar_file;
@@ -34,6 +35,8 @@ enum Command {
     Mask(mask::Args),
     /// Show a tokenizer's kind, size, EOS and hash, or the bytes of its tokens
     Vocab(vocab::Args),
+    /// Keep a training run's checkpoints
+    Ckpt(ckpt::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -43,6 +46,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Check(args) => check::run(args),
         Command::Mask(args) => mask::run(args),
         Command::Vocab(args) => vocab::run(args),
+        Command::Ckpt(args) => ckpt::run(args),
     }
 }
 

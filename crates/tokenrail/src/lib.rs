@@ -1,5 +1,7 @@
 //! The tokenrail crates under one name, a feature each.
 
+#[cfg(feature = "ckpt-store")]
+pub use ckpt_store;
 #[cfg(feature = "grammar-convert")]
 pub use grammar_convert;
 #[cfg(feature = "grammar-match")]

@@ -1,3 +1,4 @@
 //! Runs the built `tokenrail` command.
 
+mod ckpt;
 mod vocab;
