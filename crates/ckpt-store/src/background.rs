@@ -1,6 +1,8 @@
 //! Saving while training goes on.
 
 use std::borrow::Cow;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 
@@ -11,12 +13,15 @@ use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
 
 pub(crate) struct BackgroundSave {
     index: u64,
+    folder: PathBuf,
     thread: JoinHandle<Result<Saved>>,
 }
 
 impl BackgroundSave {
     fn join(self) -> Result<Saved> {
-        let result = self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        // Resuming the panic here could abort the process: this also runs during unwinding.
+        let panicked = |_| Err(Error::io("save in", self.folder, io::Error::other("it panicked")));
+        let result = self.thread.join().unwrap_or_else(panicked);
         result.map_err(|error| Error::Background { index: self.index, source: Box::new(error) })
     }
 }
@@ -45,9 +50,9 @@ impl Store {
             store.save(index, Checkpoint { weights, optimizer, info, score, vocabularies })
         };
         let thread = thread::Builder::new().name("ckpt-store".to_owned()).spawn(save);
-        let thread =
-            thread.map_err(|error| Error::io("start a save in", self.backend.locate(""), error))?;
-        *slot = Some(BackgroundSave { index, thread });
+        let folder = self.backend.locate("");
+        let thread = thread.map_err(|error| Error::io("start a save in", &folder, error))?;
+        *slot = Some(BackgroundSave { index, folder, thread });
         Ok(())
     }
 
@@ -62,7 +67,10 @@ impl Drop for Store {
     fn drop(&mut self) {
         match self.wait() {
             Ok(_) => {}
-            Err(error) if thread::panicking() => eprintln!("{error}: {error:?}"),
+            // A second panic would abort, and `eprintln!` panics if stderr is closed.
+            Err(error) if thread::panicking() => {
+                let _ = writeln!(io::stderr(), "{error}: {error:?}");
+            }
             Err(error) => panic!("{error}, and `Store::wait` was never called: {error:?}"),
         }
     }
@@ -98,5 +106,25 @@ impl View for CopiedTensor {
 
     fn data_len(&self) -> usize {
         self.data.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_that_panicked_does_not_abort_a_thread_that_is_unwinding() {
+        let folder = tempfile::tempdir().unwrap();
+        let stores = [(); 2].map(|()| {
+            let store = Store::open(folder.path()).unwrap();
+            let thread = thread::spawn(|| panic!("in the background"));
+            let save = BackgroundSave { index: 7, folder: folder.path().to_owned(), thread };
+            *store.background.lock().unwrap() = Some(save);
+            store
+        });
+        // The first store panics, so the second is dropped during unwinding.
+        let panic = thread::spawn(|| drop(stores)).join().unwrap_err();
+        assert!(panic.downcast_ref::<String>().unwrap().contains("was never called"));
     }
 }

@@ -19,7 +19,7 @@ use crate::{Options, Result};
 ///
 /// # Panics
 /// Dropping the store waits for a [background save](Self::save_in_background), and panics if that
-/// failed and no call has reported it.
+/// failed and no call has reported it. A thread that is already panicking prints the error instead.
 pub struct Store {
     pub(crate) backend: Arc<dyn Backend>,
     pub(crate) options: Options,
