@@ -3,6 +3,7 @@
 mod ci;
 mod llama3;
 mod mask_kernels;
+mod maskbench;
 mod peers;
 mod python;
 mod transformers;
@@ -17,6 +18,8 @@ use xshell::Shell;
 enum Task {
     /// Run the formatters, the lints, the tests and rustdoc
     Ci,
+    /// Time our masks beside llguidance's, on real schemas
+    Maskbench(maskbench::Args),
     /// Make the Python environment that the tests compare against
     Oracles,
     /// Run the comparisons that need heavy installs
@@ -29,6 +32,7 @@ fn main() -> Result<()> {
     shell.change_dir(test_oracles::workspace_root());
     match task {
         Task::Ci => ci::run(&shell),
+        Task::Maskbench(args) => maskbench::run(&shell, &args),
         Task::Oracles => python::environment(&shell, "oracles").map(drop),
         Task::Peers(args) => peers::run(&shell, &args),
     }

@@ -178,7 +178,8 @@ fn regex() -> String {
     let escape = r"\\[dDwWsStnrfv^$\\.*+?()\[\]{}|/]";
     let member = format!(r"([^\\\[\]\-^&~]|{escape}|\\-|a-[f-z]|A-[F-Z]|[01]-[1-9])");
     let atom = format!(r"[^\\\[\](){{}}|*+?^$]|{escape}|\[\^?{member}+-?\]");
-    let quantifier = r"(([*+?]|\{\d\d?,?\}|\{[01],[1-9]\d?\})\??)?";
+    let quantifier =
+        r"(([*+?]|\{\d{1,3},?\}|\{[01],[1-9]\d{0,2}\}|\{\d,[1-9]\d\d?\}|\{[2-4],[4-9]\})\??)?";
     let level = |group: String| format!(r"([|^$]|({atom}{group}){quantifier})*");
     (0..3).fold(level(String::new()), |inner, _| level(format!(r"|\((\?:)?{inner}\)")))
 }

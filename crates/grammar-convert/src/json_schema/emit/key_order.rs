@@ -27,7 +27,27 @@ pub(super) fn reconcile(mut orders: Vec<Vec<usize>>, members: usize) -> Vec<Vec<
             },
         );
         orders.iter_mut().for_each(|order| order.retain(|member| !disputed.contains(member)));
+        free_shared(&mut orders, members);
     }
     orders.retain(|order| order.len() > 1);
     orders
+}
+
+/// A person writes a key with whichever branch they start on. So a key that two lists share keeps
+/// its place only in a list that the other contains.
+fn free_shared(orders: &mut Vec<Vec<usize>>, members: usize) {
+    orders.sort_unstable();
+    orders.dedup();
+    let mut lists_of = vec![Vec::new(); members];
+    for (list, order) in orders.iter().enumerate() {
+        order.iter().for_each(|&member| lists_of[member].push(list));
+    }
+    let mut shared = vec![0; orders.len()];
+    for order in orders {
+        let lists = || order.iter().flat_map(|&member| &lists_of[member]);
+        lists().for_each(|&list| shared[list] = 0);
+        lists().for_each(|&list| shared[list] += 1);
+        let length = order.len();
+        order.retain(|&member| lists_of[member].iter().all(|&list| shared[list] == length));
+    }
 }

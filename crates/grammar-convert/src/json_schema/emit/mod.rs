@@ -1,6 +1,7 @@
 //! From formulas to rules: one rule for each distinct formula that a value must be in.
 
 mod array;
+mod distinct;
 mod key_order;
 mod number;
 mod object;

@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::distinct::DISTINCT_STRINGS;
 use super::{Emitter, key_order, spelling};
 use crate::Error;
-use crate::ir::{CharSet, Expr, Member, Schedule, Unordered};
+use crate::ir::{Expr, Member, Schedule, Unordered};
 use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
 use crate::json_schema::scalars::Side;
-use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape, Region};
+use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape};
 
 /// A free order keeps a set of keys for each key.
 const MOST_UNORDERED: usize = 4096;
@@ -37,7 +38,7 @@ struct Entry {
 impl Emitter<'_> {
     pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
         for shape in self.schema.shapes::<ObjectShape>(formula)? {
-            let mut layouts = vec![self.entries(&shape)?];
+            let mut layouts = self.layouts(&shape)?;
             for &(keys, values) in &shape.some {
                 layouts = self.with_witness(layouts, keys, values)?;
             }
@@ -49,7 +50,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    fn entries(&mut self, shape: &ObjectShape) -> Result<Vec<Entry>, Error> {
+    fn layouts(&mut self, shape: &ObjectShape) -> Result<Vec<Vec<Entry>>, Error> {
         let entry = |keys, value, is_required| Entry {
             keys,
             value,
@@ -65,7 +66,7 @@ impl Emitter<'_> {
             });
         let is_strict =
             self.schema.reader.strict_objects && !shape.orders.is_empty() && shape.min <= declared;
-        let mut cuts: Vec<Formula> = shape.some.iter().map(|&(keys, _)| keys).collect();
+        let cuts: Vec<Formula> = shape.some.iter().map(|&(keys, _)| keys).collect();
         let invited = if is_strict {
             self.schema.formulas.or(shape.invited.iter().chain(&cuts).copied())
         } else {
@@ -81,39 +82,30 @@ impl Emitter<'_> {
             }
         }
         entries.sort_unstable();
-        let mut regions = shape.regions(&mut self.schema, invited, &cuts)?;
+        let regions = shape.regions(&mut self.schema, invited, &cuts)?;
+        let mut partitions = vec![vec![Formula::TRUE]];
         if shape.min > required + 1 && !regions.is_empty() {
-            let message = "`minProperties` is narrowed: undeclared keys count towards it only if their first letters or digits differ";
             let count = self.schema.formulas.object(ObjectRule::Count(shape.min, None));
             let keyword = self.schema.formulas.origin(count).unwrap_or(self.schema.blamed);
-            self.schema.warn(keyword, true, message.to_owned());
-            cuts = self.by_first_char();
-            regions = regions
-                .iter()
-                .flat_map(|region| cuts.iter().map(move |&cut| (region, cut)))
-                .map(|(region, cut)| Region {
-                    keys: self.schema.formulas.both(region.keys, cut),
-                    ..*region
-                })
-                .collect();
+            let message = format!(
+                "`minProperties` is narrowed: undeclared keys count only if {DISTINCT_STRINGS}"
+            );
+            self.schema.warn(keyword, true, message);
+            partitions = self.string_partitions().into();
         }
-        entries.extend(
-            regions.into_iter().map(|region| entry(Keys::Many(region.keys), region.value, false)),
-        );
-        Ok(entries)
-    }
-
-    /// A partition of the strings: a class for each ASCII letter or digit at the start, and the rest.
-    pub(super) fn by_first_char(&mut self) -> Vec<Formula> {
-        let listed = CharSet::new([('0', '9'), ('A', 'Z'), ('a', 'z')]);
-        let starting = |first: Expr| Expr::seq([first, Expr::anything()]);
-        let each = listed
-            .ranges()
-            .iter()
-            .flat_map(|&(low, high)| low..=high)
-            .map(|c| starting(Expr::Class(CharSet::new([(c, c)]))));
-        let languages = each.chain([starting(Expr::Class(listed.complement())).optional()]);
-        languages.map(|language| self.schema.text_formula(language.clone(), language)).collect()
+        let layout = |classes: Vec<Formula>| {
+            let parts =
+                regions.iter().flat_map(|region| classes.iter().map(move |&class| (region, class)));
+            let many = parts.map(|(region, class)| {
+                entry(
+                    Keys::Many(self.schema.formulas.both(region.keys, class)),
+                    region.value,
+                    false,
+                )
+            });
+            entries.iter().copied().chain(many).collect()
+        };
+        Ok(partitions.into_iter().map(layout).collect())
     }
 
     /// The layouts in which some key in `keys` has a value in `values`.

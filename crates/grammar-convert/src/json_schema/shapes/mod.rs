@@ -26,6 +26,12 @@ pub(super) trait Shape: Clone + Default {
     /// The values of this type that break a rule, as a formula of rules that hold.
     fn breaking(schema: &mut Schema<'_>, rule: &Node) -> Formula;
 
+    /// The values of this type that do not have the shape, if that takes fewer alternatives than
+    /// breaking its rules one by one.
+    fn complement(&self, _: &mut Schema<'_>) -> Option<Formula> {
+        None
+    }
+
     /// Whether surely no value has this shape.
     fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error>;
 
@@ -98,7 +104,12 @@ impl Schema<'_> {
             }
             let Some(refuted) = partial.refuted.pop() else { return Ok(None) };
             if !self.excludes(&partial.shape, refuted)? {
-                break self.negation::<S>(refuted);
+                let mut alone = Partial::<S>::default();
+                let is_one_shape = self.absorb(&mut alone, refuted)?
+                    && alone.unions.is_empty()
+                    && alone.refuted.is_empty();
+                let complement = is_one_shape.then(|| alone.shape.complement(self)).flatten();
+                break complement.unwrap_or_else(|| self.negation::<S>(refuted));
             }
         };
         self.blamed = self.formulas.origin(choice).unwrap_or(self.blamed);

@@ -213,6 +213,25 @@ impl Shape for ObjectShape {
         formulas.or(alternatives)
     }
 
+    /// A required key being absent or wrong is one alternative, so that `oneOf` over branches
+    /// that each require a key does not double with every branch.
+    fn complement(&self, schema: &mut Schema<'_>) -> Option<Formula> {
+        let mut alternatives = Vec::new();
+        for (&key, slot) in &self.slots {
+            let wrong = schema.formulas.not(slot.value);
+            alternatives.push(match slot.value {
+                _ if slot.is_required => schema.formulas.object(ObjectRule::Property(key, wrong)),
+                Formula::TRUE => Formula::FALSE,
+                value => Self::breaking(schema, &Node::Object(ObjectRule::Property(key, value))),
+            });
+        }
+        let each = self.each.iter().map(|&(keys, values)| ObjectRule::Each(keys, values));
+        let some = self.some.iter().map(|&(keys, values)| ObjectRule::Some(keys, values));
+        let rules = each.chain(some).chain([ObjectRule::Count(self.min, self.max)]);
+        alternatives.extend(rules.map(|rule| Self::breaking(schema, &Node::Object(rule))));
+        Some(schema.formulas.or(alternatives))
+    }
+
     fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
         if self.max.is_some_and(|max| {
             max < self.min.max(self.required.len() as u32).max(u32::from(!self.some.is_empty()))

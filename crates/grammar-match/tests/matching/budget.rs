@@ -1,0 +1,62 @@
+//! With a token budget, output always closes.
+
+use fastrand::Rng;
+use grammar_convert::Reader;
+use grammar_match::{CompiledGrammar, Compiler, Error, Grammar, Vocabulary};
+
+use crate::vocabularies::{self, EOS, acceptable, allowed, compilers};
+use crate::{random_grammar, random_schema};
+
+/// Takes random tokens, EOS last of all, under a budget a little above the least.
+pub fn check_closes(grammar: &CompiledGrammar, vocabulary: &Vocabulary, seed: u64) {
+    let rng = &mut Rng::with_seed(seed);
+    let (mut matcher, mut free) = (grammar.matcher(), grammar.matcher());
+    let mut budget = match matcher.set_token_budget(0) {
+        Ok(()) => 0,
+        Err(Error::BudgetTooSmall { needed, .. }) => needed,
+        Err(error) => panic!("seed {seed}: {error}"),
+    };
+    budget += rng.usize(..12);
+    matcher.set_token_budget(budget).unwrap();
+    for _ in 0..=budget {
+        let mask = allowed(&mut matcher);
+        assert_eq!(mask, acceptable(&mut matcher, vocabulary), "seed {seed}");
+        let unlimited = allowed(&mut free);
+        assert!(mask.iter().all(|token| unlimited.contains(token)), "seed {seed}");
+        let mut ample = free.clone();
+        ample.set_token_budget(100_000).unwrap();
+        assert_eq!(allowed(&mut ample), unlimited, "seed {seed}");
+        let token = rng.choice(mask.into_iter().filter(|&token| token != EOS).collect::<Vec<_>>()).unwrap_or(EOS);
+        matcher.accept(token).and_then(|()| free.accept(token)).unwrap();
+    }
+    assert!(matcher.is_finished(), "seed {seed}");
+}
+
+#[test]
+fn random_grammars_and_schemas_close_in_time() {
+    let vocabulary = vocabularies::json();
+    let compilers = compilers(&vocabulary);
+    for seed in 0..400 {
+        let rng = &mut Rng::with_seed(seed);
+        let grammar = match seed % 2 {
+            0 => Ok(random_grammar::grammar(rng)),
+            _ => Reader::new().any_order(rng.bool()).read(&random_schema::schema(rng, 2).to_string()),
+        };
+        if let Ok(Ok(grammar)) = grammar.map(|grammar| compilers[seed as usize / 2 % 2].compile(&grammar)) {
+            check_closes(&grammar, &vocabulary, seed);
+        }
+    }
+}
+
+#[test]
+fn the_budget_is_counted_in_tokens() {
+    let vocabulary = vocabularies::json();
+    let compile = |regex| Compiler::new(vocabulary.clone()).compile(&Grammar::from_regex(regex).unwrap()).unwrap().matcher();
+    let mut matcher = compile("truefalse(null)*");
+    assert!(matches!(matcher.set_token_budget(1), Err(Error::BudgetTooSmall { budget: 1, needed: 2, .. })));
+    matcher.set_token_budget(2).unwrap();
+    assert_eq!(allowed(&mut matcher), [vocabulary.token_ids("true")[0].get()]);
+    matcher.set_token_budget(5).unwrap();
+    assert_eq!(allowed(&mut matcher).len(), 2);
+    assert!(matches!(compile("a{1000000000}").set_token_budget(100), Err(Error::BudgetTooSmall { .. })));
+}

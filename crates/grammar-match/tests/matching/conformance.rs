@@ -1,0 +1,124 @@
+//! JSON Schema against labelled data and an independent validator.
+
+use fastrand::Rng;
+use grammar_convert::{Reader, Syntax, Whitespace};
+use grammar_match::{Compiler, Error, Grammar, Recognizer};
+use jsonschema::Validator;
+use serde_json::Value;
+use test_oracles::cases::{self, Case};
+
+use crate::random_schema;
+use crate::vocabularies::{self, sample};
+
+/// `TOKENRAIL_THOROUGH=1` samples every schema, and twenty times as many random ones.
+fn is_thorough() -> bool {
+    std::env::var_os("TOKENRAIL_THOROUGH").is_some()
+}
+
+fn read(folder: &str) -> Vec<Case> {
+    let mut cases = test_oracles::shared_data(folder).map_or(Vec::new(), |path| cases::read(&path).unwrap());
+    if let Some(draft) = folder.strip_prefix("json-schema-suite/draft").filter(|draft| draft.len() == 1) {
+        for case in cases.iter_mut().filter(|case| case.schema.starts_with("{\"")) {
+            case.schema.insert_str(1, &format!(r#""$schema": "http://json-schema.org/draft-0{draft}/schema#", "#));
+        }
+    }
+    cases
+}
+
+/// How many of the case's instances are right, or `None` if the schema is refused.
+fn right(case: &Case) -> Option<usize> {
+    let recognizer = Recognizer::new(&Grammar::from_json_schema(&case.schema).ok()?).ok()?;
+    let is_right = |(text, is_valid): &&(String, bool)| {
+        let is_accepted = recognizer.mismatch(text).unwrap().is_none();
+        assert!(*is_valid || !is_accepted, "{} accepts {text}", case.name);
+        is_accepted == *is_valid
+    };
+    Some(case.instances.iter().filter(is_right).count())
+}
+
+#[test]
+fn maskbench() {
+    let cases = read("maskbench");
+    let passing = cases.iter().filter(|case| right(case) == Some(case.instances.len())).count();
+    println!("maskbench: {passing} of {} schemas pass", cases.len());
+    assert!(passing * 100 >= cases.len() * 96);
+}
+
+#[test]
+fn official_suites() {
+    for suite in ["draft2020-12", "draft7", "draft4", "formats"] {
+        let cases = read(&format!("json-schema-suite/{suite}"));
+        let total: usize = cases.iter().map(|case| case.instances.len()).sum();
+        let right: usize = cases.iter().filter_map(right).sum();
+        println!("{suite}: {right} of {total} tests are right");
+        assert!(right * 100 >= total * 90);
+    }
+}
+
+/// The validator reads numbers as `f64`, so it cannot judge those that change in one.
+fn has_long_number(text: &str) -> bool {
+    let mut numbers = text.split(|c: char| !matches!(c, '0'..='9' | '.' | 'e' | 'E' | '+' | '-'));
+    numbers.any(|number| {
+        let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+        number.parse::<f64>().is_ok() && (mantissa.len() > 15 || !exponent.parse::<i32>().is_ok_and(|exponent| exponent.abs() < 15))
+    })
+}
+
+/// Returns how many documents were judged.
+fn check_samples(compiler: &Compiler, schema: &str, validator: &Validator, rng: &mut Rng, failures: &mut Vec<String>) -> usize {
+    let whitespace = if rng.u8(..4) == 0 { Whitespace::Flexible } else { Whitespace::Compact };
+    let reader = Reader::new().syntax(Syntax::JsonSchema).whitespace(whitespace).any_order(rng.bool()).strict_objects(rng.u8(..3) == 0);
+    let Ok(Ok(grammar)) = reader.read(schema).map(|grammar| compiler.compile(&grammar)) else { return 0 };
+    let documents = [0, 5, 20, 60, 200].map(|steps| sample(grammar.matcher(), compiler.vocabulary(), rng, steps));
+    let judged = documents.iter().filter(|text| !has_long_number(text)).inspect(|text| {
+        if let Err(error) = validator.validate(&serde_json::from_str(text).unwrap()) {
+            failures.push(format!("{:.300} gives {text}: {error}", schema));
+        }
+    });
+    judged.count()
+}
+
+#[test]
+fn documents_sampled_from_real_schemas_are_valid() {
+    let (compiler, mut failures, mut judged, mut schemas) = (Compiler::new(vocabularies::json()), Vec::new(), 0, 0);
+    let folders = ["maskbench", "json-schema-suite/draft2020-12", "json-schema-suite/draft7", "json-schema-suite/draft4", "json-schema-suite/formats"];
+    for (seed, case) in (0..).zip(folders.into_iter().flat_map(read)).step_by(if is_thorough() { 1 } else { 6 }) {
+        let schema = serde_json::from_str(&case.schema).unwrap();
+        if let Ok(validator) = jsonschema::options().should_validate_formats(true).build(&schema) {
+            judged += check_samples(&compiler, &case.schema, &validator, &mut Rng::with_seed(seed), &mut failures);
+            schemas += 1;
+        }
+    }
+    println!("{judged} documents of {schemas} schemas");
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(judged >= 3 * schemas);
+}
+
+#[test]
+fn random_schemas_agree_with_the_validator() {
+    let (compiler, mut failures, mut refused) = (Compiler::new(vocabularies::json()), Vec::new(), 0);
+    let count = if is_thorough() { 20_000 } else { 1000 };
+    for seed in 0..count {
+        let rng = &mut Rng::with_seed(seed);
+        let schema: Value = random_schema::schema(rng, 2);
+        let validator = jsonschema::validator_for(&schema).unwrap();
+        let Ok(grammar) = Reader::new().any_order(true).read(&schema.to_string()) else {
+            refused += 1;
+            continue;
+        };
+        let recognizer = Recognizer::new(&grammar);
+        assert!(matches!(recognizer, Ok(_) | Err(Error::NoSentence)));
+        let is_exact = !grammar.warnings().iter().any(|warning| warning.narrows());
+        for value in (0..60).map(|_| random_schema::value(rng, 2)) {
+            let is_accepted = recognizer.as_ref().is_ok_and(|recognizer| recognizer.mismatch(value.to_string()).unwrap().is_none());
+            if is_accepted != validator.is_valid(&value) && (is_accepted || is_exact) {
+                failures.push(format!("{schema}: {value} is accepted: {is_accepted}"));
+                break;
+            }
+        }
+        check_samples(&compiler, &schema.to_string(), &validator, rng, &mut failures);
+    }
+    failures.sort_by_key(String::len);
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(refused <= count / 100);
+}

@@ -1,0 +1,13 @@
+//! The matcher against a naive recogniser, a JSON Schema validator and its own promises.
+
+mod budget;
+mod composed;
+mod conformance;
+mod exactness;
+mod limits;
+mod random_grammar;
+mod random_schema;
+mod reference;
+mod schemas;
+mod serving;
+mod vocabularies;

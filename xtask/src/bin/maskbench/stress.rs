@@ -1,0 +1,175 @@
+//! What MaskBench does not show: context-free grammars, growth, memory, threads and hostile grammars.
+
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use fastrand::Rng;
+use grammar_match::{CompiledGrammar, Compiler, Grammar};
+
+use crate::engines::{Engine, Llguidance, Ours, Source};
+use crate::figures::Times;
+use crate::replay::{Instance, Run, replay};
+use crate::tokenizer::Tokenizer;
+use crate::workloads;
+
+const RECORDS: &str = r#"{"type":"array","items":{"type":"object","properties":{"id":{"type":"integer"},"text":{"type":"string"}},"required":["id","text"]}}"#;
+
+pub fn run(tokenizer: &Tokenizer) -> Result<()> {
+    let rng = &mut Rng::with_seed(7);
+    let records = |rng: &mut Rng, count| {
+        let record = |id| format!(r#"{{"id": {id}, "text": "{}"}}"#, workloads::prose(rng, 8));
+        format!("[{}]", (0..count).map(record).collect::<Vec<_>>().join(", "))
+    };
+    let (enumeration, chosen) = workloads::large_enum(rng);
+    let (tools, long) = (workloads::tools_in_lark(), records(rng, 5000));
+    let nested = r##"{"type":"array","items":{"$ref":"#"}}"##;
+    let letters: String =
+        (0..2000).map(|_| if rng.bool() { 'a' } else { 'b' }).chain(['a'; 41]).collect();
+    let rows = [
+        ("SQL, with %ignore", Source::Lark(workloads::SQL), workloads::queries(rng)),
+        ("a language, with %ignore", Source::Lark(workloads::LANGUAGE), workloads::program(rng)),
+        ("100 tools", Source::Either(&workloads::tools, &tools), workloads::tool_calls(rng)),
+        ("an enum of 10,000", Source::Schema(&enumeration), chosen),
+        (
+            "maxLength 10,000",
+            Source::Schema(r#"{"type":"string","maxLength":10000}"#),
+            format!("\"{}\"", &workloads::prose(rng, 2000)[..9990]),
+        ),
+        ("nested 1,000 deep", Source::Schema(nested), "[ ".repeat(1000) + &" ]".repeat(1000)),
+        ("5,000 records", Source::Schema(RECORDS), long.clone()),
+        ("[ab]*a[ab]{40}", Source::Regex("[ab]*a[ab]{40}"), letters),
+        ("e: e e | \"1\", 900 times", Source::Lark("start: e\ne: e e | \"1\""), "1".repeat(900)),
+    ];
+    println!(
+        "µs, ours / llguidance's\n| grammar | steps | first mask | step, mean | step, p99 | step, max |\n|---|--:|--:|--:|--:|--:|"
+    );
+    let engines = (Ours::new(tokenizer), Llguidance::new(tokenizer)?);
+    for (name, source, text) in &rows {
+        compare(name, &engines, tokenizer, *source, text);
+    }
+    let large = Tokenizer::large()?;
+    compare(
+        "500 records, 200k tokens",
+        &(Ours::new(&large), Llguidance::new(&large)?),
+        &large,
+        Source::Schema(RECORDS),
+        &records(rng, 500),
+    );
+
+    let long = [Instance::new(tokenizer, &long, true)];
+    let steps = replay(&engines.0, Source::Schema(RECORDS), &long).steps_us;
+    let median_from = |first: usize| Times::of(steps.iter().copied().skip(first).take(1000)).p50;
+    println!(
+        "\nmedian of 1,000 steps from token 100: {:.2} µs; from token 100,000: {:.2} µs",
+        median_from(100),
+        median_from(100_000)
+    );
+    threads(&engines.0.compile(Source::Schema(RECORDS))?, &long[0].tokens)?;
+    memory(tokenizer, rng)
+}
+
+fn compare(
+    name: &str,
+    engines: &(Ours, Llguidance),
+    tokenizer: &Tokenizer,
+    source: Source,
+    text: &str,
+) {
+    let instances = [Instance::new(tokenizer, text, true)];
+    let runs = [replay(&engines.0, source, &instances), replay(&engines.1, source, &instances)];
+    let pair = |figure: fn(&Run, Times) -> f64| {
+        runs.each_ref()
+            .map(|run| format!("{:.1}", figure(run, Times::of(run.steps_us.iter().copied()))))
+            .join(" / ")
+    };
+    let figures = [
+        pair(|run, _| run.first_mask_us),
+        pair(|_, steps| steps.mean),
+        pair(|_, steps| steps.p99),
+        pair(|_, steps| steps.max),
+    ];
+    println!("| {name} | {} | {} |", instances[0].tokens.len(), figures.join(" | "));
+    for (engine, run) in ["ours", "llguidance"].iter().zip(&runs).filter(|(_, run)| !run.passes()) {
+        let why = run
+            .error
+            .as_deref()
+            .and_then(|error| error.lines().next())
+            .unwrap_or("a token is refused");
+        println!("  {engine} stops after {} steps: {why}", run.steps_us.len());
+    }
+}
+
+fn follow(grammar: &CompiledGrammar, tokens: &[u32]) -> Result<()> {
+    let (mut matcher, mut mask) = (grammar.matcher(), vec![0; grammar.mask_words()]);
+    tokens.iter().try_for_each(|&token| {
+        Ok(matcher.fill_mask(&mut mask).and_then(|()| matcher.accept(token))?)
+    })
+}
+
+fn threads(grammar: &CompiledGrammar, tokens: &[u32]) -> Result<()> {
+    let rate = |threads: usize| -> Result<f64> {
+        let clock = Instant::now();
+        std::thread::scope(|scope| {
+            let workers: Vec<_> =
+                (0..threads).map(|_| scope.spawn(|| follow(grammar, tokens))).collect();
+            workers
+                .into_iter()
+                .try_for_each(|worker| worker.join().map_err(|_| anyhow!("a thread panicked"))?)
+        })?;
+        Ok((threads * tokens.len()) as f64 / clock.elapsed().as_secs_f64())
+    };
+    let (mut one, mut two) = (0f64, 0f64);
+    for _ in 0..20 {
+        (one, two) = (one.max(rate(1)?), two.max(rate(2)?));
+    }
+    println!(
+        "steps a second on one shared grammar, best of 20: {one:.0} with one thread, {two:.0} with two ({:.2} times)",
+        two / one
+    );
+    Ok(())
+}
+
+/// The process's resident memory in MiB, where the system says.
+fn resident() -> String {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse::<u64>().ok()
+    });
+    kibibytes.map_or("?".to_owned(), |kibibytes| (kibibytes >> 10).to_string())
+}
+
+fn memory(tokenizer: &Tokenizer, rng: &mut Rng) -> Result<()> {
+    let compiler = Compiler::new(tokenizer.vocabulary.clone());
+    print!("resident MiB after each 2,000 different schemas, with the default caches:");
+    for number in 1..=10_000 {
+        let schema = format!(
+            r#"{{"properties":{{"key_{number}":{{"type":"string","maxLength":{}}},"code":{{"type":"string","pattern":"^{number}-[a-z]+$"}}}}}}"#,
+            60 + number % 500
+        );
+        let text = format!(
+            r#"{{"key_{number}": "{}", "code": "{number}-abc"}}"#,
+            workloads::prose(rng, 4)
+        );
+        follow(
+            &compiler.compile(&Grammar::from_json_schema(&schema)?)?,
+            &Instance::new(tokenizer, &text, true).tokens,
+        )?;
+        if number % 2000 == 0 {
+            print!(" {}", resident());
+        }
+    }
+    print!("\nresident MiB after each 250,000 steps in a counted string, where no state repeats:");
+    let grammar = compiler
+        .compile(&Grammar::from_json_schema(r#"{"type":"string","maxLength":100000000}"#)?)?;
+    let (mut matcher, mut mask) = (grammar.matcher_after("\"")?, vec![0; grammar.mask_words()]);
+    let words = tokenizer.environment.tokenize(&workloads::prose(rng, 1000));
+    for (step, &token) in (1..=1_000_000).zip(words.iter().cycle()) {
+        matcher.fill_mask(&mut mask)?;
+        matcher.accept(token)?;
+        if step % 250_000 == 0 {
+            print!(" {}", resident());
+        }
+    }
+    println!();
+    Ok(())
+}

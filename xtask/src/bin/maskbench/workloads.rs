@@ -1,0 +1,162 @@
+//! Grammars beyond MaskBench, each with a text that matches it.
+
+use anyhow::Result;
+use fastrand::Rng;
+use grammar_convert::{CallCount, Grammar, Tool};
+
+pub const SQL: &str = r#"
+start: (select ";")+
+select: "SELECT" columns "FROM" table ("JOIN" table "ON" condition)* ["WHERE" condition] ["ORDER" "BY" columns] ["LIMIT" NUMBER]
+columns: "*" | sum ["AS" NAME] ("," sum ["AS" NAME])*
+table: NAME ["AS" NAME] | "(" select ")" "AS" NAME
+condition: comparison | condition "AND" comparison | condition "OR" comparison
+comparison: sum ("=" | "<" | ">" | "<>" | "LIKE") sum | sum "IN" "(" select ")"
+sum: product | sum ("+" | "-") product
+product: atom | product ("*" | "/") atom
+atom: NAME ["." NAME] | NAME "(" columns ")" | NUMBER | STRING | "(" sum ")"
+NAME: /[a-z_][a-z0-9_]*/
+NUMBER: /[0-9]+(\.[0-9]+)?/
+STRING: /'[^']*'/
+%ignore /[ \t\n]+/
+"#;
+
+pub const LANGUAGE: &str = r#"
+start: function+
+function: "fn" NAME "(" [NAME ("," NAME)*] ")" block
+block: "{" statement* "}"
+statement: "let" NAME "=" expression ";" | NAME "=" expression ";" | "return" expression ";" | expression ";"
+    | "if" "(" expression ")" block ["else" block] | "while" "(" expression ")" block
+expression: sum | expression ("==" | "<" | ">" | "&&") sum
+sum: product | sum ("+" | "-") product
+product: postfix | product ("*" | "/") postfix
+postfix: atom | postfix "(" [expression ("," expression)*] ")" | postfix "[" expression "]" | postfix "." NAME
+atom: NAME | NUMBER | STRING | "(" expression ")"
+NAME: /[A-Za-z_][A-Za-z0-9_]*/
+NUMBER: /[0-9]+/
+STRING: /"([^"\\\n]|\\.)*"/
+%ignore /[ \t\n]+/
+%ignore /\/\/[^\n]*\n/
+"#;
+
+const WORDS: [&str; 12] = [
+    "total",
+    "user_id",
+    "price",
+    "orders",
+    "name",
+    "count",
+    "x",
+    "created_at",
+    "items",
+    "value",
+    "left",
+    "city",
+];
+
+fn word(rng: &mut Rng) -> &'static str {
+    WORDS[rng.usize(..WORDS.len())]
+}
+
+fn sum(rng: &mut Rng, depth: u32) -> String {
+    match rng.u32(..if depth == 0 { 3 } else { 6 }) {
+        0 => word(rng).to_owned(),
+        1 => rng.u32(..1000).to_string(),
+        2 => format!("{}.{}", word(rng), word(rng)),
+        3 => format!("{}({})", word(rng), sum(rng, depth - 1)),
+        4 => format!("({} - {})", sum(rng, depth - 1), sum(rng, depth - 1)),
+        _ => format!("{} * {}", sum(rng, depth - 1), sum(rng, depth - 1)),
+    }
+}
+
+fn select(rng: &mut Rng, depth: u32) -> String {
+    let last = if depth > 0 && rng.bool() {
+        format!("IN ({})", select(rng, depth - 1))
+    } else {
+        format!("LIKE '{} %'", word(rng))
+    };
+    let [a, b, c, d] = [(); 4].map(|()| sum(rng, 2));
+    format!(
+        "SELECT {a}, {b} AS {} FROM {} WHERE {c} > {d} AND {} {last}",
+        word(rng),
+        word(rng),
+        word(rng)
+    )
+}
+
+pub fn queries(rng: &mut Rng) -> String {
+    (0..40).map(|_| select(rng, 2) + ";").collect::<Vec<_>>().join("\n")
+}
+
+fn block(rng: &mut Rng, depth: u32) -> String {
+    let indent = "    ".repeat(3 - depth as usize);
+    let statement = |_| match rng.u32(..if depth == 0 { 3 } else { 5 }) {
+        0 => format!("{indent}let {} = {};\n", word(rng), sum(rng, 2)),
+        1 => format!("{indent}// now update the {}\n{indent}return {};\n", word(rng), sum(rng, 2)),
+        2 => format!("{indent}print(\"the {} is\", {});\n", word(rng), sum(rng, 1)),
+        3 => format!("{indent}if ({} < {}) {}\n", sum(rng, 1), sum(rng, 1), block(rng, depth - 1)),
+        _ => format!("{indent}while ({}) {}\n", sum(rng, 1), block(rng, depth - 1)),
+    };
+    format!("{{\n{}{}}}", (0..3).map(statement).collect::<String>(), &indent[4..])
+}
+
+pub fn program(rng: &mut Rng) -> String {
+    (0..20)
+        .map(|_| format!("fn {}({}) {}", word(rng), word(rng), block(rng, 2)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+pub fn prose(rng: &mut Rng, words: usize) -> String {
+    (0..words).map(|_| word(rng)).collect::<Vec<_>>().join(" ")
+}
+
+fn tool_schema(tool: usize) -> String {
+    format!(
+        r#"{{"type":"object","properties":{{"query_{tool}":{{"type":"string"}},"limit":{{"type":"integer"}}}},"required":["query_{tool}"],"additionalProperties":false}}"#
+    )
+}
+
+pub fn tools() -> Result<Grammar> {
+    let tool = |tool| {
+        Ok(Tool::new(
+            "<function=",
+            format!("tool_{tool}>"),
+            Grammar::from_json_schema(&tool_schema(tool))?,
+        )
+        .then("</function>"))
+    };
+    Ok(Grammar::from_tools(&(0..100).map(tool).collect::<Result<Vec<_>>>()?, CallCount::Any)?)
+}
+
+/// The same in llguidance's Lark, with the lazy lexeme that it has for triggers.
+pub fn tools_in_lark() -> String {
+    let calls: Vec<String> =
+        (0..100).map(|tool| format!("\"tool_{tool}>\" %json {}", tool_schema(tool))).collect();
+    format!(
+        "start: (head call \"</function>\")* TEXT\nhead[lazy]: TEXT \"<function=\"\nTEXT: /(.|\\n)*/\ncall: {}\n",
+        calls.join("\n  | ")
+    )
+}
+
+pub fn tool_calls(rng: &mut Rng) -> String {
+    let call = |_| {
+        let tool = rng.usize(..100);
+        format!(
+            r#"{} <function=tool_{tool}>{{"query_{tool}": "{}", "limit": 5}}</function>"#,
+            prose(rng, 15),
+            prose(rng, 4)
+        )
+    };
+    (0..30).map(call).collect::<String>() + " done"
+}
+
+/// An array of an enum of 10,000 strings, and one with 200 of them.
+pub fn large_enum(rng: &mut Rng) -> (String, String) {
+    let values: Vec<String> =
+        (0..10_000).map(|index| format!("\"{} {index}\"", prose(rng, 2))).collect();
+    let chosen: Vec<&str> = (0..200).map(|_| values[rng.usize(..values.len())].as_str()).collect();
+    (
+        format!(r#"{{"type":"array","items":{{"enum":[{}]}}}}"#, values.join(",")),
+        format!("[{}]", chosen.join(", ")),
+    )
+}

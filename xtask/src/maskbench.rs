@@ -1,0 +1,52 @@
+//! Starts the benchmark of masks, which is built apart because it links llguidance.
+
+use std::path::{PathBuf, absolute};
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::{llama3, python};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of MaskBench cases
+    #[arg(long, value_name = "DIR", required_unless_present = "stress")]
+    cases: Option<PathBuf>,
+    /// A tiktoken file or a tokenizer.json [default: Llama 3's]
+    #[arg(long, value_name = "PATH")]
+    tokenizer: Option<PathBuf>,
+    /// Print the figures as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also run xgrammar, on every Nth case
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "10")]
+    xgrammar: Option<usize>,
+    /// Write the chart that the README shows
+    #[arg(long, value_name = "SVG")]
+    chart: Option<PathBuf>,
+    /// Measure context-free grammars, growth, memory, threads and hostile grammars instead
+    #[arg(long, conflicts_with_all = ["json", "xgrammar", "chart"])]
+    stress: bool,
+}
+
+pub fn run(shell: &Shell, args: &Args) -> Result<()> {
+    let tokenizer = args
+        .tokenizer
+        .as_ref()
+        .map_or_else(|| llama3::tokenizer_file(shell), |path| Ok(absolute(path)?))?;
+    let mut command = cmd!(shell, "cargo run --release -p xtask --bin maskbench --features maskbench -- --tokenizer {tokenizer}")
+        .args(args.json.then_some("--json"))
+        .args(args.stress.then_some("--stress"));
+    for (flag, path) in [("--cases", &args.cases), ("--chart", &args.chart)] {
+        if let Some(path) = path {
+            command = command.arg(flag).arg(absolute(path)?);
+        }
+    }
+    if let Some(every) = args.xgrammar {
+        command = command
+            .arg("--python")
+            .arg(python::environment(shell, "peers")?)
+            .arg(format!("--every={every}"));
+    }
+    Ok(command.quiet().run()?)
+}
