@@ -1,6 +1,7 @@
 //! The workspace's chores: `cargo xtask --help`.
 
 mod ci;
+mod generate;
 mod llama3;
 mod mask_kernels;
 mod maskbench;

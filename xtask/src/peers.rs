@@ -6,6 +6,7 @@ use xshell::Shell;
 type Comparison = fn(&Shell) -> Result<()>;
 
 const COMPARISONS: &[(&str, Comparison)] = &[
+    ("generate", crate::generate::validate),
     ("mask-kernels", crate::mask_kernels::compare),
     ("neon", crate::mask_kernels::test_neon),
     ("transformers", crate::transformers::compare),

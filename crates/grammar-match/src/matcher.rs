@@ -71,7 +71,8 @@ impl Matcher {
     /// When a limit is passed, or no token spells what must come next.
     pub fn mask(&mut self) -> Result<&TokenMask, Error> {
         let size = self.lexicon().vocabulary.size();
-        let mut words = vec![0; size.div_ceil(32)];
+        let mut words =
+            self.mask.take().map_or_else(|| vec![0; size.div_ceil(32)], TokenMask::into_words);
         self.fill_mask(&mut words)?;
         Ok(self.mask.insert(TokenMask::from_words(words, size)))
     }

@@ -45,6 +45,11 @@ impl TokenMask {
         &self.words
     }
 
+    /// Gives up the words, so that their buffer can hold the next mask.
+    pub fn into_words(self) -> Vec<i32> {
+        self.words
+    }
+
     /// Allows `token`.
     ///
     /// # Panics

@@ -26,7 +26,9 @@ pub fn check_closes(grammar: &CompiledGrammar, vocabulary: &Vocabulary, seed: u6
         let mut ample = free.clone();
         ample.set_token_budget(100_000).unwrap();
         assert_eq!(allowed(&mut ample), unlimited, "seed {seed}");
-        let token = rng.choice(mask.into_iter().filter(|&token| token != EOS).collect::<Vec<_>>()).unwrap_or(EOS);
+        let token = rng
+            .choice(mask.into_iter().filter(|&token| token != EOS).collect::<Vec<_>>())
+            .unwrap_or(EOS);
         matcher.accept(token).and_then(|()| free.accept(token)).unwrap();
     }
     assert!(matcher.is_finished(), "seed {seed}");
@@ -40,9 +42,13 @@ fn random_grammars_and_schemas_close_in_time() {
         let rng = &mut Rng::with_seed(seed);
         let grammar = match seed % 2 {
             0 => Ok(random_grammar::grammar(rng)),
-            _ => Reader::new().any_order(rng.bool()).read(&random_schema::schema(rng, 2).to_string()),
+            _ => {
+                Reader::new().any_order(rng.bool()).read(&random_schema::schema(rng, 2).to_string())
+            }
         };
-        if let Ok(Ok(grammar)) = grammar.map(|grammar| compilers[seed as usize / 2 % 2].compile(&grammar)) {
+        if let Ok(Ok(grammar)) =
+            grammar.map(|grammar| compilers[seed as usize / 2 % 2].compile(&grammar))
+        {
             check_closes(&grammar, &vocabulary, seed);
         }
     }
@@ -51,12 +57,23 @@ fn random_grammars_and_schemas_close_in_time() {
 #[test]
 fn the_budget_is_counted_in_tokens() {
     let vocabulary = vocabularies::json();
-    let compile = |regex| Compiler::new(vocabulary.clone()).compile(&Grammar::from_regex(regex).unwrap()).unwrap().matcher();
+    let compile = |regex| {
+        Compiler::new(vocabulary.clone())
+            .compile(&Grammar::from_regex(regex).unwrap())
+            .unwrap()
+            .matcher()
+    };
     let mut matcher = compile("truefalse(null)*");
-    assert!(matches!(matcher.set_token_budget(1), Err(Error::BudgetTooSmall { budget: 1, needed: 2, .. })));
+    assert!(matches!(
+        matcher.set_token_budget(1),
+        Err(Error::BudgetTooSmall { budget: 1, needed: 2, .. })
+    ));
     matcher.set_token_budget(2).unwrap();
     assert_eq!(allowed(&mut matcher), [vocabulary.token_ids("true")[0].get()]);
     matcher.set_token_budget(5).unwrap();
     assert_eq!(allowed(&mut matcher).len(), 2);
-    assert!(matches!(compile("a{1000000000}").set_token_budget(100), Err(Error::BudgetTooSmall { .. })));
+    assert!(matches!(
+        compile("a{1000000000}").set_token_budget(100),
+        Err(Error::BudgetTooSmall { .. })
+    ));
 }

@@ -16,10 +16,16 @@ fn is_thorough() -> bool {
 }
 
 fn read(folder: &str) -> Vec<Case> {
-    let mut cases = test_oracles::shared_data(folder).map_or(Vec::new(), |path| cases::read(&path).unwrap());
-    if let Some(draft) = folder.strip_prefix("json-schema-suite/draft").filter(|draft| draft.len() == 1) {
+    let mut cases =
+        test_oracles::shared_data(folder).map_or(Vec::new(), |path| cases::read(&path).unwrap());
+    if let Some(draft) =
+        folder.strip_prefix("json-schema-suite/draft").filter(|draft| draft.len() == 1)
+    {
         for case in cases.iter_mut().filter(|case| case.schema.starts_with("{\"")) {
-            case.schema.insert_str(1, &format!(r#""$schema": "http://json-schema.org/draft-0{draft}/schema#", "#));
+            case.schema.insert_str(
+                1,
+                &format!(r#""$schema": "http://json-schema.org/draft-0{draft}/schema#", "#),
+            );
         }
     }
     cases
@@ -60,16 +66,31 @@ fn has_long_number(text: &str) -> bool {
     let mut numbers = text.split(|c: char| !matches!(c, '0'..='9' | '.' | 'e' | 'E' | '+' | '-'));
     numbers.any(|number| {
         let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-        number.parse::<f64>().is_ok() && (mantissa.len() > 15 || !exponent.parse::<i32>().is_ok_and(|exponent| exponent.abs() < 15))
+        number.parse::<f64>().is_ok()
+            && (mantissa.len() > 15
+                || !exponent.parse::<i32>().is_ok_and(|exponent| exponent.abs() < 15))
     })
 }
 
 /// Returns how many documents were judged.
-fn check_samples(compiler: &Compiler, schema: &str, validator: &Validator, rng: &mut Rng, failures: &mut Vec<String>) -> usize {
+fn check_samples(
+    compiler: &Compiler,
+    schema: &str,
+    validator: &Validator,
+    rng: &mut Rng,
+    failures: &mut Vec<String>,
+) -> usize {
     let whitespace = if rng.u8(..4) == 0 { Whitespace::Flexible } else { Whitespace::Compact };
-    let reader = Reader::new().syntax(Syntax::JsonSchema).whitespace(whitespace).any_order(rng.bool()).strict_objects(rng.u8(..3) == 0);
-    let Ok(Ok(grammar)) = reader.read(schema).map(|grammar| compiler.compile(&grammar)) else { return 0 };
-    let documents = [0, 5, 20, 60, 200].map(|steps| sample(grammar.matcher(), compiler.vocabulary(), rng, steps));
+    let reader = Reader::new()
+        .syntax(Syntax::JsonSchema)
+        .whitespace(whitespace)
+        .any_order(rng.bool())
+        .strict_objects(rng.u8(..3) == 0);
+    let Ok(Ok(grammar)) = reader.read(schema).map(|grammar| compiler.compile(&grammar)) else {
+        return 0;
+    };
+    let documents = [0, 5, 20, 60, 200]
+        .map(|steps| sample(grammar.matcher(), compiler.vocabulary(), rng, steps));
     let judged = documents.iter().filter(|text| !has_long_number(text)).inspect(|text| {
         if let Err(error) = validator.validate(&serde_json::from_str(text).unwrap()) {
             failures.push(format!("{:.300} gives {text}: {error}", schema));
@@ -80,12 +101,27 @@ fn check_samples(compiler: &Compiler, schema: &str, validator: &Validator, rng: 
 
 #[test]
 fn documents_sampled_from_real_schemas_are_valid() {
-    let (compiler, mut failures, mut judged, mut schemas) = (Compiler::new(vocabularies::json()), Vec::new(), 0, 0);
-    let folders = ["maskbench", "json-schema-suite/draft2020-12", "json-schema-suite/draft7", "json-schema-suite/draft4", "json-schema-suite/formats"];
-    for (seed, case) in (0..).zip(folders.into_iter().flat_map(read)).step_by(if is_thorough() { 1 } else { 6 }) {
+    let (compiler, mut failures, mut judged, mut schemas) =
+        (Compiler::new(vocabularies::json()), Vec::new(), 0, 0);
+    let folders = [
+        "maskbench",
+        "json-schema-suite/draft2020-12",
+        "json-schema-suite/draft7",
+        "json-schema-suite/draft4",
+        "json-schema-suite/formats",
+    ];
+    for (seed, case) in
+        (0..).zip(folders.into_iter().flat_map(read)).step_by(if is_thorough() { 1 } else { 6 })
+    {
         let schema = serde_json::from_str(&case.schema).unwrap();
         if let Ok(validator) = jsonschema::options().should_validate_formats(true).build(&schema) {
-            judged += check_samples(&compiler, &case.schema, &validator, &mut Rng::with_seed(seed), &mut failures);
+            judged += check_samples(
+                &compiler,
+                &case.schema,
+                &validator,
+                &mut Rng::with_seed(seed),
+                &mut failures,
+            );
             schemas += 1;
         }
     }
@@ -96,7 +132,8 @@ fn documents_sampled_from_real_schemas_are_valid() {
 
 #[test]
 fn random_schemas_agree_with_the_validator() {
-    let (compiler, mut failures, mut refused) = (Compiler::new(vocabularies::json()), Vec::new(), 0);
+    let (compiler, mut failures, mut refused) =
+        (Compiler::new(vocabularies::json()), Vec::new(), 0);
     let count = if is_thorough() { 20_000 } else { 1000 };
     for seed in 0..count {
         let rng = &mut Rng::with_seed(seed);
@@ -110,7 +147,9 @@ fn random_schemas_agree_with_the_validator() {
         assert!(matches!(recognizer, Ok(_) | Err(Error::NoSentence)));
         let is_exact = !grammar.warnings().iter().any(|warning| warning.narrows());
         for value in (0..60).map(|_| random_schema::value(rng, 2)) {
-            let is_accepted = recognizer.as_ref().is_ok_and(|recognizer| recognizer.mismatch(value.to_string()).unwrap().is_none());
+            let is_accepted = recognizer
+                .as_ref()
+                .is_ok_and(|recognizer| recognizer.mismatch(value.to_string()).unwrap().is_none());
             if is_accepted != validator.is_valid(&value) && (is_accepted || is_exact) {
                 failures.push(format!("{schema}: {value} is accepted: {is_accepted}"));
                 break;

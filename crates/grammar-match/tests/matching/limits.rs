@@ -14,11 +14,17 @@ fn long_and_deep_texts_need_no_call_stack_and_bounded_tables() {
     let any = Grammar::from_json_schema("{}").unwrap();
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert_eq!(matches(&any, &nested(20_000), Limits::default()), Ok(true));
-    assert_eq!(matches(&any, &nested(200_000), Limits::default().table_bytes(1 << 20)), Err(Error::TableMemory(1 << 20)));
+    assert_eq!(
+        matches(&any, &nested(200_000), Limits::default().table_bytes(1 << 20)),
+        Err(Error::TableMemory(1 << 20))
+    );
 
     let vocabulary = vocabularies::json();
-    let compiler = Compiler::with_limits(vocabulary.clone(), Limits::default().table_bytes(200_000));
-    let counted = compiler.compile(&Grammar::from_json_schema(r#"{"type": "string", "maxLength": 30000}"#).unwrap()).unwrap();
+    let compiler =
+        Compiler::with_limits(vocabulary.clone(), Limits::default().table_bytes(200_000));
+    let counted = compiler
+        .compile(&Grammar::from_json_schema(r#"{"type": "string", "maxLength": 30000}"#).unwrap())
+        .unwrap();
     let mut matcher = counted.matcher_after("\"").unwrap();
     for _ in 0..10_000 {
         matcher.accept(vocabulary.token_ids("abc")[0]).unwrap();
@@ -29,37 +35,79 @@ fn long_and_deep_texts_need_no_call_stack_and_bounded_tables() {
 
 #[test]
 fn recursion_on_either_side_takes_no_more_work_as_the_text_grows() {
-    for source in ["root ::= root \"a\" | \"\"", "root ::= \"a\" root | \"\"", "root ::= x \"a\" | \"\"\nx ::= \"b\"? root"] {
-        assert_eq!(matches(&Grammar::from_gbnf(source).unwrap(), &"a".repeat(20_000), Limits::default().step_work(200)), Ok(true));
+    for source in [
+        "root ::= root \"a\" | \"\"",
+        "root ::= \"a\" root | \"\"",
+        "root ::= x \"a\" | \"\"\nx ::= \"b\"? root",
+    ] {
+        assert_eq!(
+            matches(
+                &Grammar::from_gbnf(source).unwrap(),
+                &"a".repeat(20_000),
+                Limits::default().step_work(200)
+            ),
+            Ok(true)
+        );
     }
 }
 
 #[test]
 fn ambiguity_is_polynomial_and_its_limit_harms_no_other_request() {
-    let branching = Grammar::from_gbnf("root ::= \"a\" root \"b\" | \"a\" root \"c\" | \"\"").unwrap();
-    assert_eq!(matches(&branching, &("a".repeat(200) + &"bc".repeat(100)), Limits::default()), Ok(true));
+    let branching =
+        Grammar::from_gbnf("root ::= \"a\" root \"b\" | \"a\" root \"c\" | \"\"").unwrap();
+    assert_eq!(
+        matches(&branching, &("a".repeat(200) + &"bc".repeat(100)), Limits::default()),
+        Ok(true)
+    );
 
     let vocabulary = vocabularies::small();
     let compiler = Compiler::with_limits(vocabulary.clone(), Limits::default().step_work(5000));
-    let grammar = compiler.compile(&Grammar::from_gbnf("root ::= root root | \"a\"").unwrap()).unwrap();
+    let grammar =
+        compiler.compile(&Grammar::from_gbnf("root ::= root root | \"a\"").unwrap()).unwrap();
     let (mut hostile, before) = (grammar.matcher(), allowed(&mut grammar.matcher()));
-    assert_eq!((0..1000).find_map(|_| hostile.accept(vocabulary.token_ids("a")[0]).err()), Some(Error::StepWork(5000)));
+    assert_eq!(
+        (0..1000).find_map(|_| hostile.accept(vocabulary.token_ids("a")[0]).err()),
+        Some(Error::StepWork(5000))
+    );
     assert_eq!(allowed(&mut grammar.matcher()), before);
 }
 
 #[test]
 fn schemas_that_loop_or_explode_are_refused() {
-    let list = |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(",");
-    let either = list(40, &|n| format!(r#"{{"anyOf": [{{"required": ["a{n}"]}}, {{"required": ["b{n}"]}}]}}"#));
+    let list =
+        |count, item: &dyn Fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(",");
+    let either = list(40, &|n| {
+        format!(r#"{{"anyOf": [{{"required": ["a{n}"]}}, {{"required": ["b{n}"]}}]}}"#)
+    });
     let chain = list(5000, &|n| format!(r##""{n}": {{"$ref": "#/$defs/{}"}}"##, n + 1));
     let cases = [
         (r##"{"$ref": "#"}"##.to_owned(), ErrorKind::Invalid, "loop"),
-        (r##"{"anyOf": [{"not": {"$ref": "#"}}], "unevaluatedProperties": false}"##.to_owned(), ErrorKind::Invalid, "loop"),
-        (format!(r#"{{"allOf": [{either}]}}"#), ErrorKind::Limit, "`anyOf` has too many combinations"),
-        (format!(r##"{{"$ref": "#/$defs/0", "$defs": {{{chain}}}}}"##), ErrorKind::Limit, "nesting limit of 256"),
+        (
+            r##"{"anyOf": [{"not": {"$ref": "#"}}], "unevaluatedProperties": false}"##.to_owned(),
+            ErrorKind::Invalid,
+            "loop",
+        ),
+        (
+            format!(r#"{{"allOf": [{either}]}}"#),
+            ErrorKind::Limit,
+            "`anyOf` has too many combinations",
+        ),
+        (
+            format!(r##"{{"$ref": "#/$defs/0", "$defs": {{{chain}}}}}"##),
+            ErrorKind::Limit,
+            "nesting limit of 256",
+        ),
         (r#"{"not":"#.repeat(100_000), ErrorKind::Limit, "nesting limit of 256"),
-        (format!(r#"{{"pattern": "{}"}}"#, "(".repeat(100_000)), ErrorKind::Limit, "nesting limit of 256"),
-        (r#"{"contains": {"type": "null"}, "minContains": 1000000000}"#.to_owned(), ErrorKind::Limit, "work limit"),
+        (
+            format!(r#"{{"pattern": "{}"}}"#, "(".repeat(100_000)),
+            ErrorKind::Limit,
+            "nesting limit of 256",
+        ),
+        (
+            r#"{"contains": {"type": "null"}, "minContains": 1000000000}"#.to_owned(),
+            ErrorKind::Limit,
+            "work limit",
+        ),
         (r#"{"maximum": 1e999999}"#.to_owned(), ErrorKind::Limit, "400 digits"),
     ];
     for (schema, kind, words) in cases {

@@ -24,7 +24,8 @@ fn expr(rng: &mut Rng, depth: u32, rules: usize) -> Expr {
         12 => Expr::choice((0..rng.usize(0..4)).map(|_| expr(rng, depth - 1, rules))),
         13..17 => {
             let min = rng.u32(..3);
-            expr(rng, depth - 1, rules).repeat(min, [None, None, Some(min + 1), Some(min + 8)][rng.usize(..4)])
+            expr(rng, depth - 1, rules)
+                .repeat(min, [None, None, Some(min + 1), Some(min + 8)][rng.usize(..4)])
         }
         _ => {
             let short = Expr::Class(CharSet::of("abé")).repeat(0, Some(3));

@@ -27,8 +27,12 @@ pub fn schema(rng: &mut Rng, depth: u32) -> Value {
     }
     let mut schema = Map::new();
     for _ in 0..rng.usize(1..4) {
-        let Value::Object(keywords) = if depth == 0 || rng.u8(..3) == 0 { assertion(rng) } else { applicator(rng, depth - 1) } else { unreachable!() };
-        schema.extend(keywords);
+        let keywords = if depth == 0 || rng.u8(..3) == 0 {
+            assertion(rng)
+        } else {
+            applicator(rng, depth - 1)
+        };
+        schema.extend(keywords.as_object().unwrap().clone());
     }
     schema.into()
 }
@@ -43,9 +47,13 @@ fn assertion(rng: &mut Rng) -> Value {
         0..3 => json!({"type": one(rng, &types)}),
         3 => json!({"enum": [value(rng, 0), value(rng, 0), value(rng, 1)]}),
         4 => json!({"const": value(rng, 0)}),
-        5 => json!({one(rng, &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]): f64::from(rng.i32(-8..44)) / 4.0}),
+        5 => {
+            json!({one(rng, &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"]): f64::from(rng.i32(-8..44)) / 4.0})
+        }
         6 => json!({"multipleOf": ([2.0, 3.0, 0.5, 0.125, 10.0][rng.usize(..5)])}),
-        7 | 8 => json!({one(rng, &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]): rng.u8(..3)}),
+        7 | 8 => {
+            json!({one(rng, &["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"]): rng.u8(..3)})
+        }
         9 => json!({"pattern": one(rng, &PATTERNS)}),
         10 if rng.bool() => json!({"uniqueItems": true}),
         10 => json!({"dependentRequired": {key(rng): [key(rng)]}}),

@@ -20,15 +20,28 @@ const AB: &str = r#"{"properties": {"a": {"type": "integer"}, "b": {"type": "int
 
 #[test]
 fn key_order() {
-    let (ordered, swapped, twice) = (r#"{"a":1,"x":0,"b":2}"#, r#"{"b":2,"a":1}"#, r#"{"a":1,"a":2}"#);
+    let (ordered, swapped, twice) =
+        (r#"{"a":1,"x":0,"b":2}"#, r#"{"b":2,"a":1}"#, r#"{"a":1,"a":2}"#);
     check(Reader::new(), AB, &[ordered, r#"{"x":0,"b":2}"#], &[swapped, twice]);
     check(Reader::new().any_order(true), AB, &[ordered, swapped], &[twice]);
-    let merged = format!(r#"{{"properties": {{"c": {{}}, "kind": {{}}}}, "allOf": [{AB}, {{"properties": {{"kind": {{}}}}}}]}}"#);
-    check(Reader::new(), &merged, &[r#"{"a":1,"b":2,"c":3,"kind":4}"#, r#"{"kind":4,"c":3,"a":1}"#], &[swapped]);
+    let merged = format!(
+        r#"{{"properties": {{"c": {{}}, "kind": {{}}}}, "allOf": [{AB}, {{"properties": {{"kind": {{}}}}}}]}}"#
+    );
+    check(
+        Reader::new(),
+        &merged,
+        &[r#"{"a":1,"b":2,"c":3,"kind":4}"#, r#"{"kind":4,"c":3,"a":1}"#],
+        &[swapped],
+    );
 
     let many: Vec<String> = (0..300).map(|n| format!(r#""k{n}": {{"type": "null"}}"#)).collect();
     let backwards: Vec<String> = (0..300).rev().map(|n| format!(r#""k{n}":null"#)).collect();
-    check(Reader::new().any_order(true), &format!(r#"{{"properties": {{{}}}}}"#, many.join(",")), &[&format!("{{{}}}", backwards.join(","))], &[]);
+    check(
+        Reader::new().any_order(true),
+        &format!(r#"{{"properties": {{{}}}}}"#, many.join(",")),
+        &[&format!("{{{}}}", backwards.join(","))],
+        &[],
+    );
 }
 
 #[test]
@@ -36,15 +49,28 @@ fn a_declared_key_is_never_an_undeclared_one() {
     let schema = r#"{"properties": {"a/é": {"type": "integer"}}}"#;
     let accept = [r#"{"a\/\u00e9":1}"#, r#"{"a/\u00E9":1}"#, r#"{"a/\u00e8":"x"}"#];
     check(Reader::new(), schema, &accept, &[r#"{"a\/é":"x"}"#, r#"{"\u0061\u002F\u00e9":"x"}"#]);
-    check(Reader::new(), r#"{"minProperties": 2}"#, &[r#"{"a":1,"b":1}"#, r#"{"k1":1,"k2":1}"#], &[r#"{"a":1,"\u0061":1}"#]);
+    check(
+        Reader::new(),
+        r#"{"minProperties": 2}"#,
+        &[r#"{"a":1,"b":1}"#, r#"{"k1":1,"k2":1}"#],
+        &[r#"{"a":1,"\u0061":1}"#],
+    );
 }
 
 #[test]
 fn whitespace() {
-    let (pretty, spaced, compact) = ("{\r\n\t\"a\" : 1,\n\n    \"x\": [ ]\n}", r#"{"a": 1, "x": []}"#, r#"{"a":1,"x":[]}"#);
-    check(Reader::new(), AB, &[pretty, spaced, compact], &["{\n\n\n}", &format!("{{{}}}", " ".repeat(17)), " {}"]);
+    let (pretty, spaced, compact) =
+        ("{\r\n\t\"a\" : 1,\n\n    \"x\": [ ]\n}", r#"{"a": 1, "x": []}"#, r#"{"a":1,"x":[]}"#);
+    check(
+        Reader::new(),
+        AB,
+        &[pretty, spaced, compact],
+        &["{\n\n\n}", &format!("{{{}}}", " ".repeat(17)), " {}"],
+    );
     check(Reader::new().whitespace(Whitespace::Compact), AB, &[compact], &[spaced]);
-    let separators = |item: &str| Reader::new().whitespace(Whitespace::Separators { item: item.into(), key: ": ".into() });
+    let separators = |item: &str| {
+        Reader::new().whitespace(Whitespace::Separators { item: item.into(), key: ": ".into() })
+    };
     check(separators(", "), AB, &[spaced], &[compact, pretty]);
     assert!(separators(";").read(AB).is_err());
 }
@@ -54,16 +80,46 @@ fn strict_objects() {
     let strict = || Reader::new().strict_objects(true);
     check(strict(), AB, &[r#"{"a":1}"#], &[r#"{"a":1,"x":0}"#]);
     check(strict(), r#"{"type": "object"}"#, &[r#"{"x":{"y":0}}"#], &[]);
-    check(strict(), r#"{"properties": {"a": {}}, "additionalProperties": true}"#, &[r#"{"x":0}"#], &[]);
-    check(strict(), r#"{"properties": {"a": {}}, "patternProperties": {"^x": {}}, "required": ["r"]}"#, &[r#"{"r":0,"x1":0}"#], &[r#"{"r":0,"y":0}"#]);
-    check(strict(), &format!(r#"{{"allOf": [{AB}, {{"properties": {{"c": {{}}}}}}]}}"#), &[r#"{"a":1,"c":0}"#], &[r#"{"x":0}"#]);
+    check(
+        strict(),
+        r#"{"properties": {"a": {}}, "additionalProperties": true}"#,
+        &[r#"{"x":0}"#],
+        &[],
+    );
+    check(
+        strict(),
+        r#"{"properties": {"a": {}}, "patternProperties": {"^x": {}}, "required": ["r"]}"#,
+        &[r#"{"r":0,"x1":0}"#],
+        &[r#"{"r":0,"y":0}"#],
+    );
+    check(
+        strict(),
+        &format!(r#"{{"allOf": [{AB}, {{"properties": {{"c": {{}}}}}}]}}"#),
+        &[r#"{"a":1,"c":0}"#],
+        &[r#"{"x":0}"#],
+    );
 }
 
 #[test]
 fn numbers_are_compared_exactly() {
-    let hundredths = [-12_345i64, -1000, -101, -100, -7, 0, 1, 10, 99, 100, 105, 990, 1000, 1999, 100_000];
-    let plain = |value: i64| format!("{}{}.{:02}", if value < 0 { "-" } else { "" }, value.abs() / 100, value.abs() % 100);
-    let spellings = |value: i64| [plain(value), plain(value) + "0", format!("{}", value as f64 / 100.0), format!("{:e}", value as f64 / 100.0)];
+    let hundredths =
+        [-12_345i64, -1000, -101, -100, -7, 0, 1, 10, 99, 100, 105, 990, 1000, 1999, 100_000];
+    let plain = |value: i64| {
+        format!(
+            "{}{}.{:02}",
+            if value < 0 { "-" } else { "" },
+            value.abs() / 100,
+            value.abs() % 100
+        )
+    };
+    let spellings = |value: i64| {
+        [
+            plain(value),
+            plain(value) + "0",
+            format!("{}", value as f64 / 100.0),
+            format!("{:e}", value as f64 / 100.0),
+        ]
+    };
     type Holds = fn(i64, i64) -> bool;
     let keywords: [(&str, Holds); 6] = [
         ("minimum", |a, b| a >= b),
@@ -73,22 +129,42 @@ fn numbers_are_compared_exactly() {
         ("multipleOf", |a, b| a % b == 0),
         ("const", |a, b| a == b),
     ];
-    for ((keyword, holds), bound) in keywords.into_iter().flat_map(|keyword| hundredths.map(|bound| (keyword, bound))) {
-        let Ok(grammar) = Grammar::from_json_schema(&format!(r#"{{"{keyword}": {}}}"#, plain(bound))) else {
+    for ((keyword, holds), bound) in
+        keywords.into_iter().flat_map(|keyword| hundredths.map(|bound| (keyword, bound)))
+    {
+        let Ok(grammar) =
+            Grammar::from_json_schema(&format!(r#"{{"{keyword}": {}}}"#, plain(bound)))
+        else {
             assert!(keyword == "multipleOf" && bound <= 0);
             continue;
         };
         let recognizer = Recognizer::new(&grammar).unwrap();
-        for value in hundredths.into_iter().flat_map(|value| [value - 1, value, value + 1, value * 3]) {
+        for value in
+            hundredths.into_iter().flat_map(|value| [value - 1, value, value + 1, value * 3])
+        {
             let has_exponent = keyword.ends_with("imum") && value != 0;
             for text in &spellings(value)[..3 + usize::from(has_exponent)] {
-                assert_eq!(recognizer.mismatch(text).unwrap().is_none(), holds(value, bound), "{keyword} {bound}: {text}");
+                assert_eq!(
+                    recognizer.mismatch(text).unwrap().is_none(),
+                    holds(value, bound),
+                    "{keyword} {bound}: {text}"
+                );
             }
         }
     }
-    check(Reader::new(), r#"{"maximum": 9007199254740992}"#, &["9007199254740992", "1E+15"], &["9007199254740993", "01"]);
+    check(
+        Reader::new(),
+        r#"{"maximum": 9007199254740992}"#,
+        &["9007199254740992", "1E+15"],
+        &["9007199254740993", "01"],
+    );
     check(Reader::new(), r#"{"type": "integer"}"#, &["1.0", "-0"], &["1.5", "1."]);
-    check(Reader::new().plain_integers(true), r#"{"type": "integer", "format": "uint8"}"#, &["0", "255"], &["1.0", "-0", "256"]);
+    check(
+        Reader::new().plain_integers(true),
+        r#"{"type": "integer", "format": "uint8"}"#,
+        &["0", "255"],
+        &["1.0", "-0", "256"],
+    );
 }
 
 #[test]
@@ -106,9 +182,16 @@ fn patterns_have_their_ecma_meaning() {
         (r"^\uD83D\uDE42$", &["🙂", r"\ud83d\ude42"], &[r"\ud83d"]),
     ];
     for (pattern, accept, reject) in cases {
-        let [accept, reject] = [accept, reject].map(|texts| texts.iter().map(|text| format!("\"{text}\"")).collect::<Vec<_>>());
-        let [accept, reject] = [&accept, &reject].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
-        check(Reader::new(), &serde_json::json!({"pattern": pattern}).to_string(), &accept, &reject);
+        let [accept, reject] = [accept, reject]
+            .map(|texts| texts.iter().map(|text| format!("\"{text}\"")).collect::<Vec<_>>());
+        let [accept, reject] =
+            [&accept, &reject].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
+        check(
+            Reader::new(),
+            &serde_json::json!({"pattern": pattern}).to_string(),
+            &accept,
+            &reject,
+        );
     }
 }
 
@@ -122,19 +205,31 @@ fn schemas_as_pydantic_zod_and_openapi_write_them() {
         "price": {"anyOf": [{"type": "number"}, {"pattern": "^(?!^[-+.]*$)[+-]?0*\\d*\\.?\\d*$", "type": "string"}, {"type": "null"}], "default": null}},
       "required": ["pet"], "type": "object"}"##;
     let accept = [r#"{"pet": {"kind": "dog", "tags": ["old", "good"]}, "price": "1.50"}"#];
-    check(Reader::new(), pydantic, &accept, &[r#"{"pet": {"kind": "cow"}}"#, r#"{"pet": {"kind": "cat"}, "price": "."}"#]);
+    check(
+        Reader::new(),
+        pydantic,
+        &accept,
+        &[r#"{"pet": {"kind": "cow"}}"#, r#"{"pet": {"kind": "cat"}, "price": "."}"#],
+    );
     let zod = r#"{"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object", "propertyNames": {"type": "string"},
       "additionalProperties": {"type": "string", "format": "email",
         "pattern": "^(?!\\.)(?!.*\\.\\.)([A-Za-z0-9_'+\\-\\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\\-]*\\.)+[A-Za-z]{2,}$"}}"#;
     check(Reader::new(), zod, &[r#"{"x": "a.b@example.org"}"#], &[r#"{"x": "a..b@example.org"}"#]);
-    check(Reader::new(), "\u{feff}{\"type\": \"string\",\r\n\"nullable\": true}", &["null", "\"\""], &["1"]);
+    check(
+        Reader::new(),
+        "\u{feff}{\"type\": \"string\",\r\n\"nullable\": true}",
+        &["null", "\"\""],
+        &["1"],
+    );
 }
 
 #[test]
 fn outside_documents_come_from_the_resolver() {
     let schema = r#"{"$id": "https://example.org/a/root.json", "items": {"$ref": "../b/item.json#/$defs/id"}}"#;
     let resolver = |uri: &str| match uri {
-        "https://example.org/b/item.json" => Ok(r#"{"$defs": {"id": {"$ref": "int.json"}}}"#.to_owned()),
+        "https://example.org/b/item.json" => {
+            Ok(r#"{"$defs": {"id": {"$ref": "int.json"}}}"#.to_owned())
+        }
         "https://example.org/b/int.json" => Ok(r#"{"type": "integer"}"#.to_owned()),
         _ => Err("unknown".to_owned()),
     };
@@ -144,17 +239,30 @@ fn outside_documents_come_from_the_resolver() {
 
 #[test]
 fn refusals_and_warnings_name_the_keyword_and_its_place() {
-    let error = Grammar::from_json_schema("{\"properties\": {\n  \"a/b\": {\"pattern\": \"(a)\\\\1\"}}}").unwrap_err();
+    let error =
+        Grammar::from_json_schema("{\"properties\": {\n  \"a/b\": {\"pattern\": \"(a)\\\\1\"}}}")
+            .unwrap_err();
     let expected = r#"the pattern `(a)\1` cannot be enforced: it has a back-reference (at #/properties/a~1b/pattern)
  --> line 2, column 11
 2 |   "a/b": {"pattern": "(a)\\1"}}}
   |           ^"#;
     assert_eq!(error.to_string(), expected);
-    for (schema, words) in [(r#"{"type": "text"}"#, "`type` must be"), (r#"{"minItems": -1}"#, "`minItems` must be"), (r#"{"a": 1,}"#, "no comma")] {
-        assert!(Grammar::from_json_schema(schema).unwrap_err().to_string().contains(words), "{schema}");
+    for (schema, words) in [
+        (r#"{"type": "text"}"#, "`type` must be"),
+        (r#"{"minItems": -1}"#, "`minItems` must be"),
+        (r#"{"a": 1,}"#, "no comma"),
+    ] {
+        assert!(
+            Grammar::from_json_schema(schema).unwrap_err().to_string().contains(words),
+            "{schema}"
+        );
     }
-    let grammar = Grammar::from_json_schema(r#"{"x-y": 1, "uniqueItems": true, "items": {"format": "colour"}}"#).unwrap();
-    let mut warnings: Vec<_> = grammar.warnings().iter().map(|warning| (warning.pointer(), warning.narrows())).collect();
+    let grammar = Grammar::from_json_schema(
+        r#"{"x-y": 1, "uniqueItems": true, "items": {"format": "colour"}}"#,
+    )
+    .unwrap();
+    let mut warnings: Vec<_> =
+        grammar.warnings().iter().map(|warning| (warning.pointer(), warning.narrows())).collect();
     warnings.sort_unstable();
     assert_eq!(warnings, [("#/items/format", false), ("#/uniqueItems", true), ("#/x-y", false)]);
 }
@@ -168,8 +276,19 @@ fn a_rust_type_gives_documents_that_deserialise() {
         Branch { name: String, children: Vec<Tree> },
     }
     let vocabulary = vocabularies::json();
-    let grammar = Compiler::new(vocabulary.clone()).compile(&Grammar::from_type::<Tree>().unwrap()).unwrap();
-    let tree = |seed| serde_json::from_str(&sample(grammar.matcher(), &vocabulary, &mut fastrand::Rng::with_seed(seed), 300)).unwrap();
+    let grammar =
+        Compiler::new(vocabulary.clone()).compile(&Grammar::from_type::<Tree>().unwrap()).unwrap();
+    let tree = |seed| {
+        serde_json::from_str(&sample(
+            grammar.matcher(),
+            &vocabulary,
+            &mut fastrand::Rng::with_seed(seed),
+            300,
+        ))
+        .unwrap()
+    };
     let trees: Vec<Tree> = (0..100).map(tree).collect();
-    assert!(trees.contains(&Tree::Empty) && trees.iter().any(|tree| matches!(tree, Tree::Leaf(..))));
+    assert!(
+        trees.contains(&Tree::Empty) && trees.iter().any(|tree| matches!(tree, Tree::Leaf(..)))
+    );
 }

@@ -26,7 +26,8 @@ fn any_mix_of_operations_equals_a_fresh_replay() {
             _ => (&all[0], random_grammar::grammar(rng)),
         };
         let Ok(fresh) = compilers[0].compile(&grammar) else { continue };
-        let mut matchers = vec![compilers[rng.usize(..compilers.len())].compile(&grammar).unwrap().matcher()];
+        let mut matchers =
+            vec![compilers[rng.usize(..compilers.len())].compile(&grammar).unwrap().matcher()];
         for _ in 0..30 {
             let mut matcher = matchers.swap_remove(rng.usize(..matchers.len()));
             let mut tokens = matcher.tokens().to_vec();
@@ -43,14 +44,26 @@ fn any_mix_of_operations_equals_a_fresh_replay() {
                     tokens.clear();
                 }
                 choice => {
-                    let token = if choice < 5 { rng.u32(..mask.len() as u32 + 2) } else { pick(&mut matcher, rng) };
-                    let expected = if mask.is_allowed(token) { Ok(()) } else { Err(Error::TokenRefused(token.into())) };
+                    let token = if choice < 5 {
+                        rng.u32(..mask.len() as u32 + 2)
+                    } else {
+                        pick(&mut matcher, rng)
+                    };
+                    let expected = if mask.is_allowed(token) {
+                        Ok(())
+                    } else {
+                        Err(Error::TokenRefused(token.into()))
+                    };
                     tokens.extend(expected.is_ok().then_some(TokenId::new(token)));
                     assert_eq!(matcher.accept(token), expected, "seed {seed}");
                 }
             }
             let mut expected = replay(&fresh, &tokens);
-            assert_eq!((matcher.tokens(), matcher.is_finished()), (expected.tokens(), expected.is_finished()), "seed {seed}");
+            assert_eq!(
+                (matcher.tokens(), matcher.is_finished()),
+                (expected.tokens(), expected.is_finished()),
+                "seed {seed}"
+            );
             assert_eq!(matcher.mask(), expected.mask(), "seed {seed}");
             matchers.push(matcher);
         }
@@ -65,8 +78,11 @@ fn a_batch_of_draft_windows_equals_single_steps() {
         let drafts = [r#"[{"name": "a"#, "", "[{}]"].map(|text| encode(&vocabulary, text));
         let mut matchers = [(); 3].map(|()| grammar.matcher());
         let width = grammar.mask_words() + 1;
-        let mut bitmask = vec![7; width * drafts.iter().map(|drafts| drafts.len() + 1).sum::<usize>()];
-        let mut fill = |bitmask: &mut [i32]| fill_batch(matchers.iter_mut().zip(drafts.iter().map(Vec::as_slice)), bitmask);
+        let mut bitmask =
+            vec![7; width * drafts.iter().map(|drafts| drafts.len() + 1).sum::<usize>()];
+        let mut fill = |bitmask: &mut [i32]| {
+            fill_batch(matchers.iter_mut().zip(drafts.iter().map(Vec::as_slice)), bitmask)
+        };
         assert!(matches!(fill(&mut bitmask[1..]), Err(Error::BufferShape { .. })));
         assert!(bitmask.iter().all(|&word| word == 7));
         let valid = [drafts[0].len(), 0, 1];
@@ -76,7 +92,11 @@ fn a_batch_of_draft_windows_equals_single_steps() {
         for ((drafts, valid), matcher) in drafts.iter().zip(valid).zip(&mut matchers) {
             assert_eq!((matcher.count_valid(drafts), matcher.tokens().len()), (Ok(valid), 0));
             for position in 0..=drafts.len() {
-                let expected = if position <= valid { [replay(&grammar, &drafts[..position]).mask().unwrap().words(), &[0]].concat() } else { vec![-1; width] };
+                let expected = if position <= valid {
+                    [replay(&grammar, &drafts[..position]).mask().unwrap().words(), &[0]].concat()
+                } else {
+                    vec![-1; width]
+                };
                 assert_eq!(rows.next().unwrap(), expected);
             }
         }
@@ -87,7 +107,8 @@ fn a_batch_of_draft_windows_equals_single_steps() {
 fn eight_threads_get_the_masks_of_one() {
     let (vocabulary, grammar) = (vocabularies::json(), Grammar::from_json_schema(SCHEMA).unwrap());
     let walk = |compiler: &Compiler, seed| {
-        let (mut matcher, rng) = (compiler.compile(&grammar).unwrap().matcher(), &mut Rng::with_seed(seed));
+        let (mut matcher, rng) =
+            (compiler.compile(&grammar).unwrap().matcher(), &mut Rng::with_seed(seed));
         let step = |_| {
             let mask = allowed(&mut matcher);
             matcher.accept(mask[rng.usize(..mask.len())]).unwrap();

@@ -1,4 +1,5 @@
 //! Runs the built `tokenrail` command.
 
 mod ckpt;
+mod grammars;
 mod vocab;

@@ -20,7 +20,7 @@ impl Schema<'_> {
         side: Side,
     ) -> Result<Expr, Error> {
         let has_exponent = !self.is_plain_number(formula)?;
-        let language = self.language(formula, NUMBER, true, &|schema, node, holds| match node {
+        let language = self.language(formula, NUMBER, true, &|_, node, holds| match node {
             Node::Compare(allowed, bound) => {
                 compared(allowed.map(|allowed| allowed == holds), bound, has_exponent)
             }
@@ -32,13 +32,13 @@ impl Schema<'_> {
                     numbers.map(|number| compared([!holds, holds, !holds], number, has_exponent));
                 if holds { Expr::choice(each) } else { Expr::and(each) }
             }
-            Node::Integer { may_have_point } if holds => {
-                match (*may_have_point || side == Side::Outer, schema.reader.plain_integers) {
-                    (true, _) => signed(Expr::seq([whole(), zero_fraction()])),
-                    (false, false) => signed(whole()),
-                    (false, true) => Expr::choice([Expr::literal("0"), signed(positive())]),
-                }
+            Node::Integer { may_have_point }
+                if holds && (*may_have_point || side == Side::Outer) =>
+            {
+                signed(Expr::seq([whole(), zero_fraction()]))
             }
+            // Parsers read `-0` as a float too.
+            Node::Integer { .. } if holds => Expr::choice([Expr::literal("0"), signed(positive())]),
             // In draft 4 a whole value that is written with a point is not an integer.
             Node::Integer { may_have_point: false } if side == Side::Outer => {
                 signed(Expr::seq([whole(), fraction()]))
