@@ -7,7 +7,7 @@ mod array;
 mod object;
 
 pub(super) use array::ArrayShape;
-pub(super) use object::{ObjectShape, Region};
+pub(super) use object::ObjectShape;
 
 use super::Schema;
 use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types};
