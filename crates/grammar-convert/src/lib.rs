@@ -1,16 +1,20 @@
 #![doc = include_str!("../README.md")]
 
+mod automaton;
 mod compose;
 mod error;
 mod gbnf;
 mod grammar;
 mod json_schema;
+mod lark;
 mod pattern;
+mod reachable;
 mod reader;
 mod regex;
 mod scanner;
 mod syntax;
 mod undefined;
+mod work;
 
 // What `grammar-match` needs to run a grammar. It pins this crate's exact version, so these two
 // modules can change in any release.

@@ -143,7 +143,7 @@ impl Reader {
         let text = self.admit(text)?;
         let syntax = self.syntax.unwrap_or_else(|| Syntax::detect(text));
         let grammar = match syntax {
-            Syntax::Lark => Err(Error::unsupported("Lark cannot be read")),
+            Syntax::Lark => crate::lark::read(self, text),
             Syntax::Gbnf => crate::gbnf::read(self, text),
             Syntax::Regex => crate::regex::read(self, text),
             Syntax::JsonSchema => crate::json_schema::read(self, text),

@@ -2,8 +2,10 @@
 
 mod translate;
 
-use crate::ir::{Rule, RuleId};
+use crate::automaton::{Dfa, Semantics};
+use crate::ir::{Expr, Rule, RuleId};
 use crate::pattern::Pattern;
+use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax};
 
 impl Grammar {
@@ -22,8 +24,15 @@ pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
     let mut pattern = translate::parse(reader, source)?;
     drop_anchors(&mut pattern, End::First);
     drop_anchors(&mut pattern, End::Last);
-    let body = pattern.plain().ok_or_else(|| Error::unsupported("an assertion within a regex"))?;
-    Ok(Grammar::from_rules(vec![Rule::new("root", body)], RuleId::new(0)))
+    let mut rules = vec![Rule::new("root", Expr::nothing())];
+    rules[0].body = match pattern.plain() {
+        Some(body) => body,
+        None => Dfa::of_pattern(&pattern, Semantics::AnyMatch, &mut Work::new(reader.max_work))
+            .map_err(|_| reader.too_much_work())?
+            .network()
+            .spell("state", &mut rules),
+    };
+    Ok(Grammar::from_rules(rules, RuleId::new(0)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

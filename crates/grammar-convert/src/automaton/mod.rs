@@ -1,0 +1,111 @@
+//! Whole deterministic automata, for the regular languages that have no direct spelling as rules:
+//! intersections, complements, assertions, and the order of a backtracking regex's choices.
+
+mod minimise;
+mod network;
+mod nfa;
+mod subsets;
+
+pub(crate) use network::Network;
+pub(crate) use subsets::Semantics;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{CharSet, Expr};
+use crate::terms::{OutOfFuel, TermId, Terms};
+use crate::work::Work;
+
+/// A minimal automaton without dead states, numbered from its start in a canonical order: two are
+/// equal exactly when their languages are. With no state, it has no sentence.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Dfa {
+    states: Vec<State>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+struct State {
+    accepts: bool,
+    /// Sorted and apart.
+    edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Edge {
+    low: u32,
+    high: u32,
+    target: usize,
+}
+
+impl Dfa {
+    pub fn of_term(terms: &mut Terms, start: TermId, work: &mut Work) -> Result<Self, OutOfFuel> {
+        let mut found = vec![start];
+        let mut numbers = FxHashMap::from_iter([(start, 0)]);
+        let mut states = Vec::new();
+        while let Some(&term) = found.get(states.len()) {
+            let accepts = terms.facts(term).nullable;
+            let edges = terms.edges(term)?.iter().map(|edge| {
+                let target = *numbers.entry(edge.target).or_insert_with(|| {
+                    found.push(edge.target);
+                    found.len() - 1
+                });
+                Edge { low: edge.low, high: edge.high, target }
+            });
+            let edges: Vec<Edge> = edges.collect();
+            work.spend(20 + edges.len())?;
+            states.push(State { accepts, edges });
+        }
+        minimise::minimise(states, 0, work)
+    }
+
+    pub fn accepting_states(&self) -> Vec<usize> {
+        (0..self.states.len()).filter(|&state| self.states[state].accepts).collect()
+    }
+
+    /// The sentences that end in one of these states.
+    pub fn ending_in(&self, ends: &[usize], work: &mut Work) -> Result<Self, OutOfFuel> {
+        let mut states = self.states.clone();
+        states.iter_mut().for_each(|state| state.accepts = false);
+        ends.iter().for_each(|&end| states[end].accepts = true);
+        minimise::minimise(states, 0, work)
+    }
+
+    /// The sentences that begin with no shorter one.
+    pub fn shortest(&self, work: &mut Work) -> Result<Self, OutOfFuel> {
+        minimise::minimise(self.stopping_at_sentences(), 0, work)
+    }
+
+    /// The shortest texts, other than the empty one, that lead from `state` to a sentence.
+    pub fn extensions(&self, state: usize, work: &mut Work) -> Result<Self, OutOfFuel> {
+        let mut states = self.stopping_at_sentences();
+        states.push(State { accepts: false, edges: self.states[state].edges.clone() });
+        minimise::minimise(states, self.states.len(), work)
+    }
+
+    fn stopping_at_sentences(&self) -> Vec<State> {
+        let stop = State { accepts: true, edges: Vec::new() };
+        self.states.iter().map(|state| if state.accepts { &stop } else { state }).cloned().collect()
+    }
+
+    pub fn network(&self) -> Network {
+        let mut network = Network::default();
+        for state in &self.states {
+            let from = network.add_state(state.accepts);
+            let mut edges = state.edges.clone();
+            edges.sort_by_key(|edge| edge.target);
+            for group in edges.chunk_by(|a, b| a.target == b.target) {
+                let chars = CharSet::new(group.iter().map(|edge| (edge.low, edge.high)));
+                network.add_edge(from, one_of(chars), group[0].target);
+            }
+        }
+        network
+    }
+}
+
+/// One character of the set, spelled as simply as it can be.
+pub(crate) fn one_of(chars: CharSet) -> Expr {
+    match *chars.ranges() {
+        [] => Expr::nothing(),
+        [(low, high)] if low == high => Expr::literal(&String::from_iter(char::from_u32(low))),
+        _ => Expr::Class(chars),
+    }
+}

@@ -1,0 +1,133 @@
+//! Thompson's construction, with each choice's branches in the order a backtracker tries them.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::CharSet;
+use crate::pattern::{Neighbour, Pattern};
+use crate::terms::OutOfFuel;
+use crate::work::Work;
+
+/// `set` indexes [`Nfa::sets`]; the other numbers are nodes.
+pub(super) enum Node {
+    Match,
+    Step { set: usize, next: usize },
+    Split(Vec<usize>),
+    Loop { body: usize, exit: usize, lazy: bool },
+    Behind { set: usize, edge: bool, next: usize },
+    Ahead { set: usize, edge: bool, next: usize },
+}
+
+pub(super) struct Nfa {
+    pub nodes: Vec<Node>,
+    pub sets: Vec<CharSet>,
+    pub start: usize,
+    numbers: FxHashMap<CharSet, usize>,
+}
+
+impl Nfa {
+    pub fn new(pattern: &Pattern, work: &mut Work) -> Result<Self, OutOfFuel> {
+        let mut nfa =
+            Self { nodes: vec![Node::Match], sets: Vec::new(), start: 0, numbers: <_>::default() };
+        nfa.start = nfa.before(pattern, 0, work)?;
+        Ok(nfa)
+    }
+
+    /// The node that matches `pattern` and goes on at `next`.
+    fn before(
+        &mut self,
+        pattern: &Pattern,
+        mut next: usize,
+        work: &mut Work,
+    ) -> Result<usize, OutOfFuel> {
+        work.spend(4)?;
+        let node = match pattern {
+            Pattern::Char(c) => {
+                Node::Step { set: self.set(&CharSet::new([(*c, *c)]), work)?, next }
+            }
+            Pattern::Class(set) => Node::Step { set: self.set(set, work)?, next },
+            Pattern::Behind(Neighbour { chars, edge }) => {
+                Node::Behind { set: self.set(chars, work)?, edge: *edge, next }
+            }
+            Pattern::Ahead(Neighbour { chars, edge }) => {
+                Node::Ahead { set: self.set(chars, work)?, edge: *edge, next }
+            }
+            Pattern::Named(_, inner) => return self.before(inner, next, work),
+            Pattern::Seq(parts) => {
+                return parts
+                    .iter()
+                    .rev()
+                    .try_fold(next, |next, part| self.before(part, next, work));
+            }
+            Pattern::Choice(list) => {
+                let branches = list.iter().map(|one| self.before(one, next, work));
+                Node::Split(branches.collect::<Result<_, _>>()?)
+            }
+            &Pattern::Repeat { ref body, min, max, lazy } => {
+                let exit = next;
+                if let Some(max) = max {
+                    for _ in min..max {
+                        let more = self.before(body, next, work)?;
+                        let order = if lazy { [exit, more] } else { [more, exit] };
+                        next = self.push(Node::Split(order.into()));
+                    }
+                } else {
+                    next = self.push(Node::Match);
+                    let body = self.before(body, next, work)?;
+                    self.nodes[next] = Node::Loop { body, exit, lazy };
+                }
+                return (0..min).try_fold(next, |next, _| self.before(body, next, work));
+            }
+        };
+        Ok(self.push(node))
+    }
+
+    fn push(&mut self, node: Node) -> usize {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    fn set(&mut self, set: &CharSet, work: &mut Work) -> Result<usize, OutOfFuel> {
+        work.spend(set.ranges().len() / 8)?;
+        Ok(*self.numbers.entry(set.clone()).or_insert_with(|| {
+            self.sets.push(set.clone());
+            self.sets.len() - 1
+        }))
+    }
+}
+
+/// The characters, divided into classes that no set of an automaton tells apart.
+pub(super) struct Alphabet {
+    /// Inclusive ranges in order, each with its class.
+    pub ranges: Vec<(u32, u32, usize)>,
+    /// For each set, its classes in order.
+    pub members: Vec<Vec<usize>>,
+    pub classes: usize,
+}
+
+impl Alphabet {
+    pub fn new(sets: &[CharSet], work: &mut Work) -> Result<Self, OutOfFuel> {
+        let all = sets.iter().flat_map(CharSet::ranges);
+        let mut cuts: Vec<u32> = all.flat_map(|&(low, high)| [low, high + 1]).collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        let mut holders = vec![Vec::new(); cuts.len().saturating_sub(1)];
+        for (number, set) in sets.iter().enumerate() {
+            for &(low, high) in set.ranges() {
+                let [first, end] = [low, high + 1].map(|at| cuts.partition_point(|&cut| cut < at));
+                work.spend(2 + end - first)?;
+                holders[first..end].iter_mut().for_each(|holders| holders.push(number));
+            }
+        }
+        let (mut ranges, mut members) = (Vec::new(), vec![Vec::new(); sets.len()]);
+        let mut classes = FxHashMap::default();
+        for (cut, holders) in cuts.windows(2).zip(&holders).filter(|(_, sets)| !sets.is_empty()) {
+            let fresh = classes.len();
+            let class = *classes.entry(holders).or_insert_with(|| {
+                holders.iter().for_each(|&set| members[set].push(fresh));
+                fresh
+            });
+            ranges.push((cut[0], cut[1] - 1, class));
+        }
+        Ok(Self { ranges, members, classes: classes.len() })
+    }
+}

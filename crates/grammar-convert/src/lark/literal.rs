@@ -1,0 +1,144 @@
+//! Lark's strings, regexes, ranges, special tokens and inline schemas.
+
+use super::tree::Literal;
+use crate::Error;
+use crate::ir::TokenSet;
+use crate::scanner::Scanner;
+
+pub(super) fn string_or_range(scanner: &mut Scanner<'_>) -> Result<Literal, Error> {
+    let start = scanner.offset;
+    let text = string(scanner)?;
+    let ignore_case = scanner.eat("i");
+    let mut ahead = *scanner;
+    ahead.skip_spaces();
+    if !ahead.eat("..") {
+        return Ok(Literal::String { text, ignore_case });
+    }
+    *scanner = ahead;
+    scanner.skip_spaces();
+    if !matches!(scanner.peek(), Some('"' | '\'')) {
+        return Err(scanner.expected("a string"));
+    }
+    match (text.parse(), string(scanner)?.parse()) {
+        (Ok(low), Ok(high)) if low <= high => Ok(Literal::Range(low, high)),
+        (Ok(_), Ok(_)) => Err(scanner.invalid("this range runs backwards", start)),
+        _ => Err(scanner.invalid("each end of a range must be one character", start)),
+    }
+}
+
+fn string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
+    let start = scanner.offset;
+    let quote = scanner.bump().unwrap_or('"');
+    match delimited(scanner, quote)? {
+        Some(text) if !scanner.since(start).contains('\n') => Ok(text.replace(r"\\", r"\")),
+        _ => Err(scanner.invalid("unclosed quote", start)),
+    }
+}
+
+pub(super) fn regex(scanner: &mut Scanner<'_>) -> Result<Literal, Error> {
+    let start = scanner.offset;
+    scanner.bump();
+    let text = delimited(scanner, '/')?;
+    let flags = scanner.take_while(|c| "imslux".contains(c)).to_owned();
+    match text {
+        Some(text) if flags.contains('x') || !scanner.since(start).contains('\n') => {
+            Ok(Literal::Regex { text, flags })
+        }
+        _ => Err(scanner.invalid("unclosed regex", start)),
+    }
+}
+
+/// The text up to `end`, or `None` if that never comes. Like lark, it replaces the escapes of
+/// characters before a regex is parsed, and leaves the rest.
+fn delimited(scanner: &mut Scanner<'_>, end: char) -> Result<Option<String>, Error> {
+    let mut text = String::new();
+    loop {
+        let start = scanner.offset;
+        match scanner.bump() {
+            None => return Ok(None),
+            Some('\n') if end != '/' => return Ok(None),
+            Some(c) if c == end => return Ok(Some(text)),
+            Some('\\') => {}
+            Some(c) => {
+                text.push(c);
+                continue;
+            }
+        }
+        let code = match scanner.bump() {
+            Some('x') => scanner.hex(2),
+            Some('u') => scanner.hex(4),
+            Some('U') => scanner.hex(8),
+            Some('n') => Some(10),
+            Some('f') => Some(12),
+            Some('t') => Some(9),
+            Some('r') => Some(13),
+            Some('"') => Some(34),
+            Some('\'') if end == '\'' => Some(39),
+            // lark takes a backslash before a quote to be the quote's, even the second of a pair.
+            Some('\\') if end == '/' && scanner.sees("\"") => Some(92),
+            _ => {
+                text.push_str(scanner.since(start));
+                continue;
+            }
+        };
+        let bad = || scanner.invalid("bad escape: write \\xXX, \\uXXXX or \\UXXXXXXXX", start);
+        match char::from_u32(code.ok_or_else(bad)?) {
+            Some(c) => text.push(c),
+            None if end == '/' => text.push_str(scanner.since(start)),
+            None => return Err(scanner.invalid("a surrogate is not a character", start)),
+        }
+    }
+}
+
+/// llguidance's `<|name|>`, `<[1-5,7]>`, `<[^1]>` or `<[*]>`.
+pub(super) fn token(scanner: &mut Scanner<'_>) -> Result<TokenSet, Error> {
+    let start = scanner.offset;
+    let mut set = TokenSet::default();
+    if scanner.eat("<[*]>") {
+        set.negated = true;
+    } else if scanner.eat("<[") {
+        set.negated = scanner.eat("^");
+        let id = |scanner: &mut Scanner<'_>| {
+            scanner.skip_spaces();
+            scanner.number()?.ok_or_else(|| scanner.expected("a token id"))
+        };
+        while set.ids.is_empty() || scanner.eat(",") {
+            let low = id(scanner)?;
+            let high = if scanner.eat("-") { id(scanner)? } else { low };
+            if high < low {
+                return Err(scanner.invalid("this range runs backwards", start));
+            }
+            set.ids.push((low, high));
+        }
+        if !scanner.eat("]>") {
+            return Err(scanner.expected("`]>`"));
+        }
+    } else {
+        scanner.take_while(|c| c != '>' && !c.is_whitespace());
+        if !scanner.eat(">") {
+            return Err(scanner.invalid("unclosed `<`", start));
+        }
+        set.names.push(scanner.since(start).to_owned());
+    }
+    Ok(set)
+}
+
+/// The text of the JSON object that comes next. Only its brackets and strings are looked at.
+pub(super) fn json_object<'s>(scanner: &mut Scanner<'s>) -> Result<&'s str, Error> {
+    scanner.take_while(char::is_whitespace);
+    let start = scanner.offset;
+    if !scanner.eat("{") {
+        return Err(scanner.expected("a JSON object"));
+    }
+    let (mut depth, mut in_string) = (1usize, false);
+    while depth > 0 {
+        match scanner.bump().ok_or_else(|| scanner.invalid("unclosed `{`", start))? {
+            '\\' => drop(scanner.bump()),
+            '"' => in_string = !in_string,
+            '{' if !in_string => depth += 1,
+            '}' if !in_string => depth -= 1,
+            _ => {}
+        }
+    }
+    Ok(scanner.since(start))
+}

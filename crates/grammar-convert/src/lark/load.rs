@@ -1,0 +1,255 @@
+//! Joins a Lark file with those it imports into one table of definitions.
+
+use rustc_hash::FxHashMap;
+
+use super::tree::{Definition, Import, Node, Place, Statement};
+use super::{library, parse};
+use crate::scanner::unix_lines;
+use crate::{Error, Reader, undefined};
+
+/// What an import counts for towards the size limit, besides its text.
+const IMPORT_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Definitions {
+    /// Each file's path and text.
+    files: Vec<(String, String)>,
+    /// Those that `%override` replaced stay, for the terminals that were bound to them.
+    pub all: Vec<Definition>,
+    /// A name that an imported file keeps to itself has that import's prefix, up to a space.
+    pub by_name: FxHashMap<String, usize>,
+    pub ignored: Vec<(Node, Place)>,
+}
+
+impl Definitions {
+    pub fn source(&self, file: usize) -> &str {
+        &self.files[file].1
+    }
+
+    /// Places an error.
+    pub fn locate(&self, error: Error, at: Place) -> Error {
+        self.name_file(error.at(self.source(at.file), at.offset), at.file)
+    }
+
+    fn name_file(&self, error: Error, file: usize) -> Error {
+        match file {
+            0 => error,
+            _ => error.with_hint(format!("that line is in `{}`", self.files[file].0)),
+        }
+    }
+}
+
+/// A name as it was written.
+pub(super) fn written(name: &str) -> &str {
+    name.rsplit(' ').next().unwrap_or(name)
+}
+
+pub(super) fn load(reader: &Reader, source: &str) -> Result<Definitions, Error> {
+    let mut loader = Loader {
+        reader,
+        table: Definitions::default(),
+        importers: Vec::new(),
+        bytes: source.len(),
+    };
+    loader.file(String::new(), source, FxHashMap::default())?;
+    Ok(loader.table)
+}
+
+struct Loader<'r> {
+    reader: &'r Reader,
+    table: Definitions,
+    /// The files that are being loaded.
+    importers: Vec<usize>,
+    bytes: usize,
+}
+
+/// The table's names for the names of one file.
+struct Scope {
+    file: usize,
+    exported: FxHashMap<String, String>,
+}
+
+impl Scope {
+    fn global(&self, name: &str) -> String {
+        match self.exported.get(name) {
+            Some(alias) => alias.clone(),
+            None if self.file == 0 => name.to_owned(),
+            None => format!("{} {name}", self.file),
+        }
+    }
+
+    fn rename(&self, mut definition: Definition) -> Definition {
+        if self.file != 0 {
+            for name in definition.parameters.iter_mut().chain([&mut definition.name]) {
+                *name = self.global(name);
+            }
+            definition.body.visit_names(&mut |node| {
+                if let Node::Name { name, .. } = node {
+                    *name = self.global(name);
+                }
+            });
+        }
+        definition
+    }
+}
+
+impl Loader<'_> {
+    fn file(
+        &mut self,
+        path: String,
+        text: &str,
+        exported: FxHashMap<String, String>,
+    ) -> Result<(), Error> {
+        let file = self.table.files.len();
+        self.table.files.push((path, unix_lines(text).into_owned()));
+        let statements = parse::parse(self.reader, self.table.source(file), file)
+            .map_err(|error| self.table.name_file(error, file))?;
+        let scope = Scope { file, exported };
+
+        self.importers.push(file);
+        for imports in imports_by_file(&statements) {
+            self.import(&imports, &scope)?;
+        }
+        self.importers.pop();
+
+        let mut touched = Vec::new();
+        for statement in statements {
+            match statement {
+                Statement::Define(one) => touched.push(self.define(scope.rename(one), false)?),
+                Statement::Override(one) => touched.push(self.define(scope.rename(one), true)?),
+                Statement::Extend(more) => touched.push(self.extend(scope.rename(more))?),
+                Statement::Ignore(node, at) if file == 0 => self.table.ignored.push((node, at)),
+                Statement::Ignore(..) | Statement::Import(_) => {}
+            }
+        }
+        touched.sort_unstable();
+        touched.dedup();
+        let Definitions { all, by_name, .. } = &mut self.table;
+        for index in touched {
+            if all[index].is_terminal {
+                all[index].body.visit_names(&mut |node| {
+                    if let Node::Name { name, arguments, at } = node
+                        && let Some(&definition) = by_name.get(name)
+                        && arguments.is_empty()
+                    {
+                        *node = Node::Bound(definition, *at);
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, definition: Definition, overrides: bool) -> Result<usize, Error> {
+        let index = self.table.all.len();
+        let existed = self.table.by_name.insert(definition.name.clone(), index).is_some();
+        if existed != overrides {
+            let name = written(&definition.name);
+            let error = Error::invalid(match existed {
+                true => format!("`{name}` is defined twice"),
+                false => format!("`{name}` cannot be overridden: it is not defined"),
+            });
+            return Err(self.table.locate(error, definition.at));
+        }
+        self.table.all.push(definition);
+        Ok(index)
+    }
+
+    fn extend(&mut self, more: Definition) -> Result<usize, Error> {
+        let refuse = |why: &str| {
+            let error =
+                Error::invalid(format!("`{}` cannot be extended: {why}", written(&more.name)));
+            self.table.locate(error, more.at)
+        };
+        let &index =
+            self.table.by_name.get(&more.name).ok_or_else(|| refuse("it is not defined"))?;
+        let parameters = |one: &Definition| -> Vec<String> {
+            one.parameters.iter().map(|name| written(name).to_owned()).collect()
+        };
+        if parameters(&self.table.all[index]) != parameters(&more) {
+            return Err(refuse("its parameters differ"));
+        }
+        let Definition { body, parameters, .. } = &mut self.table.all[index];
+        let mut addition = more.body;
+        addition.visit_names(&mut |node| {
+            if let Node::Name { name, .. } = node
+                && let Some(position) = more.parameters.iter().position(|one| one == name)
+            {
+                name.clone_from(&parameters[position]);
+            }
+        });
+        match body {
+            Node::Choice(alternatives) => alternatives.push(addition),
+            _ => *body = Node::Choice(vec![addition]),
+        }
+        Ok(index)
+    }
+
+    /// Loads the file that all of `imports` name.
+    fn import(&mut self, imports: &[&Import], scope: &Scope) -> Result<(), Error> {
+        let Import { path, is_relative, at, .. } = imports[0];
+        let dotted = path.join(".");
+        let (path, text) = match library::source(&dotted).filter(|_| !is_relative) {
+            Some(text) => (dotted.clone(), text.to_owned()),
+            None => self.neighbour(imports[0]).map_err(|error| self.table.locate(error, *at))?,
+        };
+        self.bytes += IMPORT_BYTES + text.len();
+        if self.bytes > self.reader.max_bytes {
+            let limit = self.reader.max_bytes;
+            let message = format!("with its imports the grammar passes the size limit of {limit}");
+            return Err(self.table.locate(Error::limit(message), *at));
+        }
+        let names = || imports.iter().flat_map(|one| one.names.iter().map(|names| (names, one.at)));
+        let exported = names().map(|((name, alias), _)| (name.clone(), scope.global(alias)));
+        let exported: FxHashMap<String, String> = exported.collect();
+        let first = self.table.all.len();
+        self.file(path, self.reader.admit(&text)?, exported.clone())?;
+
+        for ((name, alias), at) in names() {
+            let Some(&index) = self.table.by_name.get(&exported[name]) else {
+                let mut error = Error::invalid(format!("`{dotted}` does not define `{name}`"));
+                let defined = self.table.all[first..].iter().map(|one| written(&one.name));
+                if let Some(near) = undefined::nearest(name, defined) {
+                    error = error.with_hint(format!("did you mean `{near}`?"));
+                }
+                return Err(self.table.locate(error, at));
+            };
+            self.table.by_name.entry(scope.global(alias)).or_insert(index);
+        }
+        Ok(())
+    }
+
+    /// The path, from the grammar's folder, and the text of an imported file.
+    fn neighbour(&self, import: &Import) -> Result<(String, String), Error> {
+        let importer = self.table.files[import.at.file].0.as_str();
+        let folder = importer.rfind('/').filter(|_| import.is_relative).map_or(0, |end| end + 1);
+        let path = format!("{}{}.lark", &importer[..folder], import.path.join("/"));
+        if self.importers.iter().any(|&file| self.table.files[file].0 == path) {
+            return Err(Error::invalid(format!("`{path}` imports itself")));
+        }
+        if self.importers.len() > self.reader.max_nesting {
+            return Err(self.reader.too_deep());
+        }
+        let Some(resolver) = &self.reader.resolver else {
+            let error = Error::unsupported(format!("`%import` of `{path}` needs a resolver"));
+            return Err(error.with_hint("only `common` and `unicode` are built in"));
+        };
+        match resolver(&path) {
+            Ok(text) => Ok((path, text)),
+            Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}"))),
+        }
+    }
+}
+
+/// The `%import` statements, gathered by the file they name.
+fn imports_by_file(statements: &[Statement]) -> Vec<Vec<&Import>> {
+    let (mut groups, mut numbers) = (Vec::<Vec<&Import>>::new(), FxHashMap::default());
+    for statement in statements {
+        if let Statement::Import(import) = statement {
+            let number = *numbers.entry((&import.path, import.is_relative)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(number + 1), Vec::new);
+            groups[number].push(import);
+        }
+    }
+    groups
+}

@@ -1,0 +1,142 @@
+//! The one regex that lark makes of a terminal's parts.
+
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use super::first_match::width;
+use super::python_regex::{self, Flags};
+use super::tree::Literal;
+use crate::ir::{CharSet, RuleId};
+use crate::pattern::Pattern;
+use crate::work::Work;
+use crate::{Error, Reader};
+
+/// The characters that Python's `re.escape` puts a backslash before.
+const ESCAPED: &str = "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}";
+/// The length of `(?:)`.
+const GROUP: usize = 4;
+
+/// Part of a terminal. lark pastes the parts together as text, so the lengths of that text matter.
+#[derive(Clone)]
+pub(super) struct Piece {
+    /// Several where a `|` stands outside all groups: it then divides the neighbouring parts too.
+    branches: Vec<Pattern>,
+    /// The characters of the string, or of the regex without its flags.
+    value_length: usize,
+    regex_length: usize,
+    pub height: usize,
+}
+
+impl Piece {
+    /// An error comes with its offset in the literal's text.
+    pub fn literal(
+        reader: &Reader,
+        literal: &Literal,
+        work: &mut Work,
+    ) -> Result<Self, (Error, usize)> {
+        let mut flags = Flags::default();
+        let with_flags = |length: usize, count: usize| length + count * (GROUP + 1);
+        Ok(match literal {
+            Literal::Range(low, high) => {
+                Self::of(Pattern::class(CharSet::new([(*low, *high)])), "[a-z]".len(), 0)
+            }
+            Literal::String { text, ignore_case } => {
+                flags.set("i", *ignore_case).map_err(|error| (error, 0))?;
+                let chars = text.chars().map(|c| match ignore_case {
+                    true => Pattern::class(flags.fold(CharSet::new([(c, c)]))),
+                    false => Pattern::Char(c),
+                });
+                let piece = Self::of(Pattern::seq(chars.collect()), text.chars().count(), 0);
+                let escaped = piece.value_length + text.matches(|c| ESCAPED.contains(c)).count();
+                Self { regex_length: with_flags(escaped, usize::from(*ignore_case)), ..piece }
+            }
+            Literal::Regex { text, flags: letters } => {
+                flags.set(letters, true).map_err(|error| (error, text.len()))?;
+                let (mut branches, height) = python_regex::parse(reader, text, flags, work)?;
+                if !letters.is_empty() {
+                    branches = vec![Pattern::choice(branches)];
+                }
+                let value_length = text.chars().count();
+                let regex_length = with_flags(value_length, letters.len());
+                Self { branches, value_length, regex_length, height }
+            }
+        })
+    }
+
+    fn of(pattern: Pattern, length: usize, height: usize) -> Self {
+        Self { branches: vec![pattern], value_length: length, regex_length: length, height }
+    }
+
+    pub fn seq(pieces: Vec<Self>) -> Self {
+        let pieces = match <[Self; 1]>::try_from(pieces) {
+            Ok([only]) => return only,
+            Err(pieces) => pieces,
+        };
+        let (length, height) = Self::totals(&pieces);
+        let (mut branches, mut parts) = (Vec::new(), Vec::new());
+        for piece in pieces {
+            for (index, branch) in piece.branches.into_iter().enumerate() {
+                if index > 0 {
+                    branches.push(Pattern::seq(std::mem::take(&mut parts)));
+                }
+                parts.push(branch);
+            }
+        }
+        branches.push(Pattern::seq(parts));
+        Self { branches, value_length: length, regex_length: length, height }
+    }
+
+    /// lark tries the alternatives that can be longest first.
+    pub fn choice(pieces: Vec<Self>) -> Self {
+        let mut pieces = match <[Self; 1]>::try_from(pieces) {
+            Ok([only]) => return only,
+            Err(pieces) => pieces,
+        };
+        pieces.sort_by_cached_key(|piece| {
+            let widths = || piece.branches.iter().map(width);
+            let (min, max) = (widths().map(|one| one.0).min(), widths().map(|one| one.1).max());
+            Reverse((max, min, piece.value_length))
+        });
+        let (length, height) = Self::totals(&pieces);
+        let length = length.saturating_add(GROUP + pieces.len() - 1);
+        let branches = pieces.into_iter().flat_map(|piece| piece.branches);
+        Self::of(Pattern::choice(branches.collect()), length, height + 1)
+    }
+
+    pub fn repeat(self, min: u32, max: Option<u32>) -> Self {
+        let operator = match (min, max) {
+            (0 | 1, None) | (0, Some(1)) => 1,
+            (_, Some(max)) if max != min => format!("{{{min},{max}}}").len(),
+            _ => format!("{{{min}}}").len(),
+        };
+        let (length, height) =
+            (self.regex_length.saturating_add(GROUP + operator), self.height + 1);
+        let body = Box::new(self.into_pattern());
+        Self::of(Pattern::Repeat { body, min, max, lazy: false }, length, height)
+    }
+
+    /// The same piece, as a mention of the rule that has its plain language.
+    pub fn named(mut self, rule: RuleId) -> Self {
+        if let [only] = &mut *self.branches {
+            let inner = std::mem::replace(only, Pattern::Seq(Vec::new()));
+            *only = Pattern::Named(rule, Rc::new(inner));
+            self.height += 1;
+        }
+        self
+    }
+
+    pub fn into_pattern(self) -> Pattern {
+        Pattern::choice(self.branches)
+    }
+
+    /// About as many steps as a walk over the pattern takes.
+    pub fn length(&self) -> usize {
+        self.regex_length
+    }
+
+    fn totals(pieces: &[Self]) -> (usize, usize) {
+        pieces.iter().fold((0, 0), |(length, height), piece| {
+            (length.saturating_add(piece.regex_length), height.max(piece.height))
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! A Lark file as it was written.
+
+use std::rc::Rc;
+
+use crate::ir::TokenSet;
+
+/// A byte offset in one of the files that were loaded; file 0 is the grammar itself.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    pub file: usize,
+    pub offset: usize,
+}
+
+pub(super) enum Statement {
+    Define(Definition),
+    Override(Definition),
+    Extend(Definition),
+    Ignore(Node, Place),
+    Import(Import),
+}
+
+pub(super) struct Import {
+    /// The parts of the dotted name of the file.
+    pub path: Vec<String>,
+    pub is_relative: bool,
+    /// Each name there, with its name here.
+    pub names: Vec<(String, String)>,
+    pub at: Place,
+}
+
+pub(super) struct Definition {
+    pub name: String,
+    pub is_terminal: bool,
+    pub parameters: Vec<String>,
+    pub body: Node,
+    pub at: Place,
+}
+
+pub(super) enum Node {
+    /// A rule, a terminal or, with arguments, a template.
+    Name {
+        name: String,
+        arguments: Vec<Node>,
+        at: Place,
+    },
+    /// A terminal within a terminal, by the index of its definition. An importing file's
+    /// `%override` no longer reaches it.
+    Bound(usize, Place),
+    Literal(Rc<Literal>, Place),
+    Token(TokenSet, Place),
+    /// The text of a `%json` schema.
+    Json(String, Place),
+    Declared(Place),
+    Seq(Vec<Node>),
+    Choice(Vec<Node>),
+    Repeat {
+        body: Box<Node>,
+        min: u32,
+        max: Option<u32>,
+    },
+}
+
+/// Escapes are already replaced as lark replaces them.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) enum Literal {
+    String { text: String, ignore_case: bool },
+    Regex { text: String, flags: String },
+    Range(char, char),
+}
+
+impl Node {
+    /// Calls `visit` on each name, a template's before its arguments'.
+    pub fn visit_names(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        if matches!(self, Self::Name { .. }) {
+            visit(self);
+        }
+        match self {
+            Self::Name { arguments: list, .. } | Self::Seq(list) | Self::Choice(list) => {
+                list.iter_mut().for_each(|node| node.visit_names(visit));
+            }
+            Self::Repeat { body, .. } => body.visit_names(visit),
+            _ => {}
+        }
+    }
+}
