@@ -8,12 +8,14 @@ mod grammar;
 mod json_schema;
 mod lark;
 mod pattern;
+mod print;
 mod reachable;
 mod reader;
 mod regex;
 mod scanner;
 mod syntax;
 mod undefined;
+mod vllm;
 mod work;
 
 // What `grammar-match` needs to run a grammar. It pins this crate's exact version, so these two
@@ -26,4 +28,6 @@ pub mod terms;
 pub use compose::{CallCount, Marker, Tool};
 pub use error::{Error, ErrorKind, Warning};
 pub use grammar::Grammar;
+pub use print::{Dialect, Printer};
 pub use reader::{Reader, Syntax, Whitespace};
+pub use vllm::{choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark};

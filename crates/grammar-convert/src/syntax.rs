@@ -8,7 +8,7 @@ use crate::{Error, Syntax};
 
 /// What a line begins with.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Opening {
+enum Opening {
     GbnfRule,
     /// A directive, `start:`, or a rule whose body begins with a string or a regex.
     SurelyLark,
@@ -49,12 +49,12 @@ impl Syntax {
 }
 
 /// The lines that are neither blank nor comments, without their indent.
-pub(crate) fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
+fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
     let lines = text.split(['\n', '\r']).map(str::trim_start);
     lines.filter(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//"))
 }
 
-pub(crate) fn opening(line: &str) -> Opening {
+fn opening(line: &str) -> Opening {
     let mut scanner = Scanner::new(line);
     if scanner.eat("%") {
         let known = ["import", "ignore", "declare", "extend", "override", "llguidance"];

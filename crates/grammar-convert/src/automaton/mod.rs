@@ -6,10 +6,10 @@ mod network;
 mod nfa;
 mod subsets;
 
-pub(crate) use network::Network;
+pub(crate) use network::{Network, joined};
 pub(crate) use subsets::Semantics;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{CharSet, Expr};
 use crate::terms::{OutOfFuel, TermId, Terms};
@@ -55,6 +55,13 @@ impl Dfa {
             states.push(State { accepts, edges });
         }
         minimise::minimise(states, 0, work)
+    }
+
+    /// The states, and the pairs of them that an edge joins.
+    pub fn size(&self) -> usize {
+        let targets =
+            |state: &State| FxHashSet::from_iter(state.edges.iter().map(|edge| edge.target));
+        self.states.iter().map(|state| 1 + targets(state).len()).sum()
     }
 
     pub fn accepting_states(&self) -> Vec<usize> {

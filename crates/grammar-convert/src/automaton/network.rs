@@ -171,7 +171,7 @@ fn either(alternatives: impl IntoIterator<Item = Expr>) -> Expr {
 }
 
 /// A flat sequence, with `"ab"` for `"a" "b"` and `x+` for `x x*`.
-fn joined(parts: impl IntoIterator<Item = Expr>) -> Expr {
+pub(crate) fn joined(parts: impl IntoIterator<Item = Expr>) -> Expr {
     let counted = |part: &Expr| match part {
         Expr::Repeat { body, min, max } => (Expr::clone(body), *min, *max),
         _ => (part.clone(), 1, Some(1)),

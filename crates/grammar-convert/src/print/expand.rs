@@ -1,0 +1,143 @@
+//! Writes out intersections, complements, multiples and unordered lists as plain rules.
+
+use rustc_hash::FxHashMap;
+
+use super::draft::{Draft, RULE_WORK, try_rebuild};
+use super::unordered;
+use crate::Error;
+use crate::automaton::{Dfa, one_of};
+use crate::ir::{CharSet, Expr, Rule, RuleId, components};
+use crate::terms::{OutOfFuel, TermId, Terms};
+
+/// Derivatives recurse as deeply as a term nests.
+const DEEPEST_TERM: u16 = 800;
+
+pub(super) fn expand(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
+    let mut terms = Terms::new(draft.max_work);
+    let rule_terms = operand_terms(&draft.rules, &mut terms);
+    let mut is_done = vec![false; draft.rules.len()];
+    let mut expander =
+        Expander { draft, terms, rule_terms, known: FxHashMap::default(), name: String::new() };
+    let mut pending: Vec<RuleId> = roots.iter().rev().copied().collect();
+    while let Some(rule) = pending.pop() {
+        is_done.resize(expander.draft.rules.len(), false);
+        if !std::mem::replace(&mut is_done[rule.index()], true) {
+            let Rule { name, body, .. } = expander.draft.rules[rule.index()].clone();
+            expander.name = name;
+            let body = expander.expr(&body)?;
+            body.visit_rules(&mut |next| pending.push(next));
+            expander.draft.rules[rule.index()].body = body;
+        }
+    }
+    // What is left was only ever an operand.
+    let unused = expander.draft.rules.iter_mut().zip(is_done).filter(|(_, is_done)| !is_done);
+    unused.for_each(|(rule, _)| rule.body = Expr::nothing());
+    Ok(())
+}
+
+/// The terms of the rules that stand within an intersection or a complement.
+fn operand_terms(rules: &[Rule], terms: &mut Terms) -> Vec<Option<TermId>> {
+    fn gather(expr: &Expr, operands: &mut Vec<u32>) {
+        match expr {
+            Expr::And(_) | Expr::Not(_) => mentions(expr, operands),
+            _ => expr.children().for_each(|child| gather(child, operands)),
+        }
+    }
+    fn mentions(expr: &Expr, found: &mut Vec<u32>) {
+        expr.visit_rules(&mut |rule| found.push(rule.index() as u32));
+    }
+    let mut operands = Vec::new();
+    rules.iter().for_each(|rule| gather(&rule.body, &mut operands));
+    let mut known = vec![None; rules.len()];
+    let successors = |rule: u32, found: &mut Vec<u32>| mentions(&rules[rule as usize].body, found);
+    components(rules.len(), operands, successors, |members| {
+        if let (&[only], Ok(())) = (members, terms.spend(1)) {
+            let term = terms.from_expr(&rules[only as usize].body, &|rule| known[rule.index()]);
+            known[only as usize] = term.filter(|&term| terms.facts(term).depth <= DEEPEST_TERM);
+        }
+    });
+    known
+}
+
+struct Expander<'d> {
+    draft: &'d mut Draft,
+    terms: Terms,
+    rule_terms: Vec<Option<TermId>>,
+    known: FxHashMap<TermId, Expr>,
+    /// The name of the rule that is being expanded.
+    name: String,
+}
+
+impl Expander<'_> {
+    fn expr(&mut self, expr: &Expr) -> Result<Expr, Error> {
+        match expr {
+            Expr::And(_) | Expr::Not(_) | Expr::MultipleOf { .. } => self.regular(expr),
+            Expr::JsonString(content) => Ok(self.expr(content)?.json_string()),
+            Expr::Unordered(list) => {
+                unordered::expand(list, &self.name, self.draft).map_err(|_| {
+                    self.draft.too_much_work(
+                        "the orders of an object's keys or of unique items",
+                        &self.name,
+                    )
+                })
+            }
+            Expr::TokenLimit(_) => Err(Error::unsupported(
+                "a limit on the number of tokens cannot be printed: no dialect counts tokens",
+            )),
+            _ => try_rebuild(expr, |child| self.expr(child)),
+        }
+    }
+
+    fn term(&mut self, expr: &Expr) -> Option<TermId> {
+        self.terms.from_expr(expr, &|rule| self.rule_terms.get(rule.index()).copied().flatten())
+    }
+
+    #[inline(never)]
+    fn regular(&mut self, expr: &Expr) -> Result<Expr, Error> {
+        let term = self.term(expr);
+        if let (Expr::And(operands), Some(_)) = (expr, term) {
+            if let Some(run) = run_of_characters(operands) {
+                return Ok(run);
+            }
+            if let Some(strictest) = operands.iter().find(|one| self.term(one) == term) {
+                return self.expr(strictest);
+            }
+        }
+        term.ok_or(OutOfFuel).and_then(|term| self.automaton(term)).map_err(|_| {
+            let what = match expr {
+                Expr::MultipleOf { .. } => "`multipleOf`",
+                Expr::Not(_) => "a complement",
+                _ => "an intersection (such as a pattern with a length, or `multipleOf`)",
+            };
+            self.draft.too_much_work(what, &self.name)
+        })
+    }
+
+    fn automaton(&mut self, term: TermId) -> Result<Expr, OutOfFuel> {
+        if let Some(known) = self.known.get(&term) {
+            return Ok(known.clone());
+        }
+        let dfa = Dfa::of_term(&mut self.terms, term, &mut self.draft.work)?;
+        self.draft.work.spend(RULE_WORK * dfa.size())?;
+        let name = format!("{}_state", self.name);
+        let mut expr = dfa.network().spell(&name, &mut self.draft.rules);
+        if crate::work::size(&expr) > 16 {
+            expr = self.draft.name(&name, expr);
+        }
+        self.known.insert(term, expr.clone());
+        Ok(expr)
+    }
+}
+
+/// The intersection of repeated classes, which needs no automaton however large the counts are.
+fn run_of_characters(operands: &[Expr]) -> Option<Expr> {
+    let (mut chars, mut least, mut most) = (CharSet::any(), 0, None);
+    for operand in operands {
+        let Expr::Repeat { body, min, max } = operand else { return None };
+        let Expr::Class(set) = &**body else { return None };
+        chars = chars.intersection(set);
+        least = least.max(*min);
+        most = most.into_iter().chain(*max).min();
+    }
+    Some(one_of(chars).repeat(least, most))
+}

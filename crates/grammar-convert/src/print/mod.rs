@@ -1,0 +1,156 @@
+//! Prints a grammar for another engine.
+//!
+//! `expand` and `json_string` leave only what every dialect has, `left_recursion` and `fit` keep
+//! within what the engine can load, and `names` and `write` make the text.
+
+mod draft;
+mod expand;
+mod fit;
+mod json_string;
+mod left_recursion;
+mod names;
+mod unordered;
+mod write;
+
+use std::fmt;
+use std::str::FromStr;
+
+use self::draft::Draft;
+use crate::ir::{Expr, Rule, RuleId};
+use crate::reachable::keep_reachable;
+use crate::work::size;
+use crate::{Error, Grammar};
+
+/// A notation that a grammar can be printed in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Dialect {
+    /// llama.cpp's GBNF: no left recursion, no underscores in names, and small counts.
+    Gbnf,
+    /// xgrammar's EBNF.
+    Ebnf,
+    /// Python's lark, for its Earley parser.
+    Lark,
+}
+
+/// Prints grammars with limits other than the defaults.
+///
+/// ```
+/// use grammar_convert::{Dialect, ErrorKind, Grammar, Printer};
+///
+/// let grammar = Grammar::from_regex("yes|no")?;
+/// let refusal = Printer::new(Dialect::Lark).max_bytes(10).print(&grammar).unwrap_err();
+/// assert_eq!(refusal.kind(), ErrorKind::Limit);
+/// # Ok::<(), grammar_convert::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Printer {
+    dialect: Dialect,
+    max_bytes: usize,
+    max_work: u64,
+}
+
+impl Grammar {
+    /// The same language in a dialect, a rule to a line, with the start rule first. Rules that the
+    /// start rule never reaches are left out.
+    ///
+    /// ```
+    /// use grammar_convert::{Dialect, Grammar};
+    ///
+    /// let grammar = Grammar::from_lark(r#"start: start "," "x" | "x""#)?;
+    /// assert_eq!(grammar.print(Dialect::Gbnf)?, "root ::= \"x\" (\",\" \"x\")*\n");
+    /// # Ok::<(), grammar_convert::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// When the grammar has no sentence, uses tokens in a way that the dialect cannot say, or
+    /// passes a limit of [`Printer`].
+    pub fn print(&self, dialect: Dialect) -> Result<String, Error> {
+        Printer::new(dialect).print(self)
+    }
+}
+
+impl Printer {
+    /// A printer with the default limits.
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, max_bytes: 16 << 20, max_work: 10_000_000 }
+    }
+
+    /// The size limit of the output. The default is 16 MiB.
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = bytes;
+        self
+    }
+
+    /// The limit on work that grows faster than the grammar, in steps of a few tens of
+    /// nanoseconds. The default is 10 million.
+    pub fn max_work(mut self, steps: u64) -> Self {
+        self.max_work = steps;
+        self
+    }
+
+    /// Like [`Grammar::print`].
+    ///
+    /// # Errors
+    /// As there.
+    pub fn print(&self, grammar: &Grammar) -> Result<String, Error> {
+        let start = grammar.start();
+        let mut draft = self.plain(grammar.rules().to_vec(), &[start])?;
+        draft.drop_unproductive();
+        if draft.rules[start.index()].body.is_nothing() {
+            return Err(Error::invalid("the grammar has no sentence: no text matches it"));
+        }
+        let (rules, mut start) = keep_reachable(std::mem::take(&mut draft.rules), &[start], start);
+        draft.restart(rules);
+        if self.dialect == Dialect::Gbnf {
+            start = left_recursion::remove(&mut draft, start)?;
+        }
+        self.finish(draft, &[start], start)
+    }
+
+    /// Prints every rule under its own name, after a start rule that only mentions the grammar's.
+    pub(crate) fn print_each_rule(&self, grammar: &Grammar) -> Result<String, Error> {
+        let mut rules = grammar.rules().to_vec();
+        rules.push(Rule::new("root", Expr::Rule(grammar.start())));
+        let all: Vec<RuleId> = (0..rules.len()).map(RuleId::new).collect();
+        self.finish(self.plain(rules, &all)?, &all, all[all.len() - 1])
+    }
+
+    fn plain(&self, rules: Vec<Rule>, roots: &[RuleId]) -> Result<Draft, Error> {
+        // Passes over what is already there are allowed on top of the limit.
+        let nodes: usize = rules.iter().map(|rule| size(&rule.body)).sum();
+        let mut draft = Draft::new(rules, self.max_work, 40 * nodes as u64);
+        expand::expand(&mut draft, roots)?;
+        json_string::spell(&mut draft, roots)?;
+        Ok(draft)
+    }
+
+    fn finish(&self, mut draft: Draft, roots: &[RuleId], start: RuleId) -> Result<String, Error> {
+        fit::fit(&mut draft, roots, self.dialect);
+        let (rules, start) = keep_reachable(draft.rules, roots, start);
+        write::write(&rules, start, self.dialect, self.max_bytes)
+    }
+}
+
+impl fmt::Display for Dialect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Gbnf => "gbnf",
+            Self::Ebnf => "ebnf",
+            Self::Lark => "lark",
+        })
+    }
+}
+
+impl FromStr for Dialect {
+    type Err = Error;
+
+    /// Reads `gbnf`, `ebnf` or `lark`, in either case.
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let mut all = [Self::Gbnf, Self::Ebnf, Self::Lark].into_iter();
+        all.find(|dialect| dialect.to_string().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Error::invalid(format!("unknown dialect `{name}`: expected gbnf, ebnf or lark"))
+        })
+    }
+}

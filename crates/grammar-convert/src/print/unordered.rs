@@ -1,0 +1,62 @@
+//! An unordered list as rules: one for each way that the list can have progressed.
+
+use rustc_hash::FxHashMap;
+
+use super::draft::{Draft, RULE_WORK};
+use crate::automaton::Network;
+use crate::ir::{Expr, Progress, Unordered};
+use crate::terms::OutOfFuel;
+
+/// The members are left as they are, in rules of their own.
+pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<Expr, OutOfFuel> {
+    let Some(start) = list.schedule.start(|member| !list.members[member].is_nothing()) else {
+        return Ok(Expr::nothing());
+    };
+    let member_name = format!("{name}_member");
+    let members: Vec<Expr> =
+        list.members.iter().map(|member| draft.name(&member_name, member.clone())).collect();
+    let separator = match &list.separator {
+        short @ Expr::Literal(_) => short.clone(),
+        other => draft.name("separator", other.clone()),
+    };
+
+    let mut network = Network::default();
+    let mut pending = vec![(network.add_state(start.is_complete()), start)];
+    let mut states: FxHashMap<Progress, usize> = FxHashMap::default();
+    // A choice among members is the first of them or the choice among the rest. Keys in a fixed
+    // order share those rests, so `n` optional keys take about `n` rules, not `n * n` alternatives.
+    let mut choices: FxHashMap<(usize, usize, Option<usize>), usize> = FxHashMap::default();
+    while let Some((state, progress)) = pending.pop() {
+        draft.work.spend(RULE_WORK + members.len() * (2 + members.len() / 256))?;
+        let before = if state == 0 { Expr::empty() } else { separator.clone() };
+        let mut rest = None;
+        for member in (0..members.len()).rev() {
+            let Some(next) = list.schedule.step(&progress, member) else { continue };
+            let target = *states.entry(next).or_insert_with_key(|next| {
+                let target = network.add_state(next.is_complete());
+                pending.push((target, next.clone()));
+                target
+            });
+            if target == state {
+                network.add_edge(
+                    state,
+                    Expr::seq([before.clone(), members[member].clone()]),
+                    state,
+                );
+                continue;
+            }
+            let known = choices.len();
+            rest = Some(*choices.entry((member, target, rest)).or_insert_with(|| {
+                let choice = network.add_state(false);
+                network.add_edge(choice, members[member].clone(), target);
+                rest.inspect(|&rest| network.add_edge(choice, Expr::empty(), rest));
+                choice
+            }));
+            draft.work.spend(RULE_WORK * (choices.len() - known))?;
+        }
+        if let Some(choice) = rest {
+            network.add_edge(state, before, choice);
+        }
+    }
+    Ok(network.rules(&format!("{name}_rest"), &mut draft.rules))
+}

@@ -1,0 +1,36 @@
+//! `tokenrail convert`: a grammar in another engine's dialect.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use tokenrail::grammar_convert::{Dialect, Syntax};
+
+use crate::grammar_file;
+use crate::schema_options::SchemaOptions;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  tokenrail convert calculator.lark --to gbnf > calculator.gbnf
+  tokenrail convert person.schema.json --to ebnf --strict-objects
+  printf '%s' '[0-9]{3}-[0-9]{4}' | tokenrail convert - --from regex --to lark")]
+pub struct Args {
+    /// A JSON Schema, Lark, GBNF or regex file, or - for stdin
+    file: PathBuf,
+    /// lark, gbnf, regex or json-schema [default: detected]
+    #[arg(long, value_name = "S")]
+    from: Option<Syntax>,
+    /// gbnf (llama.cpp), ebnf (xgrammar) or lark
+    #[arg(long, value_name = "DIALECT")]
+    to: Dialect,
+    #[command(flatten)]
+    schema: SchemaOptions,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (grammar, _) = grammar_file::load(&args.file, args.from, args.schema.reader(false))?;
+    let text = grammar.print(args.to).with_context(|| grammar_file::name(&args.file))?;
+    std::io::stdout().write_all(text.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}
