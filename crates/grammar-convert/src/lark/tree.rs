@@ -69,6 +69,14 @@ pub(super) enum Literal {
 }
 
 impl Node {
+    pub fn operands(&self) -> &[Self] {
+        match self {
+            Self::Name { arguments: list, .. } | Self::Seq(list) | Self::Choice(list) => list,
+            Self::Repeat { body, .. } => std::slice::from_ref(body),
+            _ => &[],
+        }
+    }
+
     /// Calls `visit` on each name, a template's before its arguments'.
     pub fn visit_names(&mut self, visit: &mut impl FnMut(&mut Self)) {
         if matches!(self, Self::Name { .. }) {

@@ -1,13 +1,14 @@
 //! From Lark's definitions to rules.
 
+mod terminals;
+
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::first_match::{self, Language};
+use self::terminals::Terminal;
 use super::ignore::Gaps;
 use super::load::{Definitions, written};
-use super::terminal::Piece;
 use super::tree::{Definition, Literal, Node, Place};
 use crate::ir::{Expr, Rule, RuleId};
 use crate::reachable::keep_reachable;
@@ -73,18 +74,6 @@ enum Value {
     Expr(Expr),
 }
 
-enum Terminal {
-    InProgress,
-    /// With why it cannot stand alone, if it cannot. It may still be part of another.
-    Built(Piece, Option<Error>),
-}
-
-impl Terminal {
-    fn is_usable(&self) -> bool {
-        matches!(self, Self::Built(_, None))
-    }
-}
-
 type Scope<'a> = FxHashMap<&'a str, &'a Value>;
 
 struct Lowering<'a> {
@@ -148,12 +137,15 @@ impl<'a> Lowering<'a> {
         for other in &self.rules {
             other.body.visit_rules(&mut |mentioned| is_mentioned |= mentioned == rule);
         }
+        let mut inner = self.rules[rule.index()].body.clone();
         if is_mentioned {
-            return self
-                .push(Rule::new(self.rules[rule.index()].name.clone(), Expr::seq([start, last])));
+            let moved = self.push(self.rules[rule.index()].clone());
+            let mut redirect = |other| Expr::Rule(if other == rule { moved } else { other });
+            self.rules.iter_mut().for_each(|one| one.body = one.body.map_rules(&mut redirect));
+            inner = start.map_rules(&mut redirect);
         }
-        let body = &mut self.rules[rule.index()].body;
-        *body = Expr::seq([body.clone(), last]);
+        let name = self.rules[rule.index()].name.clone();
+        self.rules[rule.index()] = Rule::new(name, Expr::seq([inner, last]));
         rule
     }
 
@@ -315,122 +307,25 @@ impl<'a> Lowering<'a> {
         make(gaps, &mut self.rules).map_err(|_| self.too_much_work(at))
     }
 
-    fn anonymous(&mut self, piece: Piece, at: Place) -> Result<Expr, Error> {
-        self.language(piece, "regex", at).map(|(expr, _)| expr)
-    }
-
-    /// The terminal's texts, and whether they are simply all that its regex matches.
-    fn language(&mut self, piece: Piece, name: &str, at: Place) -> Result<(Expr, bool), Error> {
-        match first_match::language(&piece.into_pattern(), name, &mut self.rules, &mut self.work) {
-            Ok(Language::Plain(expr)) => Ok((expr, true)),
-            Ok(Language::Narrowed(expr)) => Ok((expr, false)),
-            Ok(Language::LooksOutside) => {
-                let message = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal";
-                Err(self
-                    .table
-                    .locate(Error::unsupported(format!("{message} is not supported")), at))
-            }
-            Err(_) => Err(self.too_much_work(at)),
+    /// Finds the undefined names of a template, which may never be used.
+    fn check_names(&mut self, node: &'a Node, parameters: &FxHashSet<&String>) {
+        if let Node::Name { name, at, .. } = node
+            && !(name == "root"
+                || parameters.contains(name)
+                || self.table.by_name.contains_key(name))
+        {
+            self.missing.push((name, *at));
         }
-    }
-
-    /// Builds a terminal and its rule, once.
-    fn terminal(&mut self, index: usize, used_at: Place, depth: usize) -> Result<(), Error> {
-        let Definition { name, is_terminal, body, at, .. } = &self.table.all[index];
-        let name = written(name);
-        match self.terminals.get(&index) {
-            Some(Terminal::Built(..)) => return Ok(()),
-            Some(Terminal::InProgress) => {
-                let error = self.invalid(format!("terminal `{name}` contains itself"), used_at);
-                return Err(error.with_hint("only rules, with lower-case names, can be recursive"));
-            }
-            None if !is_terminal => {
-                return Err(
-                    self.invalid(format!("a terminal cannot contain the rule `{name}`"), used_at)
-                );
-            }
-            None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
-            None => self.terminals.insert(index, Terminal::InProgress),
-        };
-        let rule = self.instance(index, Vec::new());
-        let piece = self.piece(body, depth)?;
-        let built = match self.language(piece.clone(), name, *at) {
-            Ok((expr, is_plain)) => {
-                self.rules[rule.index()].body = expr;
-                Terminal::Built(if is_plain { piece.named(rule) } else { piece }, None)
-            }
-            Err(refusal) => {
-                // Making an error scans the file, so very many of them are work too.
-                self.spend(at.offset / 16, *at)?;
-                Terminal::Built(piece, Some(refusal))
-            }
-        };
-        self.terminals.insert(index, built);
-        Ok(())
-    }
-
-    fn piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
-        let mut all = |list: &'a [Node]| -> Result<Vec<Piece>, Error> {
-            let mut pieces = Vec::with_capacity(list.len());
-            for node in list {
-                pieces.push(self.piece(node, depth + usize::from(matches!(node, Node::Seq(_))))?);
-            }
-            Ok(pieces)
-        };
-        match node {
-            Node::Seq(parts) => all(parts).map(Piece::seq),
-            Node::Choice(alternatives) => all(alternatives).map(Piece::choice),
-            Node::Repeat { body, min, max } => {
-                let stacked = usize::from(matches!(**body, Node::Repeat { .. }));
-                Ok(self.piece(body, depth + stacked)?.repeat(*min, *max))
-            }
-            _ => self.leaf_piece(node, depth),
-        }
-    }
-
-    #[inline(never)]
-    fn leaf_piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
-        let (index, at) = match node {
-            Node::Literal(literal, at) => {
-                return Piece::literal(self.reader, literal, &mut self.work)
-                    .map_err(|(error, offset)| self.within_literal(error, literal, offset, *at));
-            }
-            Node::Bound(index, at) => (*index, *at),
-            Node::Name { name, arguments, at } if arguments.is_empty() => {
-                let Some(index) = self.table.by_name.get(name) else {
-                    self.missing.push((name, *at));
-                    return Ok(Piece::seq(Vec::new()));
-                };
-                (*index, *at)
-            }
-            Node::Name { at, .. } | Node::Token(_, at) | Node::Json(_, at) => {
-                let message = "a terminal cannot contain a template, a special token or `%json`";
-                return Err(self.invalid(message.to_owned(), *at));
-            }
-            Node::Declared(at) => return Err(self.declared(*at)),
-            _ => unreachable!("`piece` takes the other nodes"),
-        };
-        self.terminal(index, at, depth)?;
-        let Terminal::Built(piece, _) = &self.terminals[&index] else {
-            unreachable!("the terminal has just been built");
-        };
-        if depth + piece.height > self.reader.max_nesting {
-            return Err(self.too_deep(at));
-        }
-        let piece = piece.clone();
-        self.spend(piece.length(), at).map(|()| piece)
-    }
-
-    /// Points into a regex, unless replacing its escapes has moved the place.
-    fn within_literal(&self, error: Error, literal: &Literal, offset: usize, at: Place) -> Error {
-        let inside = &self.table.source(at.file)[at.offset + 1..];
-        let is_in_place =
-            matches!(literal, Literal::Regex { text, .. } if inside.starts_with(&text[..offset]));
-        let offset = at.offset + if is_in_place { 1 + offset } else { 0 };
-        self.table.locate(error, Place { offset, ..at })
+        node.operands().iter().for_each(|operand| self.check_names(operand, parameters));
     }
 
     fn undefined(&mut self) -> Option<Error> {
+        let table = self.table;
+        for template in table.by_name.values().map(|&index| &table.all[index]) {
+            if template.at.file == 0 && !template.parameters.is_empty() {
+                self.check_names(&template.body, &template.parameters.iter().collect());
+            }
+        }
         self.missing.sort_by_key(|(_, at)| (at.file, at.offset));
         let &(first, at) = self.missing.first()?;
         let names: Vec<&str> = self.missing.iter().map(|(name, _)| written(name)).collect();

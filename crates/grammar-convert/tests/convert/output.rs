@@ -1,0 +1,85 @@
+//! What the printers write.
+
+use grammar_convert::{Dialect, ErrorKind, Grammar, Reader};
+
+use crate::case::DIALECTS;
+
+fn print(source: &str, dialect: Dialect) -> String {
+    Reader::new().read(source).unwrap().print(dialect).unwrap_or_else(|error| error.to_string())
+}
+
+#[test]
+fn a_grammar_reads_well_in_each_dialect() {
+    let source = r#"
+        ?start: my_sum
+        my_sum: my_sum /[-+]/ num | num
+        num: NUM | ESCAPED_STRING
+        NUM: "0".."9"~1..3
+        unused: "x"
+        %import common.ESCAPED_STRING
+    "#;
+    let expected = [
+        r#"root ::= my-sum
+my-sum ::= num ([+\x2D] num)*
+num ::= NUM | ESCAPED-STRING
+NUM ::= [0-9]{1,3}
+ESCAPED-STRING ::= "\"" ([^\n"\\] | "\\" [^\n])* "\""
+"#,
+        r#"root ::= my_sum
+my_sum ::= my_sum [+\-] num | num
+num ::= NUM | ESCAPED_STRING
+NUM ::= [0-9]{1,3}
+ESCAPED_STRING ::= "\"" ([^\n"\\] | "\\" [^\n])* "\""
+"#,
+        r#"start: my_sum
+my_sum: my_sum /[+\-]/ num | num
+num: num_2 | escaped_string
+num_2: /[0-9]/~1..3
+escaped_string: "\"" (/[^\n"\\]/ | "\\" /[^\n]/)* "\""
+"#,
+    ];
+    assert_eq!(DIALECTS.map(|dialect| print(source, dialect)), expected);
+}
+
+#[test]
+fn tokens_are_printed_or_refused_by_name() {
+    for (source, expected) in [
+        (
+            "start: <|end|>",
+            [
+                "root ::= <|end|>\n",
+                "ebnf cannot say the token `<|end|>` by its name; refer to it by its id",
+                "start: <|end|>\n",
+            ],
+        ),
+        (
+            "start: <[1-2,7]>+",
+            [
+                "root ::= (<[1]> | <[2]> | <[7]>)+\n",
+                "root ::= Token(1, 2, 7)+\n",
+                "start: <[1-2,7]>+\n",
+            ],
+        ),
+        ("root ::= !<[5]>", ["root ::= !<[5]>\n", "root ::= ExcludeToken(5)\n", "start: <[^5]>\n"]),
+        (
+            "root ::= ExcludeToken(1, 3)",
+            [
+                "gbnf cannot say this set of tokens: every token but those listed",
+                "root ::= ExcludeToken(1, 3)\n",
+                "start: <[^1,3]>\n",
+            ],
+        ),
+    ] {
+        assert_eq!(DIALECTS.map(|dialect| print(source, dialect)), expected);
+    }
+    assert_eq!(print("root ::= !</think>*", Dialect::Gbnf), "root ::= !</think>*\n");
+}
+
+#[test]
+fn a_token_limit_is_refused() {
+    use grammar_convert::ir::{Expr, Rule, RuleId};
+    let grammar = Grammar::from_rules(vec![Rule::new("root", Expr::TokenLimit(3))], RuleId::new(0));
+    let error = grammar.print(Dialect::Gbnf).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.message().contains("limit on the number of tokens"));
+}
