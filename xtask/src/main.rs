@@ -2,6 +2,7 @@
 
 mod ci;
 mod generate;
+mod grammars;
 mod llama3;
 mod mask_kernels;
 mod maskbench;

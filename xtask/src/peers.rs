@@ -7,6 +7,7 @@ type Comparison = fn(&Shell) -> Result<()>;
 
 const COMPARISONS: &[(&str, Comparison)] = &[
     ("generate", crate::generate::validate),
+    ("grammars", crate::grammars::compare),
     ("mask-kernels", crate::mask_kernels::compare),
     ("neon", crate::mask_kernels::test_neon),
     ("transformers", crate::transformers::compare),

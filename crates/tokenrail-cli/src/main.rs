@@ -2,6 +2,7 @@
 
 mod check;
 mod ckpt;
+mod convert;
 #[cfg(feature = "generate")]
 mod generate;
 mod grammar_file;
@@ -31,6 +32,8 @@ enum Command {
     Generate(generate::Args),
     /// Say whether a text matches a grammar
     Check(check::Args),
+    /// Print a grammar or a schema as GBNF, EBNF or Lark
+    Convert(convert::Args),
     /// Show the tokens that a grammar allows after a prefix
     Mask(mask::Args),
     /// Show a tokenizer's kind, size, EOS and hash, or the bytes of its tokens
@@ -44,6 +47,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         #[cfg(feature = "generate")]
         Command::Generate(args) => generate::run(args),
         Command::Check(args) => check::run(args),
+        Command::Convert(args) => convert::run(args),
         Command::Mask(args) => mask::run(args),
         Command::Vocab(args) => vocab::run(args),
         Command::Ckpt(args) => ckpt::run(args),

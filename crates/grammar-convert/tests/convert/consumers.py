@@ -46,7 +46,16 @@ def llama_cpp(grammar, texts):
     library = ctypes.CDLL(sys.argv[2])
     pointer, size, string = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p
     load = library._Z23llama_grammar_init_implPK11llama_vocabPKcS3_bPS3_mPKim
-    load.argtypes = [pointer, string, string, ctypes.c_bool, pointer, size, pointer, size]
+    load.argtypes = [
+        pointer,
+        string,
+        string,
+        ctypes.c_bool,
+        pointer,
+        size,
+        pointer,
+        size,
+    ]
     load.restype = pointer
     accept = library._Z20llama_grammar_acceptP13llama_grammarj
     accept.argtypes = [pointer, ctypes.c_uint32]

@@ -1,5 +1,6 @@
 //! Runs the built `tokenrail` command.
 
 mod ckpt;
+mod convert;
 mod grammars;
 mod vocab;
