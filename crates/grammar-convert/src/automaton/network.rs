@@ -32,11 +32,13 @@ impl Network {
         self.accepts[state] = accepts;
     }
 
-    /// The language as one expression, if that is about as short as the network, or else as rules
-    /// named after `name`.
+    /// The language as one expression, or as rules named after `name` if those are shorter.
     pub fn spell(&self, name: &str, rules: &mut Vec<Rule>) -> Expr {
-        let edges: usize = self.edges.iter().flatten().map(|(label, _)| size(label)).sum();
-        self.expression(12 + 3 * edges).unwrap_or_else(|| self.rules(name, rules))
+        let before = rules.len();
+        let start = self.rules(name, rules);
+        let spelled: usize = rules[before..].iter().map(|rule| 4 + size(&rule.body)).sum();
+        let shorter = self.expression(size(&start) + spelled);
+        shorter.inspect(|_| rules.truncate(before)).unwrap_or(start)
     }
 
     /// The language as one expression of at most `limit` nodes, by eliminating states.

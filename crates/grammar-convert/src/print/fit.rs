@@ -2,6 +2,7 @@
 
 use super::Dialect;
 use super::draft::Draft;
+use super::write::swallows_digits;
 use crate::ir::{Expr, Rule, RuleId};
 use crate::reachable::reachable;
 
@@ -65,8 +66,27 @@ impl Fitter<'_> {
             Expr::Class(set) if set.ranges().len() > LONGEST_CLASS => {
                 Fitted::atom(self.draft.name("class", expr.clone()))
             }
+            Expr::Literal(text) => self.literal(text),
             _ => Fitted::atom(expr.clone()),
         }
+    }
+
+    /// Cuts a string where xgrammar would misread it, and makes a class of a NUL.
+    #[inline(never)]
+    fn literal(&self, text: &str) -> Fitted {
+        let (mut parts, mut start, mut swallows) = (Vec::new(), 0, false);
+        for (at, c) in text.char_indices() {
+            if c == '\0' && self.dialect == Dialect::Ebnf {
+                parts.extend([Expr::literal(&text[start..at]), Expr::range(c, c)]);
+                start = at + 1;
+            } else if swallows && c.is_ascii_hexdigit() {
+                parts.push(Expr::literal(&text[start..at]));
+                start = at;
+            }
+            swallows = swallows_digits(c, self.dialect);
+        }
+        parts.push(Expr::literal(&text[start..]));
+        Fitted { depth: usize::from(parts.len() > 1), ..Fitted::atom(Expr::seq(parts)) }
     }
 
     fn apart(&mut self, fitted: Fitted) -> Fitted {

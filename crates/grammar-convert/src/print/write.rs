@@ -15,8 +15,7 @@ pub(super) fn write(
     max_bytes: usize,
 ) -> Result<String, Error> {
     let names = names(rules, start, dialect);
-    let mut writer =
-        Writer { dialect, names: &names, max_bytes, text: String::new(), escape_end: 0 };
+    let mut writer = Writer { dialect, names: &names, max_bytes, text: String::new() };
     let others = (0..rules.len()).filter(|&index| index != start.index());
     for index in [start.index()].into_iter().chain(others) {
         writer.text += &names[index];
@@ -42,8 +41,6 @@ struct Writer<'n> {
     names: &'n [String],
     max_bytes: usize,
     text: String,
-    /// Where the last `\xXX` ends.
-    escape_end: usize,
 }
 
 impl Writer<'_> {
@@ -98,10 +95,24 @@ impl Writer<'_> {
     fn class(&mut self, set: &CharSet) {
         let is_lark = self.dialect == Dialect::Lark;
         let (own, other) = (bridged(set), bridged(&set.complement()));
-        let negated = own.is_empty() || set.contains(char::MAX) && !other.is_empty();
+        // xgrammar turns a class of one character into a string, and ends a string at a NUL.
+        let is_lost = self.dialect == Dialect::Ebnf && own == [(0, 0)];
+        let negated = own.is_empty() || is_lost || set.contains(char::MAX) && !other.is_empty();
+        let mut ranges = if negated { other } else { own };
+        // It also reads `\x` with as many digits as follow, so no digit comes after one.
+        let is_digit = |code: u32| char::from_u32(code).is_some_and(|c| c.is_ascii_hexdigit());
+        let is_escaped = |code: u32| {
+            char::from_u32(code).is_some_and(|c| {
+                swallows_digits(c, self.dialect)
+                    || self.dialect == Dialect::Gbnf && "-^".contains(c)
+            })
+        };
+        if ranges.windows(2).any(|pair| is_escaped(pair[0].1) && is_digit(pair[1].0)) {
+            ranges.sort_by_key(|&(low, _)| !is_digit(low));
+        }
         self.text += if is_lark { "/[" } else { "[" };
         self.text += if negated { "^" } else { "" };
-        for (low, high) in if negated { other } else { own } {
+        for (low, high) in ranges {
             self.class_member(low);
             self.text += if high > low + 1 { "-" } else { "" };
             if high > low {
@@ -130,13 +141,7 @@ impl Writer<'_> {
             '\t' => self.text += "\\t",
             _ if special.contains(c) => self.text.extend(['\\', c]),
             _ if c.is_control() || !is_visible => self.numeric_escape(code),
-            _ => {
-                // xgrammar reads `\x` with as many digits as follow it.
-                if c.is_ascii_hexdigit() && self.escape_end == self.text.len() {
-                    self.text.replace_range(self.escape_end - 3..self.escape_end - 2, "u00");
-                }
-                self.text.push(c);
-            }
+            _ => self.text.push(c),
         }
     }
 
@@ -146,7 +151,17 @@ impl Writer<'_> {
             0x80..0x1_0000 => format!("\\u{code:04X}"),
             _ => format!("\\U{code:08X}"),
         };
-        self.escape_end = if code < 0x80 { self.text.len() } else { 0 };
+    }
+}
+
+/// Whether xgrammar would take a hex digit after this character for part of its escape. It prints
+/// and rereads a grammar to compile it, with `\x` for all of Latin-1's upper half.
+pub(super) fn swallows_digits(c: char, dialect: Dialect) -> bool {
+    let is_control = c.is_ascii_control() && !matches!(c, '\n' | '\r' | '\t');
+    match dialect {
+        Dialect::Gbnf => is_control,
+        Dialect::Ebnf => is_control || ('\u{80}'..='\u{ff}').contains(&c),
+        Dialect::Lark => false,
     }
 }
 

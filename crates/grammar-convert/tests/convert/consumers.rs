@@ -138,6 +138,8 @@ fn xgrammar_loads_our_output() {
 #[ignore = "run by `cargo xtask peers grammars`"]
 fn llama_cpp_loads_our_output() {
     let library = env::var("LLAMA_LIBRARY").unwrap();
-    let cases = random_cases(200).into_iter().chain(schemas::real(10)).collect();
+    // It keeps a stack for each parse, and the longer random grammars have far too many parses.
+    let is_short = |case: &Case| case.print(Dialect::Gbnf).is_some_and(|text| text.len() < 200);
+    let cases = random_cases(400).into_iter().filter(is_short).chain(schemas::real(10)).collect();
     assert_loads_our_output(peers_python(), &["llama.cpp", &library], Dialect::Gbnf, cases);
 }

@@ -62,6 +62,7 @@ const GBNF: &[Row] = &[
     ("root ::= . [^a-c\\]-] [\\x2D^]", &["🙂d-", "\nd^"], &["aa-", "a]-", "a--"]),
     ("root ::=\n  a-1 |\n  b_2 # why\n  | \"\"\na-1 ::= \"a\"\nb_2 ::= \"b\"{ 2 , -1 }", &["a", "bbb", ""], &["b"]),
     (r#"root ::= "\U0001F642\u00e9\x01a\e\\\"" [\x01a-f]"#, &["🙂é\u{1}a\u{1b}\\\"b"], &["🙂é\u{1a}"]),
+    (r#"root ::= "décembre"+ "\x00" "1\x002" [+\x2D0-9]"#, &["décembredécembre\x001\x002-"], &["décembre12-", "décembrecembre\x001\x002-"]),
     ("root ::= a \"b\"\na ::= (\"a\") (=(\"b\"))", &["ab"], &["a"]),
     ("root ::= \"a\nb\" [^\n]", &["a\nbc"], &["a\nb\n"]),
     ("root ::= root \"+\" root | \"1\" | dead\ndead ::= dead \"x\"", &["1+1+1"], &["1+", "x"]),

@@ -100,8 +100,13 @@ impl<'a> Lowering<'a> {
         let table = self.table;
         let mut ignored = Vec::new();
         for (node, at) in &table.ignored {
-            let pattern = self.piece(node, 0)?;
-            ignored.push(self.anonymous(pattern, *at)?);
+            let piece = self.piece(node, 0)?;
+            let is_one_name =
+                matches!(node.operands(), [only] if matches!(only.operands(), [Node::Name { .. }]));
+            ignored.push(match is_one_name {
+                true => self.expr(node, &Scope::default())?,
+                false => self.anonymous(piece, *at)?,
+            });
         }
         if let Some((_, at)) = table.ignored.first() {
             let gaps = Gaps::new(&ignored, &self.rules, self.reader.max_work);
