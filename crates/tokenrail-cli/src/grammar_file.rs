@@ -63,8 +63,10 @@ pub fn name(path: &Path) -> String {
     if is_stdin(path) { "stdin".to_owned() } else { path.display().to_string() }
 }
 
+/// Drops the final newline and any blank lines after it. Spaces on the last line are the regex's.
 fn without_final_newline(text: &str) -> &str {
-    text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
+    let end = text.trim_end().len();
+    text[end..].find(['\r', '\n']).map_or(text, |line_end| &text[..end + line_end])
 }
 
 fn decode(bytes: Vec<u8>) -> Result<String> {

@@ -26,12 +26,12 @@ fn prints_any_syntax_in_any_dialect() {
         ("sub/words.lark", b"my_word: \"a\"\n"),
         ("sub/schema.json", br#"{"$ref": "no%20value.json"}"#),
         ("sub/no value.json", br#"{"type": "null"}"#),
-        ("regex", b"\\d+\r\n"),
+        ("regex", b"\\d+ \r\n \r\n"),
         ("notepad.txt", &utf16),
     ];
     for (args, expected) in [
         ("sub/main.lark --to gbnf", "root ::= my-word+\nmy-word ::= \"a\"\n"),
-        ("regex --to lark", "start: /[0-9]/+\n"),
+        ("regex --to lark", "start: /[0-9]/+ \" \"\n"),
         ("notepad.txt --to ebnf", "root ::= \"é\"\n"),
         ("notepad.txt --from regex --to lark", "start: \"start: \\\"é\\\"\"\n"),
     ] {
