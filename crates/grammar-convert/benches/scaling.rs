@@ -45,7 +45,7 @@ fn hostile() -> [(&'static str, String); 8] {
             lines(60, |n| format!("T{n}: T{0} T{0}", n + 1)) + "T60: \"a\"",
         ),
         ("A lazy terminal with 2^40 states", "start: /(a|b)*?a(a|b){40}/".into()),
-        ("`multipleOf` 999,999,937", r#"{"type": "integer", "multipleOf": 999999937}"#.into()),
+        ("`multipleOf` 9,999,991", r#"{"type": "integer", "multipleOf": 9999991}"#.into()),
         ("40 unique items", format!(r#"{{"items": {{"enum": [{keys}]}}, "uniqueItems": true}}"#)),
     ]
 }

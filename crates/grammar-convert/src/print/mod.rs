@@ -74,7 +74,7 @@ impl Grammar {
 impl Printer {
     /// A printer with the default limits.
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, max_bytes: 16 << 20, max_work: 10_000_000 }
+        Self { dialect, max_bytes: 16 << 20, max_work: 20_000_000 }
     }
 
     /// The size limit of the output. The default is 16 MiB.
@@ -84,7 +84,7 @@ impl Printer {
     }
 
     /// The limit on work that grows faster than the grammar, in steps of a few tens of
-    /// nanoseconds. The default is 10 million.
+    /// nanoseconds. The default is 20 million.
     pub fn max_work(mut self, steps: u64) -> Self {
         self.max_work = steps;
         self

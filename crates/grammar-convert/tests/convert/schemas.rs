@@ -109,3 +109,11 @@ fn keys_in_any_order_are_written_out_or_refused_by_name() {
     let error = object(40).print(Dialect::Gbnf).unwrap_err();
     assert!(error.message().contains("orders of an object's keys"), "{error}");
 }
+
+#[test]
+fn the_largest_format_is_within_the_default_limits() {
+    let grammar = Grammar::from_json_schema(r#"{"type": "string", "format": "email"}"#).unwrap();
+    let printed = reread(&grammar.print(Dialect::Ebnf).unwrap(), Dialect::Ebnf);
+    let texts = [r#""a.b@example.org""#, r#""a..b@example.org""#].map(String::from);
+    assert_eq!(verdicts(&printed, &texts), [true, false]);
+}
