@@ -1,0 +1,254 @@
+//! Writing summaries to an event file.
+
+mod audio;
+mod embedding;
+mod histogram;
+mod image;
+mod options;
+mod pr_curve;
+mod queue;
+
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::fmt::{self, Write as _};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use prost::Message;
+
+pub use self::audio::Audio;
+pub use self::embedding::Embedding;
+pub use self::histogram::Histogram;
+pub use self::image::Image;
+pub use self::options::WriterOptions;
+pub use self::pr_curve::PrCurve;
+use self::queue::Queue;
+use crate::proto::{Tensor, Value, dtype};
+use crate::{Error, Result, event_file, record};
+
+/// Writes one run's summaries, like PyTorch's `SummaryWriter`.
+///
+/// Calls queue their event for a background thread, and block while the queue is full. If a write
+/// has failed, the next call returns that error in place of queueing its own event; what was
+/// already queued is kept and tried again. Dropping the writer flushes it, and can only print an
+/// error, so call [`flush`](Self::flush) at the end.
+///
+/// ```
+/// use tb_logger::{Histogram, Image, Writer};
+///
+/// let folder = tempfile::tempdir()?;
+/// let writer = Writer::create(folder.path())?;
+/// writer.add_scalar("loss", 0.25, 1)?;
+/// writer.add_scalars("accuracy", [("train", 0.9), ("test", 0.8)], 1)?;
+/// writer.add_histogram("weights", &Histogram::new(&[0.1f32, -0.3, 0.2])?, 1)?;
+/// writer.add_image("input", &Image::from_pixels(2, 1, &[255, 0, 0, 0, 0, 255])?, 1)?;
+/// writer.flush()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Writer {
+    folder: PathBuf,
+    options: WriterOptions,
+    /// `None` on a rank that does not write.
+    output: Option<Output>,
+    /// The writers of scalar groups, by folder name.
+    groups: Mutex<BTreeMap<String, Writer>>,
+    /// Held while the projector's files change.
+    projector: Mutex<()>,
+}
+
+struct Output {
+    path: PathBuf,
+    file: Arc<File>,
+    queue: Queue,
+}
+
+impl Writer {
+    /// Starts a new event file in `folder`, with the default [`WriterOptions`].
+    pub fn create(folder: impl Into<PathBuf>) -> Result<Self> {
+        Self::options().create(folder)
+    }
+
+    /// The default settings, to change before creating a writer.
+    pub fn options() -> WriterOptions {
+        WriterOptions::default()
+    }
+
+    fn start(folder: PathBuf, options: WriterOptions) -> Result<Self> {
+        let (mut file, path) = event_file::create(&folder, &options.file_suffix)?;
+        let preamble = event_file::preamble(options.purge_step);
+        file.write_all(&preamble).map_err(Error::io("write", &path))?;
+        let file = Arc::new(file);
+        let queue = Queue::start(file.clone(), options.queue_size, options.flush_interval)
+            .map_err(Error::io("start a thread for", &path))?;
+        Ok(Self::new(folder, options, Some(Output { path, file, queue })))
+    }
+
+    pub(crate) fn silent(folder: PathBuf) -> Self {
+        Self::new(folder, WriterOptions::default(), None)
+    }
+
+    fn new(folder: PathBuf, options: WriterOptions, output: Option<Output>) -> Self {
+        Self { folder, options, output, groups: Mutex::default(), projector: Mutex::default() }
+    }
+
+    /// The run's folder.
+    pub fn log_dir(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Logs a point of a curve. TensorBoard stores it as `f32`; NaN and infinities stay as they are.
+    pub fn add_scalar(&self, tag: &str, value: impl Into<f64>, step: i64) -> Result<()> {
+        self.add(Value { scalar: Some(value.into() as f32), ..tagged(tag) }, step)
+    }
+
+    /// Logs several curves on one chart. As in PyTorch, each is a run of its own, with a file and
+    /// a thread, in the folder `<group>_<name>`.
+    pub fn add_scalars(
+        &self,
+        group: &str,
+        values: impl IntoIterator<Item = (impl AsRef<str>, impl Into<f64>)>,
+        step: i64,
+    ) -> Result<()> {
+        if self.output.is_none() {
+            return Ok(());
+        }
+        self.check()?;
+        for (name, value) in values {
+            let run = format!("{}_{}", group.replace('/', "_"), name.as_ref());
+            let mut groups = self.groups();
+            let writer = match groups.entry(folder_name(&run)) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let writer = Self::start(self.folder.join(entry.key()), self.options.clone())?;
+                    entry.insert(writer)
+                }
+            };
+            writer.add_scalar(group, value, step)?;
+        }
+        Ok(())
+    }
+
+    /// Logs a distribution, for the Histograms and Distributions tabs.
+    pub fn add_histogram(&self, tag: &str, histogram: &Histogram, step: i64) -> Result<()> {
+        self.add(Value { histogram: Some(Box::new(histogram.0.clone())), ..tagged(tag) }, step)
+    }
+
+    /// Logs a picture.
+    pub fn add_image(&self, tag: &str, image: &Image, step: i64) -> Result<()> {
+        self.add(Value { image: Some(Box::new(image.0.clone())), ..tagged(tag) }, step)
+    }
+
+    /// Logs a sound.
+    pub fn add_audio(&self, tag: &str, audio: &Audio, step: i64) -> Result<()> {
+        self.add(Value { audio: Some(Box::new(audio.0.clone())), ..tagged(tag) }, step)
+    }
+
+    /// Logs Markdown. As in PyTorch, the stored tag is `<tag>/text_summary`.
+    pub fn add_text(&self, tag: &str, text: &str, step: i64) -> Result<()> {
+        let tensor = Tensor { strings: vec![text.into()], ..Tensor::shaped(dtype::STRING, &[1]) };
+        self.add(Value::for_plugin(format!("{tag}/text_summary"), "text", Vec::new(), tensor), step)
+    }
+
+    /// Logs precision against recall.
+    pub fn add_pr_curve(&self, tag: &str, curve: &PrCurve, step: i64) -> Result<()> {
+        self.add(curve.to_value(tag), step)
+    }
+
+    /// Writes points for the Projector tab before it returns. The same tag and step replace
+    /// earlier points.
+    pub fn add_embedding(&self, tag: &str, embedding: &Embedding<'_>, step: i64) -> Result<()> {
+        if self.output.is_none() {
+            return Ok(());
+        }
+        self.check()?;
+        let _turn = self.projector.lock().unwrap_or_else(PoisonError::into_inner);
+        embedding.write(&self.folder, tag, step)
+    }
+
+    /// Waits until the operating system has everything logged so far, so that killing the process
+    /// loses none of it.
+    pub fn flush(&self) -> Result<()> {
+        self.each_output(|output| output.queue.flush())
+    }
+
+    /// Flushes, and waits until the disk has the data too.
+    pub fn sync(&self) -> Result<()> {
+        self.each_output(|output| output.queue.flush().and_then(|()| output.file.sync_data()))
+    }
+
+    /// Reports a write that has failed in the background.
+    fn check(&self) -> Result<()> {
+        self.output
+            .iter()
+            .try_for_each(|output| output.queue.check().map_err(Error::io("write", &output.path)))
+    }
+
+    /// Goes through them all, and gives the first error.
+    fn each_output(&self, action: impl Fn(&Output) -> io::Result<()>) -> Result<()> {
+        let groups = self.groups();
+        let outputs = self.output.iter().chain(groups.values().flat_map(|group| &group.output));
+        let outcomes: Vec<_> = outputs
+            .map(|output| action(output).map_err(Error::io("write", &output.path)))
+            .collect();
+        outcomes.into_iter().collect()
+    }
+
+    fn groups(&self) -> MutexGuard<'_, BTreeMap<String, Self>> {
+        self.groups.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn add(&self, value: Value, step: i64) -> Result<()> {
+        let Some(output) = &self.output else { return Ok(()) };
+        if value.scalar.is_none() && value.encoded_len() > record::LARGEST - 64 {
+            return Err(Error::Invalid(format!(
+                "`{}` is over an event's limit of 2 GiB",
+                value.tag
+            )));
+        }
+        let event = event_file::summary(vec![value], step);
+        output
+            .queue
+            .push(|bytes| record::append(&event, bytes))
+            .map_err(Error::io("write", &output.path))
+    }
+}
+
+fn tagged(tag: &str) -> Value {
+    Value { tag: tag.to_owned(), ..Value::default() }
+}
+
+/// Percent-encodes whatever would make `text` more or less than one folder's name on any platform.
+fn folder_name(text: &str) -> String {
+    let mut name = String::new();
+    for (position, c) in text.char_indices() {
+        let is_last = position + c.len_utf8() == text.len();
+        if c.is_ascii_control() || "%/\\:*?\"<>|".contains(c) || (is_last && ". ".contains(c)) {
+            let _ = write!(name, "%{:02X}", c as u32);
+        } else {
+            name.push(c);
+        }
+    }
+    name
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // The first attempt may only collect an old error, which lets the thread try again.
+        if let Some(Output { path, queue, .. }) = &self.output
+            && let Err(error) = queue.flush().or_else(|_| queue.flush())
+        {
+            let _ = writeln!(
+                io::stderr(),
+                "events were lost: cannot write {}: {error}",
+                path.display()
+            );
+        }
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
