@@ -1,0 +1,22 @@
+#![doc = include_str!("../README.md")]
+
+mod code;
+mod colour;
+mod error;
+mod handler;
+mod line;
+mod parse;
+mod process;
+mod time;
+#[cfg(feature = "triage")]
+mod triage;
+
+pub use crate::code::{Code, ErrorKind, Submodule};
+pub use crate::error::{Error, Tag};
+pub use crate::handler::{Handler, last_failure, set_force_stop};
+pub use crate::line::{Line, dist_error, graph_error, ops_error, prof_error, pta_error};
+pub use crate::parse::find_lines;
+pub use crate::process::{set_device, set_device_with, set_interactive, set_rank, set_rank_with};
+pub use crate::time::Time;
+#[cfg(feature = "triage")]
+pub use crate::triage::{First, Group, Report, Triage};

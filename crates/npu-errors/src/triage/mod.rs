@@ -1,0 +1,196 @@
+//! Finding the first cause in a job's logs.
+
+mod context;
+mod report;
+mod source;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use walkdir::WalkDir;
+
+use self::context::HISTORY;
+pub use self::report::{First, Group, Report};
+use crate::parse::{Head, REACH, anchors};
+use crate::{Code, Error, ErrorKind, Submodule, Time};
+
+/// Small enough to stay in the processor's cache between reading, searching and counting lines.
+const CHUNK: usize = 256 << 10;
+/// What is kept of one chunk for the next, after the history: enough for a line that they split.
+const LOOKAHEAD: usize = 2 * REACH;
+
+/// Reads logs, and keeps the earliest error and a count for each code and rank.
+///
+/// At equal times, timeouts, HCCL failures and `ERR99999` rank behind other errors, since they are
+/// usually echoes. An ACL failure counts as a timeout if its message says `error code is 107020`.
+/// Other ties go to the line that was read first.
+///
+/// ```
+/// let log = "\
+/// [ERROR] 2026-03-01-14:05:09 (PID:1, Device:0, RankID:0) ERR02200 DIST call hccl api failed
+/// out of memory
+/// [ERROR] 2026-03-01-14:05:09 (PID:2, Device:1, RankID:1) ERR00006 PTA memory error";
+/// let mut triage = npu_errors::Triage::new();
+/// triage.read("job.log", log.as_bytes())?;
+/// let first = triage.finish().first.unwrap();
+/// assert_eq!((first.error.rank, first.line), (1, 3));
+/// assert_eq!(first.context, ["out of memory"]);
+/// # Ok::<(), npu_errors::Error>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Triage {
+    first: Option<First>,
+    /// The first's time, and whether it is an echo. Lower wins.
+    to_beat: Option<(Time, bool)>,
+    groups: FxHashMap<(Code, i32), Group>,
+    seen: HashSet<PathBuf>,
+    files: u64,
+}
+
+impl Triage {
+    /// One that has read nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a log, or every file under a folder in the order of the names. A file that is reached
+    /// twice is read once.
+    ///
+    /// A path that does not exist is an error. A file that cannot be read to its end, such as a
+    /// gzip that a kill cut short, goes to `on_problem`; what was read of it counts.
+    pub fn read_path(
+        &mut self,
+        path: impl AsRef<Path>,
+        mut on_problem: impl FnMut(Error),
+    ) -> Result<(), Error> {
+        let root = path.as_ref();
+        let failed = |path: &Path, source| Error::Read { path: path.to_owned(), source };
+        // A pipe is read only if it is named, for it may never end.
+        if !root.metadata().map_err(|error| failed(root, error))?.is_dir() {
+            self.read_file(root).unwrap_or_else(on_problem);
+            return Ok(());
+        }
+        for found in WalkDir::new(root).follow_links(true).sort_by_file_name() {
+            match found {
+                Ok(file) if file.file_type().is_file() => {
+                    self.read_file(file.path()).unwrap_or_else(&mut on_problem)
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let path = error.path().unwrap_or(root).to_owned();
+                    // Otherwise it is a link to a parent, which leads to nothing new.
+                    if let Some(source) = error.into_io_error() {
+                        on_problem(failed(&path, source));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read_file(&mut self, path: &Path) -> Result<(), Error> {
+        if path.canonicalize().is_ok_and(|real| !self.seen.insert(real)) {
+            return Ok(());
+        }
+        let file =
+            File::open(path).map_err(|source| Error::Read { path: path.to_owned(), source })?;
+        self.read(&path.to_string_lossy(), file)
+    }
+
+    /// Reads one log, plain or gzip, that the report calls `name`. After an error, what was read
+    /// before it still counts.
+    pub fn read(&mut self, name: &str, log: impl Read) -> Result<(), Error> {
+        source::decode(Box::new(log))
+            .and_then(|mut text| self.scan(name, &mut text))
+            .map_err(|source| Error::Read { path: name.into(), source })
+    }
+
+    fn scan(&mut self, name: &str, text: &mut dyn Read) -> io::Result<()> {
+        self.files += 1;
+        let mut buffer = vec![0; HISTORY + CHUNK + LOOKAHEAD];
+        // `buffer[..done]` has been searched, and `buffer[done]` is on line `line`.
+        let (mut filled, mut done, mut line) = (0, 0, 1);
+        loop {
+            let outcome = fill(text, &mut buffer, &mut filled);
+            let is_last = filled < buffer.len();
+            let (chunk, end) =
+                (&buffer[..filled], if is_last { filled } else { filled - LOOKAHEAD });
+            let newlines = |to: usize| memchr::memchr_iter(b'\n', &chunk[done..to]).count() as u64;
+
+            let found = anchors(&chunk[done..])
+                .map(|offset| done + offset)
+                .take_while(|&anchor| anchor < end);
+            if let Some((head, anchor)) = self.tally(chunk, found) {
+                self.first = Some(First {
+                    error: head.complete(chunk),
+                    file: name.to_owned(),
+                    line: line + newlines(anchor),
+                    context: context::message(&chunk[..head.start]),
+                });
+            }
+            if is_last {
+                return outcome;
+            }
+            line += newlines(end);
+            buffer.copy_within(end - HISTORY.., 0);
+            (filled, done) = (HISTORY + LOOKAHEAD, HISTORY);
+        }
+    }
+
+    /// Counts the lines at these anchors, and gives the new first error if it is among them.
+    fn tally(&mut self, chunk: &[u8], found: impl Iterator<Item = usize>) -> Option<(Head, usize)> {
+        let mut first = None;
+        for anchor in found {
+            let Some(head) = Head::around(chunk, anchor) else { continue };
+            let Head { time, code, rank, .. } = head;
+            let group =
+                self.groups.entry((code, rank)).or_insert(Group { code, rank, count: 0, time });
+            group.count += 1;
+            group.time = group.time.min(time);
+
+            let wins = |is_echo| self.to_beat.is_none_or(|best| (time, is_echo) < best);
+            if wins(false) {
+                let is_echo = is_echo(code, &chunk[..head.start]);
+                if wins(is_echo) {
+                    (self.to_beat, first) = (Some((time, is_echo)), Some((head, anchor)));
+                }
+            }
+        }
+        first
+    }
+
+    /// What has been found.
+    pub fn finish(self) -> Report {
+        let mut groups: Vec<_> = self.groups.into_values().collect();
+        groups.sort_by_key(|group| (group.code, group.rank));
+        let mut counts = BTreeMap::new();
+        for group in &groups {
+            *counts.entry(group.code).or_default() += group.count;
+        }
+        Report { first: self.first, counts, groups, files: self.files }
+    }
+}
+
+fn is_echo(code: Code, before: &[u8]) -> bool {
+    match code.kind() {
+        Some(ErrorKind::Timeout | ErrorKind::Hccl) => true,
+        Some(ErrorKind::Acl) => context::tells_of_timeout(before),
+        _ => code == Code::new(Submodule::Unknown, ErrorKind::Application),
+    }
+}
+
+/// Stops short of a full buffer only at the end or at an error.
+fn fill(text: &mut dyn Read, buffer: &mut [u8], filled: &mut usize) -> io::Result<()> {
+    while *filled < buffer.len() {
+        match text.read(&mut buffer[*filled..]) {
+            Ok(0) => break,
+            Ok(count) => *filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,49 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Line, Time};
+
+/// What a [`Triage`](crate::Triage) found.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The likely cause; `None` if there is no error line.
+    pub first: Option<First>,
+    /// How many lines have each code.
+    pub counts: BTreeMap<Code, u64>,
+    /// The lines by code and rank, in that order.
+    pub groups: Vec<Group>,
+    /// How many logs were read.
+    pub files: u64,
+}
+
+/// The earliest error, and where it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct First {
+    /// The error line. Its fields are serialised beside the others.
+    #[serde(flatten)]
+    pub error: Line,
+    /// The log's path or name.
+    pub file: String,
+    /// The line's number there, from 1.
+    pub line: u64,
+    /// Up to 10 lines before it, from the last 32 KiB and since the previous error line. If a
+    /// launcher's prefix marks its lines, only those are taken.
+    pub context: Vec<String>,
+}
+
+/// The lines that share a code and a rank.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Group {
+    /// The code.
+    pub code: Code,
+    /// The rank, or -1.
+    pub rank: i32,
+    /// How many there are.
+    pub count: u64,
+    /// The time of the earliest.
+    pub time: Time,
+}

@@ -1,0 +1,38 @@
+//! A log's text, whatever it is wrapped in.
+
+use std::io::{self, Cursor, ErrorKind, Read};
+
+use encoding_rs_io::DecodeReaderBytes;
+use flate2::read::MultiGzDecoder;
+
+/// Searching these would find nothing, and look like a clean log.
+const UNSUPPORTED: [(&str, &[u8]); 4] = [
+    ("zstd", b"\x28\xb5\x2f\xfd"),
+    ("xz", b"\xfd7zXZ\0"),
+    ("bzip2", b"BZh9"),
+    ("zip", b"PK\x03\x04"),
+];
+/// Log rotation sometimes compresses a file twice.
+const MOST_LAYERS: usize = 4;
+
+/// Goes by the first bytes, not by the name.
+pub(super) fn decode<'a>(mut source: Box<dyn Read + 'a>) -> io::Result<Box<dyn Read + 'a>> {
+    for _ in 0..=MOST_LAYERS {
+        let mut start = Vec::new();
+        source.by_ref().take(6).read_to_end(&mut start)?;
+        if let Some((format, _)) = UNSUPPORTED.iter().find(|(_, magic)| start.starts_with(magic)) {
+            let reason = format!("it is compressed with {format}: unpack it, or use gzip");
+            return Err(io::Error::new(ErrorKind::Unsupported, reason));
+        }
+        let whole = Cursor::new(start.clone()).chain(source);
+        source = match start[..] {
+            [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
+            // UTF-16, as PowerShell redirects output.
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                return Ok(Box::new(DecodeReaderBytes::new(whole)));
+            }
+            _ => return Ok(Box::new(whole)),
+        };
+    }
+    Err(io::Error::new(ErrorKind::Unsupported, format!("it has over {MOST_LAYERS} layers of gzip")))
+}
