@@ -10,8 +10,10 @@ mod mask;
 mod mismatch;
 #[cfg(feature = "generate")]
 mod model;
+mod npu;
 mod schema_options;
 mod source;
+mod tb;
 mod tokenizer;
 mod vocab;
 
@@ -40,6 +42,10 @@ enum Command {
     Vocab(vocab::Args),
     /// Keep a training run's checkpoints
     Ckpt(ckpt::Args),
+    /// Write TensorBoard logs from JSON lines, or export their scalars
+    Tb(tb::Args),
+    /// Explain Ascend NPU error codes, and find the first cause in a job's logs
+    Npu(npu::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
@@ -51,6 +57,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Mask(args) => mask::run(args),
         Command::Vocab(args) => vocab::run(args),
         Command::Ckpt(args) => ckpt::run(args),
+        Command::Tb(args) => tb::run(args),
+        Command::Npu(args) => npu::run(args),
     }
 }
 

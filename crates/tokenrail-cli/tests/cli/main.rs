@@ -3,4 +3,6 @@
 mod ckpt;
 mod convert;
 mod grammars;
+mod npu;
+mod tb;
 mod vocab;
