@@ -8,6 +8,7 @@ mod mask_kernels;
 mod maskbench;
 mod peers;
 mod python;
+mod tensorboard;
 mod transformers;
 mod vocab;
 

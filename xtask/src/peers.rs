@@ -10,6 +10,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("grammars", crate::grammars::compare),
     ("mask-kernels", crate::mask_kernels::compare),
     ("neon", crate::mask_kernels::test_neon),
+    ("tensorboard", crate::tensorboard::compare),
     ("transformers", crate::transformers::compare),
     ("vocab", crate::vocab::compare),
 ];
