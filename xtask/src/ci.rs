@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::python;
+use crate::{doc_examples, python};
 
 pub fn run(shell: &Shell) -> Result<()> {
     let skip_log = shell.create_dir("target")?.join("skipped.txt");
@@ -26,6 +26,7 @@ pub fn run(shell: &Shell) -> Result<()> {
         .run()?;
     // xtask's features only add the peers that its benchmarks run beside.
     cmd!(shell, "cargo test --locked --workspace --exclude xtask --all-features").run()?;
+    doc_examples::run_built(shell)?;
     cmd!(shell, "cargo test --locked --package xtask").run()?;
     cmd!(shell, "cargo doc --locked --workspace --exclude tokenrail-cli --no-deps --all-features")
         .env("RUSTDOCFLAGS", "-D warnings")

@@ -1,16 +1,22 @@
 //! The workspace's chores: `cargo xtask --help`.
 
 mod ci;
+mod dist;
+mod doc_examples;
 mod generate;
 mod grammars;
 mod llama3;
+mod markdown;
 mod mask_kernels;
 mod maskbench;
 mod peers;
+mod portability;
 mod python;
+mod snippet;
 mod tensorboard;
 mod transformers;
 mod vocab;
+mod workspace;
 
 use anyhow::Result;
 use clap::Parser;
@@ -23,6 +29,14 @@ enum Task {
     Ci,
     /// Time our masks beside llguidance's, on real schemas
     Maskbench(maskbench::Args),
+    /// Print or run the example that follows a marker in a document
+    Snippet(snippet::Args),
+    /// Run the shell examples of the README and docs/
+    DocExamples,
+    /// Use each packaged crate, and the installed command, from outside the checkout
+    DistCheck,
+    /// Build each feature alone, and check the crates for other targets
+    Portability,
     /// Make the Python environment that the tests compare against
     Oracles,
     /// Run the comparisons that need heavy installs
@@ -36,6 +50,10 @@ fn main() -> Result<()> {
     match task {
         Task::Ci => ci::run(&shell),
         Task::Maskbench(args) => maskbench::run(&shell, &args),
+        Task::Snippet(args) => snippet::run(&args),
+        Task::DocExamples => doc_examples::run(&shell),
+        Task::DistCheck => dist::check(&shell),
+        Task::Portability => portability::check(&shell),
         Task::Oracles => python::environment(&shell, "oracles").map(drop),
         Task::Peers(args) => peers::run(&shell, &args),
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::python;
+use crate::{portability, python};
 
 pub fn compare(shell: &Shell) -> Result<()> {
     let python = python::environment(shell, "peers")?;
@@ -17,26 +17,17 @@ pub fn compare(shell: &Shell) -> Result<()> {
 /// Cross-compiles the tests with conda-forge's Rust, and runs them under qemu-user.
 pub fn test_neon(shell: &Shell) -> Result<()> {
     const TARGET: &str = "aarch64-unknown-linux-gnu";
-    // conda-forge's cross targets trail the workspace's Rust.
-    const RUST: &str = "1.94";
     const LINKER: &str = "aarch64-linux-gnu-gcc";
     for tool in [LINKER, "qemu-aarch64"] {
         cmd!(shell, "{tool} --version").quiet().output().context(
             "install Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user first",
         )?;
     }
-    let toolchain = shell.current_dir().join("target/cross");
-    if !toolchain.join("lib/rustlib").join(TARGET).exists() {
-        cmd!(shell, "micromamba create -y -q -p {toolchain} -c conda-forge")
-            .args([format!("rust={RUST}"), format!("rust-std-{TARGET}={RUST}")])
-            .run()?;
-    }
     cmd!(
         shell,
         "cargo test -p logits-mask --test masks --target {TARGET} --target-dir target/neon"
     )
-    .arg("--ignore-rust-version")
-    .env("RUSTC", toolchain.join("bin/rustc"))
+    .env("RUSTC", portability::cross_rustc(shell, TARGET)?)
     .env("CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER", "cc")
     .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", LINKER)
     .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER", "qemu-aarch64 -L /usr/aarch64-linux-gnu")

@@ -2,6 +2,7 @@
 
 mod check;
 mod ckpt;
+mod completions;
 mod convert;
 #[cfg(feature = "generate")]
 mod generate;
@@ -46,12 +47,15 @@ enum Command {
     Tb(tb::Args),
     /// Explain Ascend NPU error codes, and find the first cause in a job's logs
     Npu(npu::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         #[cfg(feature = "generate")]
         Command::Generate(args) => generate::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Check(args) => check::run(args),
         Command::Convert(args) => convert::run(args),
         Command::Mask(args) => mask::run(args),

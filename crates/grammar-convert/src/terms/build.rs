@@ -7,6 +7,10 @@ use crate::ir::{Expr, RuleId};
 
 /// Long literals are cut into pieces, so that hashing every suffix stays linear.
 const LITERAL_PIECE: usize = 48;
+/// A choice of this many literals becomes a trie at once. Left flat, each first derivative would
+/// go over all of them, in the middle of decoding.
+const MANY_LITERALS: usize = 64;
+const DEEPEST_TRIE: usize = 32;
 
 impl Terms {
     /// The term of a regular expression, given the terms of the rules it mentions. `None` if it
@@ -17,6 +21,9 @@ impl Terms {
         rule: &impl Fn(RuleId) -> Option<TermId>,
     ) -> Option<TermId> {
         self.fuel -= 1;
+        if let Some(trie) = self.many_literals(expr) {
+            return Some(trie);
+        }
         let mut all = |list: &[Expr]| {
             list.iter().map(|one| self.from_expr(one, rule)).collect::<Option<Vec<_>>>()
         };
@@ -60,6 +67,37 @@ impl Terms {
             Expr::Rule(id) => rule(*id)?,
             Expr::Token(_) | Expr::Unordered(_) | Expr::TokenLimit(_) => return None,
         })
+    }
+
+    /// The term of a long choice of literals.
+    pub fn many_literals(&mut self, expr: &Expr) -> Option<TermId> {
+        let Expr::Choice(alternatives) = expr else { return None };
+        if alternatives.len() < MANY_LITERALS {
+            return None;
+        }
+        let texts = alternatives
+            .iter()
+            .map(|one| if let Expr::Literal(text) = one { Some(&**text) } else { None });
+        let mut texts: Vec<&str> = texts.collect::<Option<_>>()?;
+        texts.sort_unstable();
+        Some(self.trie(&texts, 0, 0))
+    }
+
+    /// The sorted texts, from a byte up to which they agree.
+    fn trie(&mut self, texts: &[&str], from: usize, depth: usize) -> TermId {
+        let (first, last) = (texts[0], texts[texts.len() - 1]);
+        let agreed = first.bytes().zip(last.bytes()).skip(from).take_while(|(a, b)| a == b).count();
+        let shared = first.floor_char_boundary(from + agreed);
+        let prefix = self.literal(&first[from..shared]);
+        if first == last {
+            return prefix;
+        }
+        let next_char = |text: &str| text[shared..].chars().next();
+        let groups = texts.chunk_by(|a, b| depth < DEEPEST_TRIE && next_char(a) == next_char(b));
+        let branches: Vec<TermId> =
+            groups.map(|group| self.trie(group, shared, depth + 1)).collect();
+        let branches = self.or(&branches);
+        self.concat(prefix, branches)
     }
 
     pub fn literal(&mut self, mut text: &str) -> TermId {

@@ -163,6 +163,9 @@ impl Lowering<'_> {
 
     fn piece(&mut self, expr: &Expr) -> Result<Piece, Error> {
         self.spend(1)?;
+        if let Some(term) = self.program.terms.many_literals(expr) {
+            return Ok(Piece::Term { term, leaves: expr.children().count() });
+        }
         let node = match expr {
             Expr::Rule(rule) => return Ok(self.rule(*rule)),
             Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),

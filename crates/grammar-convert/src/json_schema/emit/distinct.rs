@@ -148,15 +148,12 @@ impl Emitter<'_> {
         }
         let mut all = Vec::new();
         for json_type in [NULL, BOOLEAN, STRING, NUMBER] {
-            match self.schema.values(formula, json_type, Side::Inner)? {
-                Some(values) => all.extend(values),
-                None if json_type == NUMBER
-                    && let Some(integers) = self.few_integers(formula)? =>
-                {
-                    all.extend(integers)
-                }
-                None => return Ok(None),
-            }
+            let values = match self.schema.values(formula, json_type, Side::Inner)? {
+                None if json_type == NUMBER => self.few_integers(formula)?,
+                listed => listed,
+            };
+            let Some(values) = values else { return Ok(None) };
+            all.extend(values);
         }
         Ok(Some(all))
     }
