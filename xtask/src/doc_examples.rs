@@ -20,7 +20,9 @@ pub fn run(shell: &Shell) -> Result<()> {
 
 /// With the `tokenrail` that the last dev build made.
 pub fn run_built(shell: &Shell) -> Result<()> {
-    let mut documents = vec![shell.current_dir().join("README.md")];
+    let mut documents = ["README.md", "crates/tokenrail-cli/README.md"]
+        .map(|name| shell.current_dir().join(name))
+        .to_vec();
     collect(shell, Path::new("docs"), &mut documents)?;
     let mut count = 0;
     for document in documents {

@@ -1,4 +1,4 @@
-//! The tokenrail crates under one name, a feature each.
+#![doc = include_str!("../README.md")]
 
 #[cfg(feature = "ckpt-store")]
 pub use ckpt_store;
