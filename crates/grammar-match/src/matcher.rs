@@ -280,7 +280,10 @@ impl Matcher {
             return Ok(false);
         }
         let count = self.tokens.len() as u32 + 1;
-        if self.grammar.0.parser.program.token_limits.contains(&count) {
+        // A limit that falls inside a character is passed after it.
+        if tables.states.get(next).reads_tokens
+            && self.grammar.0.parser.program.token_limits.iter().any(|&limit| limit <= count)
+        {
             next = tables.work(|machine| machine.at_token_count(next, count))?;
         }
         self.earlier.push(std::mem::replace(&mut self.cursor.state, next));

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tokenrail::grammar_convert::{Grammar, Syntax};
-use tokenrail::grammar_match::{Compiler, Matcher, Recognizer};
+use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer};
 
 use crate::grammar_file;
 use crate::model::{DEFAULT_MODEL, Model, Sampler};
 use crate::schema_options::SchemaOptions;
 
 /// Enough for most answers, and a small model that rambles is stopped within half a minute.
-const DEFAULT_MAX_TOKENS: usize = 512;
+const SPARE_TOKENS: usize = 512;
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -39,7 +39,7 @@ pub struct Args {
     /// 0 always picks the likeliest token
     #[arg(long, value_name = "T", default_value_t = 0.7, allow_negative_numbers = true)]
     temperature: f32,
-    /// The answer is completed within this many tokens [default: 512, or what the grammar needs]
+    /// The answer is completed within this many tokens [default: 512 more than the shortest match]
     #[arg(long, value_name = "N")]
     max_tokens: Option<usize>,
     #[command(flatten)]
@@ -79,7 +79,7 @@ impl Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let grammar = args.grammar()?;
     // Refuse what can be refused before the model is downloaded.
-    if let Err(error @ tokenrail::grammar_match::Error::NoSentence) = Recognizer::new(&grammar) {
+    if let Err(error @ Error::NoSentence) = Recognizer::new(&grammar) {
         return Err(error.into());
     }
     let mut sampler =
@@ -143,9 +143,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn set_budget(matcher: &mut Matcher, asked: Option<usize>, room: usize) -> Result<()> {
-    let budget = asked.unwrap_or(DEFAULT_MAX_TOKENS);
-    if asked.is_none() && matcher.set_token_budget(budget.min(room)).is_ok() {
-        return Ok(());
+    if asked.is_none() {
+        let needed = match matcher.clone().set_token_budget(0) {
+            Err(Error::BudgetTooSmall { needed, .. }) => needed,
+            _ => 0,
+        };
+        if matcher.set_token_budget(room.min(needed + SPARE_TOKENS)).is_ok() {
+            return Ok(());
+        }
     }
     match asked.filter(|&asked| asked <= room) {
         Some(asked) => matcher.set_token_budget(asked).context("--max-tokens"),

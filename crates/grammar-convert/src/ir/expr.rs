@@ -33,7 +33,7 @@ pub enum Expr {
     /// One token of the vocabulary, not its text.
     Token(Arc<TokenSet>),
     Unordered(Arc<Unordered>),
-    /// Matches no text. The matcher steps over it when this many tokens have been accepted, and
+    /// Matches no text. The matcher steps over it once this many tokens have been accepted, and
     /// then drops every other way to go on.
     TokenLimit(u32),
 }

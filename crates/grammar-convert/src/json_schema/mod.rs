@@ -25,6 +25,9 @@ use self::references::References;
 use crate::terms::Terms;
 use crate::{Error, Grammar, Reader, Syntax, Warning};
 
+/// Past this many, annotations share one warning.
+const MOST_WARNINGS: usize = 200;
+
 impl Grammar {
     /// Reads a JSON Schema with the default options; [`Reader`] has the others.
     ///
@@ -115,7 +118,10 @@ impl Schema<'_> {
     }
 
     /// Each message is given once, at its first place.
-    fn warn(&mut self, value: ValueId, narrows: bool, message: String) {
+    fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
+        if !narrows && self.warnings.len() >= MOST_WARNINGS && !self.warned.contains(&message) {
+            message = "more keywords or formats are read as annotations".to_owned();
+        }
         if !self.warned.contains(&message) {
             self.warned.insert(message.clone());
             self.warnings.push(Warning {

@@ -42,8 +42,7 @@ impl Terms {
                     self.spend(1)?;
                 }
             }
-            Term::Or(list) => list
-                .to_vec()
+            Term::Or(list) => Vec::from(list)
                 .into_iter()
                 .try_fold(false, |found, one| Ok(found || self.is_live(one)?))?,
             Term::Repeat { body, .. } => self.is_live(body)?,

@@ -39,8 +39,7 @@ impl Machine {
                 }
                 sum.saturating_add(self.peak(rest, in_json)?)
             }
-            Term::Or(list) => list
-                .to_vec()
+            Term::Or(list) => Vec::from(list)
                 .into_iter()
                 .try_fold(0, |most, one| Ok(self.peak(one, in_json)?.max(most)))?,
             Term::Repeat { body, min, .. } => {

@@ -46,6 +46,9 @@ fn classes() -> [(CharSet, CharSet); 7] {
     ]
 }
 
+/// A token's bytes, id and count of characters.
+type Member<'a> = (&'a [u8], u32, usize);
+
 /// Gives each of the sorted tokens to the first slice that it fits.
 pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
     let classes = classes();
@@ -62,7 +65,7 @@ pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
         members[classes.iter().position(fits).unwrap_or(classes.len())]
             .push((bytes, token, length));
     }
-    let slice = |(members, classes): (Vec<(&[u8], u32, usize)>, Option<_>)| {
+    let slice = |(members, classes): (Vec<Member>, Option<_>)| {
         let mut layer = vec![0; words];
         let up_to = (1..=if classes.is_some() { LONGEST } else { 0 }).map(|length| {
             members

@@ -46,6 +46,10 @@ impl Split {
         }
         let Walk { inside, mut exits, .. } = walk;
         let leftovers = gather_leftovers(lexicon, &inside, &mut exits);
+        heads.terms.spend(
+            (lexicon.words + leftovers.as_ref().map_or(0, |trie| trie.below(Trie::ROOT).len()))
+                / NODES_PER_STEP,
+        )?;
         let count: usize = inside.iter().map(|word| word.count_ones() as usize).sum();
         let (layer, listed) = if count > MOST_LISTED.min(lexicon.words) {
             (Some(inside.into()), Box::default())
@@ -104,6 +108,9 @@ fn gather_leftovers(
     })
 }
 
+/// About as much time as one step of other work.
+const NODES_PER_STEP: usize = 8;
+
 /// A head's number within one walk.
 type Local = u32;
 const DEAD: Local = 0;
@@ -156,7 +163,9 @@ impl<'a> Walk<'a> {
             Step { head: Self::START, node: place.node, is_noted: true };
         // Tokens are in the order of their nodes, so those between two dead subtrees are a run.
         let (mut index, mut run_start) = (below.start, below.start);
+        let mut visited = 0;
         while index < below.end {
+            visited += 1;
             let node = trie.node(index);
             let from = self.path[node.depth() - 1].head;
             let mut to =
@@ -176,7 +185,7 @@ impl<'a> Walk<'a> {
             (index, run_start) = (node.end, node.end);
         }
         allow(&mut self.inside, trie.tokens(run_start..below.end));
-        Ok(())
+        self.heads.terms.spend(visited / NODES_PER_STEP)
     }
 
     /// A token has died below this depth, so it may have left the term anywhere above.

@@ -166,9 +166,9 @@ impl Machine {
         self.after_heads(state, names_token, as_text)
     }
 
-    /// The state once `count` tokens have been accepted, which differs if that is a token limit.
+    /// The state once `count` tokens have been accepted, which differs if that reaches a token limit.
     pub fn at_token_count(&mut self, state: StateId, count: u32) -> Result<StateId, OutOfFuel> {
-        let is_reached = |head| matches!(head, HeadKind::TokenLimit(limit) if limit == count);
+        let is_reached = |head| matches!(head, HeadKind::TokenLimit(limit) if limit <= count);
         let limited = self.after_heads(state, is_reached, StateId::DEAD)?;
         Ok(if limited == StateId::DEAD { state } else { limited })
     }

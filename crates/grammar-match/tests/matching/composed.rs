@@ -112,6 +112,8 @@ fn reasoning_ends_at_its_marker_or_its_limit() {
     assert_eq!(allowed(&mut matcher), [CLOSE]);
     matcher.rollback(1).unwrap();
     assert!(allowed(&mut matcher).len() > 100);
+    "€".bytes().for_each(|byte| matcher.accept(vocabulary.token_ids([byte])[0]).unwrap());
+    assert_eq!(allowed(&mut matcher), [CLOSE]);
 
     for grammar in [free, limited, special, tools("<fn=".into(), CallCount::AtLeastOne)] {
         (0..20)
