@@ -22,13 +22,20 @@ pub fn run(shell: &Shell) -> Result<()> {
         Err(error) if oracles_required => return Err(error),
         Err(error) => shell.write_file(&skip_log, format!("skipped ruff and mypy: {error}\n"))?,
     }
-    cmd!(shell, "cargo clippy --locked --workspace --all-targets --all-features -- -D warnings")
+    // xtask goes apart: its features add the peers of its benchmarks, which would change the
+    // features of shared dependencies and have them built twice.
+    for packages in [&["--workspace", "--exclude=xtask"][..], &["--package=xtask"]] {
+        cmd!(
+            shell,
+            "cargo clippy --locked {packages...} --all-targets --all-features -- -D warnings"
+        )
         .run()?;
-    // xtask's features only add the peers that its benchmarks run beside.
-    cmd!(shell, "cargo test --locked --workspace --exclude xtask --all-features").run()?;
+    }
+    cmd!(shell, "cargo test --locked --workspace --exclude xtask --all-features --no-fail-fast")
+        .run()?;
     doc_examples::run_built(shell)?;
     cmd!(shell, "cargo test --locked --package xtask").run()?;
-    cmd!(shell, "cargo doc --locked --workspace --exclude tokenrail-cli --no-deps --all-features")
+    cmd!(shell, "cargo doc --locked --workspace --exclude xtask --no-deps --lib --all-features")
         .env("RUSTDOCFLAGS", "-D warnings")
         .run()?;
 
