@@ -88,6 +88,19 @@ impl<'s> Scanner<'s> {
         (value <= char::MAX.into()).then_some(value)
     }
 
+    /// The bounds of `*`, `+`, `?` or braces, if one of them is next.
+    pub fn repeat_operator(&mut self) -> Result<Option<(u32, Option<u32>)>, Error> {
+        let bounds = match self.peek() {
+            Some('*') => (0, None),
+            Some('+') => (1, None),
+            Some('?') => (0, Some(1)),
+            Some('{') => return self.braced_bounds().map(Some),
+            _ => return Ok(None),
+        };
+        self.bump();
+        Ok(Some(bounds))
+    }
+
     /// The bounds in `{n}`, `{m,}`, `{,n}` or `{m,n}`, with the opening brace next.
     pub fn braced_bounds(&mut self) -> Result<(u32, Option<u32>), Error> {
         let start = self.offset;

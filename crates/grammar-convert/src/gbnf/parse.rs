@@ -132,13 +132,7 @@ impl<'s> Parser<'s> {
         for stacked in 0.. {
             skip_blanks(&mut self.scanner);
             let start = self.scanner.offset;
-            let (min, max) = match () {
-                () if self.scanner.eat("*") => (0, None),
-                () if self.scanner.eat("+") => (1, None),
-                () if self.scanner.eat("?") => (0, Some(1)),
-                () if self.scanner.sees("{") => self.scanner.braced_bounds()?,
-                () => break,
-            };
+            let Some((min, max)) = self.scanner.repeat_operator()? else { break };
             height += usize::from(stacked > 0);
             if depth + height > self.reader.max_nesting {
                 return Err(self.reader.too_deep().at(self.scanner.source, start));

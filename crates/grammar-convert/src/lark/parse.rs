@@ -246,17 +246,14 @@ impl<'s> Parser<'s> {
         for stacked in 0.. {
             self.skip_spaces();
             let start = self.scanner.offset;
-            let (min, max) = match () {
-                () if self.scanner.eat("*") => (0, None),
-                () if self.scanner.eat("+") => (1, None),
-                () if self.scanner.eat("?") => (0, Some(1)),
-                () if self.scanner.sees("{") => self.scanner.braced_bounds()?,
-                () if self.scanner.eat("~") => {
+            let (min, max) = match self.scanner.repeat_operator()? {
+                Some(bounds) => bounds,
+                None if self.scanner.eat("~") => {
                     let min = self.number()?;
                     let max = if self.eat("..") { self.number()? } else { min };
                     self.scanner.ordered_bounds(min, Some(max), start)?
                 }
-                () => break,
+                None => break,
             };
             height += usize::from(stacked > 0);
             if depth + height > self.reader.max_nesting {
