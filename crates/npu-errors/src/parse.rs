@@ -79,6 +79,7 @@ impl Head {
         // Besides a line end: the end of a quoted string, an escape, or another process's output.
         let is_end = |byte: &u8| byte.is_ascii_control() || b"\\\"'[".contains(byte);
         let rest = String::from_utf8_lossy(rest.split(is_end).next().unwrap_or_default());
+        let rest = rest.replace('\u{a0}', " ");
         let (submodule, message) = rest.trim_start().split_once(' ').unwrap_or((rest.trim(), ""));
 
         let corrected =
@@ -106,7 +107,12 @@ impl<'a> Cursor<'a> {
     /// Spaces and colour codes may stand between any two parts.
     #[inline]
     fn skip_filler(&mut self) {
-        while let Some(rest) = self.0.strip_prefix(b" ").or_else(|| colour::skip(self.0)) {
+        while let Some(rest) = match self.0 {
+            // A log that was copied from a web page has no-break spaces.
+            [b' ', rest @ ..] | [0xc2, 0xa0, rest @ ..] => Some(rest),
+            [colour::ESCAPE, ..] => colour::skip(self.0),
+            _ => None,
+        } {
             self.0 = rest;
         }
     }

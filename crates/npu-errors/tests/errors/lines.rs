@@ -56,6 +56,7 @@ fn lines_are_read_in_the_shapes_that_logs_have() {
         ),
         ("{} ERR07042 NEW call some api failed.\r\n", &["NEW call some api failed"]),
         ("{} \x1b[01;31m\x1b[KERR00006\x1b[m\x1b[K PTA \x1b[1mmemory error", &["PTA memory error"]),
+        ("{}\u{a0}ERR00006\u{a0}PTA memory\u{a0}error", &["PTA memory error"]),
         ("{} ERR00006\nPTA", &[" "]),
         ("{} ERR0000 PTA success {} ERR000001 PTA success", &[]),
         ("{} ERR00000 PTA success, says RankID:3", &["PTA success"]),
