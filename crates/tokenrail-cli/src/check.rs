@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use tokenrail::grammar_convert::Syntax;
 use tokenrail::grammar_match::Recognizer;
 
+use crate::grammar_file::GrammarFile;
+use crate::mismatch;
 use crate::schema_options::SchemaOptions;
-use crate::{grammar_file, mismatch};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit 0: it matches. Exit 1: it does not. Exit 2: the grammar is refused.
@@ -37,8 +38,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.grammar != stdin || args.text != stdin,
         "the grammar and the text cannot both come from stdin"
     );
-    let (grammar, syntax) =
-        grammar_file::load(&args.grammar, args.syntax, args.schema.reader(false))?;
+    let file = GrammarFile::open(&args.grammar, args.syntax)?;
+    let grammar = file.load(args.schema.reader(false))?;
     let recognizer =
         Recognizer::new(&grammar).with_context(|| args.grammar.display().to_string())?;
     let mut bytes = Vec::new();
@@ -49,7 +50,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     read.with_context(|| format!("cannot read {}", args.text.display()))?;
 
-    let (whole, start, end) = match syntax {
+    let (whole, start, end) = match file.syntax {
         Syntax::JsonSchema => json_document(&bytes),
         _ => (&*bytes, 0, bytes.len()),
     };
@@ -66,6 +67,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         eprintln!("hint: only the final newline is in the way; the text matches without it");
     } else if is_match(text.strip_prefix(BOM)) {
         eprintln!("hint: only the byte order mark is in the way; the text matches without it");
+    } else if file.syntax == Syntax::JsonSchema
+        && let Ok(unordered) = file.read(args.schema.reader(false).any_order(true))
+        && let Ok(None) = Recognizer::new(&unordered).and_then(|any| any.mismatch(text))
+    {
+        eprintln!("hint: only the order of keys is in the way; the text matches with --any-order");
     }
     Ok(ExitCode::FAILURE)
 }

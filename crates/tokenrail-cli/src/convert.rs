@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use tokenrail::grammar_convert::{Dialect, Syntax};
 
-use crate::grammar_file;
+use crate::grammar_file::{self, GrammarFile};
 use crate::schema_options::SchemaOptions;
 
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (grammar, _) = grammar_file::load(&args.file, args.from, args.schema.reader(false))?;
+    let grammar = GrammarFile::open(&args.file, args.from)?.load(args.schema.reader(false))?;
     let text = grammar.print(args.to).with_context(|| grammar_file::name(&args.file))?;
     std::io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)

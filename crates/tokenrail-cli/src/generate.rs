@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tokenrail::grammar_convert::{Grammar, Syntax};
 use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer};
 
-use crate::grammar_file;
+use crate::grammar_file::GrammarFile;
 use crate::model::{DEFAULT_MODEL, Model, Sampler};
 use crate::schema_options::SchemaOptions;
 
@@ -68,8 +68,8 @@ impl Args {
         let Constraint { schema, grammar, regex, choice } = &self.constraint;
         let reader = self.options.reader(true).plain_integers(true);
         Ok(match (schema, grammar, regex) {
-            (Some(path), ..) => grammar_file::load(path, Some(Syntax::JsonSchema), reader)?.0,
-            (_, Some(path), _) => grammar_file::load(path, self.syntax, reader)?.0,
+            (Some(path), ..) => GrammarFile::open(path, Some(Syntax::JsonSchema))?.load(reader)?,
+            (_, Some(path), _) => GrammarFile::open(path, self.syntax)?.load(reader)?,
             (.., Some(regex)) => Grammar::from_regex(regex)?,
             _ => Grammar::from_choices(choice)?,
         })

@@ -23,25 +23,45 @@ pub fn read_text(path: &Path) -> Result<String> {
     read().with_context(|| format!("cannot read {}", name(path)))
 }
 
-/// Reads a grammar, with the files beside it that it refers to, and prints its warnings.
-pub fn load(path: &Path, syntax: Option<Syntax>, reader: Reader) -> Result<(Grammar, Syntax)> {
-    let text = read_text(path)?;
-    if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
-        bail!("{}: the grammar is empty", name(path));
+pub struct GrammarFile<'a> {
+    path: &'a Path,
+    text: String,
+    pub syntax: Syntax,
+}
+
+impl<'a> GrammarFile<'a> {
+    pub fn open(path: &'a Path, syntax: Option<Syntax>) -> Result<Self> {
+        let text = read_text(path)?;
+        if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
+            bail!("{}: the grammar is empty", name(path));
+        }
+        Ok(Self { path, syntax: syntax.unwrap_or_else(|| detect(path, &text)), text })
     }
-    let syntax = syntax.unwrap_or_else(|| detect(path, &text));
-    let text = if syntax == Syntax::Regex { without_final_newline(&text) } else { &text };
-    let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-    let reader = reader.syntax(syntax).resolver(move |reference| {
-        neighbour(&folder, reference)
-            .and_then(|path| read_text(&path))
-            .map_err(|error| format!("{error:#}"))
-    });
-    let grammar = reader.read(text).with_context(|| name(path))?;
-    for warning in grammar.warnings() {
-        eprintln!("warning: {}: {warning}", name(path));
+
+    /// Reads the grammar, with the files beside it that it refers to.
+    pub fn read(&self, reader: Reader) -> Result<Grammar> {
+        let text = if self.syntax == Syntax::Regex {
+            without_final_newline(&self.text)
+        } else {
+            &self.text
+        };
+        let folder = self.path.parent().unwrap_or(Path::new("")).to_owned();
+        let reader = reader.syntax(self.syntax).resolver(move |reference| {
+            neighbour(&folder, reference)
+                .and_then(|path| read_text(&path))
+                .map_err(|error| format!("{error:#}"))
+        });
+        reader.read(text).with_context(|| name(self.path))
     }
-    Ok((grammar, syntax))
+
+    /// Reads the grammar and prints its warnings.
+    pub fn load(&self, reader: Reader) -> Result<Grammar> {
+        let grammar = self.read(reader)?;
+        for warning in grammar.warnings() {
+            eprintln!("warning: {}: {warning}", name(self.path));
+        }
+        Ok(grammar)
+    }
 }
 
 /// Nearly any text is a regex, so a file's extension counts for more than that guess.

@@ -8,8 +8,9 @@ use anyhow::{Context, Result};
 use tokenrail::grammar_convert::Syntax;
 use tokenrail::grammar_match::{Compiler, Error, TokenId};
 
+use crate::grammar_file::GrammarFile;
 use crate::schema_options::SchemaOptions;
-use crate::{grammar_file, mismatch, tokenizer};
+use crate::{mismatch, tokenizer};
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (grammar, _) = grammar_file::load(&args.grammar, args.syntax, args.schema.reader(false))?;
+    let grammar = GrammarFile::open(&args.grammar, args.syntax)?.load(args.schema.reader(false))?;
     let vocabulary = tokenizer::load(&args.tokenizer, &args.eos)?;
     let compiled = Compiler::new(vocabulary.clone())
         .compile(&grammar)

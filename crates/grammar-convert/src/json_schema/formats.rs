@@ -62,6 +62,17 @@ const IPV4: &str = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1
 const POINTER: &str = "(/([^~/]|~[01])*)*";
 
 fn build(name: &str) -> Option<Format> {
+    let parse = |pattern: String| pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok();
+    if name.ends_with("email") {
+        let [local, domain] = email().map(parse);
+        let lost =
+            Some("only ASCII addresses match, whose domain is as the format `hostname` allows");
+        return Some(Format {
+            inner: Expr::seq([local?, domain?]),
+            outer: parse("[^]*@[^]*".to_owned())?,
+            lost,
+        });
+    }
     let exact = |pattern: String| (pattern.clone(), pattern, None);
     let narrowed = |pattern: String, lost| (pattern, ANY.to_owned(), Some(lost));
     let (any_date, any_time) = (format!(r"({}|0000-\d\d-\d\d)", date()), time(r"[0-5]\d|60"));
@@ -77,14 +88,14 @@ fn build(name: &str) -> Option<Format> {
             let time = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)";
             exact(format!(r"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({time})?|{time}|\d+W)"))
         }
-        "email" => (email(), "[^]*@[^]*".to_owned(), None),
-        "idn-email" => narrowed(email(), "only ASCII addresses match"),
         "hostname" => (
             hostname(),
             r"[A-Za-z0-9.\-]+".to_owned(),
-            Some("no label has `--` as its third and fourth characters"),
+            Some("no punycode, and after the first two labels at most six, of 20 characters"),
         ),
-        "idn-hostname" => narrowed(hostname(), "only ASCII names without punycode match"),
+        "idn-hostname" => {
+            narrowed(hostname(), "only names that the format `hostname` allows match")
+        }
         "ipv4" => exact(IPV4.to_owned()),
         "ipv6" => exact(ipv6()),
         "uri" | "uri-reference" | "iri" | "iri-reference" => {
@@ -102,7 +113,6 @@ fn build(name: &str) -> Option<Format> {
         "relative-json-pointer" => exact(format!(r"(0|[1-9]\d*)(#|{POINTER})")),
         _ => narrowed(regex(), "only common syntax, with groups up to three deep, matches"),
     };
-    let parse = |pattern: String| pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok();
     Some(Format { inner: parse(inner)?, outer: parse(outer)?, lost })
 }
 
@@ -117,19 +127,27 @@ fn time(seconds: &str) -> String {
     format!(r"([01]\d|2[0-3]):[0-5]\d:({seconds})(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)")
 }
 
+/// Two long labels and six short ones keep to 253 characters without a count over all of them,
+/// which would multiply the states of the labels.
 fn hostname() -> String {
-    let label = r"[A-Za-z0-9]([A-Za-z0-9\-]{0,61}[A-Za-z0-9])?";
-    format!(r"(?=[^]{{1,253}}$)(?!([^]*\.)?[^.]{{2}}--){label}(\.{label})*")
+    let (end, inner) = ("[A-Za-z0-9]", r"[A-Za-z0-9\-]");
+    let label = |longest: u32| {
+        format!(
+            "{end}({inner}{{0,2}}{end}|{inner}({end}{inner}|-{end}){inner}{{0,{}}}{end})?",
+            longest - 5
+        )
+    };
+    format!(r"{long}(\.{long}(\.{}){{0,6}})?", label(20), long = label(63))
 }
 
-fn email() -> String {
+/// The parts before and from the `@`. Apart, the count of the first does not span the second.
+fn email() -> [String; 2] {
     let atom = r"[\w!#$%&'*+/=?^`{|}~\-]+";
     let quoted = r#""([ !#-\[\]-~]|\\[!-~]){1,31}""#;
-    format!(
-        r"((?=[^@]{{1,64}}@){atom}(\.{atom})*|{quoted})@({}|\[({IPV4}|IPv6:{})\])",
-        hostname(),
-        ipv6()
-    )
+    [
+        format!(r"(?=[^]{{1,64}}$){atom}(\.{atom})*|{quoted}"),
+        format!(r"@({}|\[({IPV4}|IPv6:{})\])", hostname(), ipv6()),
+    ]
 }
 
 fn ipv6() -> String {

@@ -32,7 +32,7 @@ fn check_exits_0_1_or_2_and_says_why() {
             1,
             "line 2, column 16: found `z` where `x\"` or `y\"` was expected",
         ),
-        ("", SCHEMA, r#"{"b": "x", "a": 1}"#, 1, "column 3"),
+        ("", SCHEMA, r#"{"b": "x", "a": 1}"#, 1, "matches with --any-order"),
         (" --any-order", SCHEMA, r#"{"b": "x", "a": 1}"#, 0, ""),
         (" --whitespace compact", SCHEMA, r#"{"a": 1}"#, 1, "column 6"),
         (" --strict-objects", r#"{"properties": {"a": {}}}"#, r#"{"b": 1}"#, 1, "column 3"),
