@@ -43,6 +43,7 @@ jobs:
       - uses: dtolnay/rust-toolchain@stable
       - uses: mamba-org/setup-micromamba@v2
       - run: cargo xtask portability
+      - run: cargo xtask dist-check
 
   semver:
     if: github.event_name == 'pull_request'

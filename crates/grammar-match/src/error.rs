@@ -65,7 +65,7 @@ pub enum Error {
     StepWork(u64),
     /// See [`Limits::table_bytes`](crate::Limits::table_bytes).
     #[error(
-        "the parser's state alone passes the table limit of {0} bytes: the text is too deeply nested or too ambiguous"
+        "the parser's state alone passes the table limit of {0} bytes: the text is too deeply nested, or the grammar too ambiguous"
     )]
     TableMemory(usize),
 }

@@ -20,7 +20,7 @@ impl Default for Limits {
             vocabulary_cache_bytes: 64 << 20,
             grammar_cache_entries: 128,
             grammar_cache_bytes: 256 << 20,
-            compile_work: 20_000_000,
+            compile_work: 10_000_000,
             step_work: 10_000_000,
             large_subtree: 1024,
         }
@@ -49,7 +49,7 @@ impl Limits {
         self
     }
 
-    /// The work of compiling one grammar. Default: 20 million steps.
+    /// The work of compiling one grammar. Default: 10 million steps.
     pub fn compile_work(mut self, steps: u64) -> Self {
         self.compile_work = steps;
         self

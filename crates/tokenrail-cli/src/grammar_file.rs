@@ -35,6 +35,14 @@ impl<'a> GrammarFile<'a> {
         if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
             bail!("{}: the grammar is empty", name(path));
         }
+        let is_yaml = path.extension().is_some_and(|extension| {
+            ["yaml", "yml"].iter().any(|yaml| extension.eq_ignore_ascii_case(yaml))
+        });
+        ensure!(
+            !is_yaml || text.trim_start().starts_with('{'),
+            "{}: YAML is not read; convert the schema to JSON",
+            name(path)
+        );
         Ok(Self { path, syntax: syntax.unwrap_or_else(|| detect(path, &text)), text })
     }
 
@@ -46,8 +54,12 @@ impl<'a> GrammarFile<'a> {
             &self.text
         };
         let folder = self.path.parent().unwrap_or(Path::new("")).to_owned();
+        let id_folder = (self.syntax == Syntax::JsonSchema)
+            .then(|| id_folder(text))
+            .flatten()
+            .unwrap_or_default();
         let reader = reader.syntax(self.syntax).resolver(move |reference| {
-            neighbour(&folder, reference)
+            neighbour(&folder, reference.strip_prefix(&id_folder).unwrap_or(reference))
                 .and_then(|path| read_text(&path))
                 .map_err(|error| format!("{error:#}"))
         });
@@ -62,6 +74,17 @@ impl<'a> GrammarFile<'a> {
         }
         Ok(grammar)
     }
+}
+
+/// The folder of a schema's `$id`. The file's own folder stands for it.
+fn id_folder(schema: &str) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Root {
+        #[serde(rename = "$id", alias = "id")]
+        id: String,
+    }
+    let Root { id } = serde_json::from_str(schema.trim_start_matches('\u{feff}')).ok()?;
+    Some(id[..=id.split('#').next()?.rfind('/')?].to_owned())
 }
 
 /// Nearly any text is a regex, so a file's extension counts for more than that guess.

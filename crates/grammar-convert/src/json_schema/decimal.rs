@@ -35,7 +35,8 @@ impl Decimal {
         })
     }
 
-    pub fn from_integer(value: i64) -> Self {
+    pub fn from_integer(value: impl Into<i128>) -> Self {
+        let value = value.into();
         let text = value.unsigned_abs().to_string();
         let digits = text.trim_end_matches('0');
         Self {

@@ -68,6 +68,8 @@ pub(super) enum Node {
 
     // Each of the rest is about one type, and holds for all values of the others.
     Compare(Comparison, Decimal),
+    /// Always holds, but only numbers in this range are written.
+    Preferred(Decimal, Decimal),
     /// In draft 4, `1.0` is not an integer.
     Integer {
         may_have_point: bool,
@@ -142,6 +144,7 @@ pub(super) struct Formulas {
     ids: FxHashMap<Node, Formula>,
     keys: Vec<Rc<str>>,
     key_ids: FxHashMap<Rc<str>, Key>,
+    requirements: FxHashMap<Key, ValueId>,
 }
 
 impl Formulas {
@@ -151,6 +154,7 @@ impl Formulas {
             ids: FxHashMap::with_capacity_and_hasher(64, Default::default()),
             keys: Vec::new(),
             key_ids: FxHashMap::default(),
+            requirements: FxHashMap::default(),
         };
         formulas.add(Node::Types(ALL));
         formulas.add(Node::Types(0));
@@ -167,6 +171,15 @@ impl Formulas {
 
     pub fn origin(&self, formula: Formula) -> Option<ValueId> {
         self.entries[formula.0 as usize].origin
+    }
+
+    /// The first `required` that names a key.
+    pub fn requirement_of(&self, key: Key) -> Option<ValueId> {
+        self.requirements.get(&key).copied()
+    }
+
+    pub fn set_requirement(&mut self, key: Key, name: ValueId) {
+        self.requirements.entry(key).or_insert(name);
     }
 
     pub fn set_origin(&mut self, formula: Formula, keyword: ValueId) {
@@ -311,7 +324,10 @@ impl Schema<'_> {
                 let some = values.iter().fold(0, |types, value| types | value.json_type());
                 Span { some, all: some & NULL }
             }
-            Node::Compare(..) | Node::Integer { .. } | Node::Multiple { .. } => about(NUMBER),
+            Node::Compare(..)
+            | Node::Preferred(..)
+            | Node::Integer { .. }
+            | Node::Multiple { .. } => about(NUMBER),
             Node::Length(..) | Node::Text(_) => about(STRING),
             Node::Array(_) => about(ARRAY),
             Node::Object(_) => about(OBJECT),

@@ -214,9 +214,13 @@ impl Schema<'_> {
             Keyword::Enum => self.list(value).and_then(|values| self.constants(&values))?,
             Keyword::Const => self.constants(&[value])?,
             Keyword::AllOf => self.subschemas(site, value).map(|all| self.formulas.and(all))?,
-            Keyword::AnyOf => self.subschemas(site, value).map(|all| self.formulas.or(all))?,
-            Keyword::OneOf => {
-                self.subschemas(site, value).and_then(|all| self.exactly_one(value, &all))?
+            Keyword::AnyOf | Keyword::OneOf => {
+                let branches = self.subschemas(site, value)?;
+                match self.branch_values(&branches, keyword == Keyword::OneOf)? {
+                    Some(values) => self.formulas.one_of_values(values),
+                    None if keyword == Keyword::AnyOf => self.formulas.or(branches),
+                    None => self.exactly_one(value, &branches)?,
+                }
             }
             Keyword::Not => {
                 let inner = self.subschema(value, site.scope);
@@ -595,7 +599,9 @@ impl Schema<'_> {
             let Some(name) = self.documents.string(name) else {
                 return Err(self.malformed(name, "an array of strings"));
             };
-            keys.push(self.formulas.key(name));
+            let key = self.formulas.key(name);
+            self.formulas.set_requirement(key, value);
+            keys.push(key);
         }
         Ok(if keys.is_empty() {
             Formula::TRUE

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::decimal::Decimal;
 use super::document::ValueId;
-use super::formula::{BOOLEAN, Formula, NULL, NUMBER, Node, STRING, Scalar, Types};
+use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar, Types};
 use super::{Schema, formats, pattern};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
@@ -62,17 +62,9 @@ impl Schema<'_> {
                 }
                 self.text_formula(format.inner.clone(), format.outer.clone())
             }
-            (None, Some(ends)) => {
-                let sides = [[false, true, true], [true, true, false]].into_iter().zip(ends);
-                let bounds: Vec<_> = sides
-                    .filter_map(|(allowed, end)| {
-                        Some(Node::Compare(allowed, Decimal::parse(&end.to_string())?))
-                    })
-                    .collect();
-                let bounds: Vec<_> =
-                    bounds.into_iter().map(|node| self.formulas.add(node)).collect();
-                self.formulas.and(bounds)
-            }
+            (None, Some([low, high])) => self
+                .formulas
+                .add(Node::Preferred(Decimal::from_integer(low), Decimal::from_integer(high))),
             (None, None) => {
                 self.warn(
                     keyword,
@@ -124,6 +116,9 @@ impl Schema<'_> {
             (Node::Integer { may_have_point }, Scalar::Number(number)) => {
                 number.is_integer() && (may_have_point || !has_point || side == Side::Outer)
             }
+            (Node::Preferred(low, high), Scalar::Number(number)) => {
+                side == Side::Outer || (low..=high).contains(number)
+            }
             (Node::Multiple { modulus, exponent }, Scalar::Number(number)) => {
                 number.is_multiple(modulus, exponent)
             }
@@ -163,6 +158,49 @@ impl Schema<'_> {
             }
         }
         Ok(Some(values))
+    }
+
+    /// The values of a long list of branches that each list theirs, as titled constants do. As one
+    /// `enum` they are not each tested against all the branches.
+    pub(super) fn branch_values(
+        &mut self,
+        branches: &[Formula],
+        is_exclusive: bool,
+    ) -> Result<Option<Vec<Scalar>>, Error> {
+        const MANY_BRANCHES: usize = 16;
+        if branches.len() < MANY_BRANCHES {
+            return Ok(None);
+        }
+        let mut all = Vec::new();
+        for &branch in branches {
+            let some = self.span(branch)?.some;
+            if some & (ARRAY | OBJECT) != 0 {
+                return Ok(None);
+            }
+            for json_type in [NULL, BOOLEAN, NUMBER, STRING]
+                .into_iter()
+                .filter(|json_type| some & json_type != 0)
+            {
+                let Some(values) = self.values(branch, json_type, Side::Outer)? else {
+                    return Ok(None);
+                };
+                for value in &values {
+                    if !self.holds(branch, value, !self.reader.plain_integers, Side::Inner)?
+                        || !self.holds(branch, value, false, Side::Inner)?
+                    {
+                        return Ok(None);
+                    }
+                }
+                all.extend(values);
+            }
+        }
+        all.sort_unstable();
+        Ok(Some(
+            all.chunk_by(|a, b| a == b)
+                .filter(|same| !is_exclusive || same.len() == 1)
+                .map(|same| same[0].clone())
+                .collect(),
+        ))
     }
 
     fn candidates(

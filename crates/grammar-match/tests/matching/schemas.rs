@@ -292,3 +292,32 @@ fn a_rust_type_gives_documents_that_deserialise() {
         trees.contains(&Tree::Empty) && trees.iter().any(|tree| matches!(tree, Tree::Leaf(..)))
     );
 }
+
+#[test]
+fn a_range_that_only_a_format_gives_is_never_negated() {
+    let schema =
+        r#"{"oneOf": [{"type": "integer", "format": "uint8"}, {"type": "number", "minimum": 0}]}"#;
+    check(Reader::new().plain_integers(true), schema, &["0.5"], &["5", "299"]);
+}
+
+#[test]
+fn one_of_many_constants() {
+    let branches: Vec<String> =
+        (0..20_000).chain([7]).map(|n| format!(r#"{{"const": "v{n}", "title": "x"}}"#)).collect();
+    check(
+        Reader::new(),
+        &format!(r#"{{"oneOf": [{}]}}"#, branches.join(",")),
+        &[r#""v0""#, r#""v19999""#],
+        &[r#""v7""#, r#""v""#],
+    );
+}
+
+#[test]
+fn a_schema_that_cannot_be_met_says_why() {
+    let misspelt =
+        r#"{"required": ["nmae"], "properties": {"name": {}}, "additionalProperties": false}"#;
+    let warning = Grammar::from_json_schema(misspelt).unwrap().warnings()[0].to_string();
+    assert_eq!(warning, "`required` names `nmae`, which the object may not have (at #/required)");
+    let objects = r#"{"items": {"type": "object"}, "uniqueItems": true, "minItems": 2}"#;
+    assert_eq!(Grammar::from_json_schema(objects).unwrap_err().pointer(), Some("#/uniqueItems"));
+}

@@ -39,6 +39,13 @@ fn check_exits_0_1_or_2_and_says_why() {
         ("", "root ::= \"ab\"", "ab\n", 1, "only the final newline"),
         ("", "root ::= \"ab\"", "a", 1, "found the end of the text where `b` was expected"),
         (" --syntax regex", "a+\n", "aa", 0, ""),
+        (
+            "",
+            r#"{"$id": "https://example.org/s/a.json", "items": {"$ref": "text"}}"#,
+            "[[]]",
+            2,
+            "a schema must be an object",
+        ),
         ("", "root ::= root \"a\"", "", 2, "no sentence"),
         ("", r#"{"pattern": "(a)\\1"}"#, "", 2, "#/pattern"),
     ];

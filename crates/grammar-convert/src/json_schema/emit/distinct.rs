@@ -63,7 +63,15 @@ impl Emitter<'_> {
                     "{narrowed}, or are integers from 0 to 99, or are strings and {DISTINCT_STRINGS}"
                 );
                 self.schema.warn(keyword, true, message);
-                return self.roughly_unique_list(&shape);
+                let list = self.roughly_unique_list(&shape)?;
+                if list.is_nothing() && !self.schema.is_void(items)? {
+                    let message = format!(
+                        "`uniqueItems` cannot be enforced on at least {} such items",
+                        shape.min
+                    );
+                    return Err(self.schema.place(Error::unsupported(message), keyword));
+                }
+                return Ok(list);
             }
             _ => {
                 self.schema.warn(keyword, true, narrowed.to_owned());
@@ -120,6 +128,9 @@ impl Emitter<'_> {
                 members.push(self.item(item)?);
             }
         }
+        if members.len() < shape.min as usize {
+            return Ok(Expr::nothing());
+        }
         let kinds = vec![Member { counted: true, ..Member::default() }; members.len()];
         let schedule = Arc::new(Schedule::new(kinds, &[], shape.min.max(1), shape.max));
         Ok(Expr::Unordered(Arc::new(Unordered {
@@ -165,6 +176,9 @@ impl Emitter<'_> {
         let (mut low, mut high, mut is_integer) = (i64::MIN, i64::MAX, false);
         for &one in list.iter() {
             match self.schema.formulas.get(one) {
+                Node::Preferred(first, last) => {
+                    (low, high) = (low.max(first.truncated()), high.min(last.truncated()))
+                }
                 Node::Compare([false, ..], bound) => low = low.max(bound.truncated()),
                 Node::Compare([.., false], bound) => high = high.min(bound.truncated()),
                 rule => is_integer |= matches!(rule, Node::Integer { .. }),

@@ -24,6 +24,11 @@ impl Schema<'_> {
             Node::Compare(allowed, bound) => {
                 compared(allowed.map(|allowed| allowed == holds), bound, has_exponent)
             }
+            Node::Preferred(..) if holds && side == Side::Outer => Expr::anything(),
+            Node::Preferred(low, high) if holds => Expr::and([
+                compared([false, true, true], low, has_exponent),
+                compared([true, true, false], high, has_exponent),
+            ]),
             Node::Enum(values) => {
                 let numbers = values.iter().filter_map(|value| {
                     if let Scalar::Number(number) = value { Some(number) } else { None }

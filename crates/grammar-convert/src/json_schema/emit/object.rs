@@ -37,17 +37,36 @@ struct Entry {
 
 impl Emitter<'_> {
     pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
-        for shape in self.schema.shapes::<ObjectShape>(formula)? {
-            let mut layouts = self.layouts(&shape)?;
+        let shapes = self.schema.shapes::<ObjectShape>(formula)?;
+        for shape in &shapes {
+            let mut layouts = self.layouts(shape)?;
+            if shapes.len() == 1 {
+                self.warn_of_contradiction(&layouts[0]);
+            }
             for &(keys, values) in &shape.some {
                 layouts = self.with_witness(layouts, keys, values)?;
             }
             for entries in layouts {
                 self.schema.spend(40 * entries.len())?;
-                out.push(self.object(&shape, &entries)?);
+                out.push(self.object(shape, &entries)?);
             }
         }
         Ok(())
+    }
+
+    /// A misspelt name in `required` leaves an object without a sentence, which is hard to find.
+    fn warn_of_contradiction(&mut self, entries: &[Entry]) {
+        let forbidden =
+            entries.iter().find(|entry| entry.is_required && entry.value == Formula::FALSE);
+        if let Some(&Entry { keys: Keys::One(key), .. }) = forbidden
+            && let Some(keyword) = self.schema.formulas.requirement_of(key)
+        {
+            let message = format!(
+                "`required` names `{}`, which the object may not have",
+                self.schema.formulas.name(key)
+            );
+            self.schema.warn(keyword, false, message);
+        }
     }
 
     fn layouts(&mut self, shape: &ObjectShape) -> Result<Vec<Vec<Entry>>, Error> {
