@@ -23,6 +23,7 @@ pub struct Damage {
 pub enum Error {
     /// The file system or the object store refused. The operation can be repeated.
     #[error("cannot {action} {}", path.display())]
+    #[non_exhaustive]
     Io {
         /// What was tried.
         action: &'static str,
@@ -33,11 +34,12 @@ pub enum Error {
     },
     /// The operation is durable and visible through the store, but some files do not have their
     /// final names yet. The next write or [`Store::open`](crate::Store::open) completes it. Do not
-    /// repeat a scored save: it would be ranked twice.
+    /// repeat a scored save that has no step: it would be ranked twice.
     #[error("the change is committed, but putting its files in place failed")]
     Unfinished(#[source] Box<Error>),
     /// An earlier background save failed, and the call that reports it did nothing.
     #[error("the background save of checkpoint {index} failed")]
+    #[non_exhaustive]
     Background {
         /// The index that was being saved.
         index: u64,
@@ -46,6 +48,7 @@ pub enum Error {
     },
     /// Another writer held the store for the whole timeout. Nothing changed.
     #[error("another writer holds {} (waited {waited:.1?})", path.display())]
+    #[non_exhaustive]
     Locked {
         /// The lock file.
         path: PathBuf,
@@ -63,6 +66,7 @@ pub enum Error {
     NoneIntact(Vec<Damage>),
     /// A file is in a form that this release cannot read. It was left alone.
     #[error("cannot read {}: {reason}", path.display())]
+    #[non_exhaustive]
     Unsupported {
         /// The file.
         path: PathBuf,
@@ -79,6 +83,7 @@ pub enum Error {
     /// candle could not convert a tensor.
     #[cfg(feature = "candle")]
     #[error("cannot convert the tensor `{name}`")]
+    #[non_exhaustive]
     Candle {
         /// The tensor.
         name: String,

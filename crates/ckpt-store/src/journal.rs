@@ -45,6 +45,11 @@ impl Journal {
             }
         };
         let Some(bytes) = bytes else { return Ok(Self::default()) };
+        if bytes.trim_ascii().is_empty() {
+            let reason = "it is empty; stop any writer, delete it, and verify the store, \
+                          since a change may be half applied";
+            return Err(Error::damaged(backend.locate(JOURNAL), reason));
+        }
         let journal: Self = decode(backend, JOURNAL, &bytes)?;
         let moved = journal.park.iter().chain(&journal.put).flat_map(|step| [&step.from, &step.to]);
         if let Some(name) = moved.chain(&journal.remove).find(|name| !is_inside(name)) {

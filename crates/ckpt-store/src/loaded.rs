@@ -91,7 +91,7 @@ pub struct Loaded {
 impl Loaded {
     /// Loads any safetensors file, or the `.safetensors.index.json` of a sharded checkpoint, and
     /// checks the checksums that it has.
-    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (Some(folder), Some(name)) =
             (path.parent(), path.file_name().and_then(|name| name.to_str()))

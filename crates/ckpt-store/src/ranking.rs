@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::backend::WORK_DIR;
 use crate::journal::{self, Snapshot};
 use crate::layout::INDEX;
+use crate::loaded::Opened;
 use crate::shard_index::ShardIndex;
 use crate::transaction::Transaction;
 use crate::{Error, Id, Result, Store};
@@ -39,6 +40,14 @@ impl Better {
 #[derive(Serialize, Deserialize)]
 struct Order {
     better: Better,
+}
+
+/// What a save does to the ranks.
+#[derive(Default)]
+pub(crate) struct Room {
+    pub won: Option<usize>,
+    /// By their ranks before the save.
+    pub evicted: Vec<usize>,
 }
 
 pub(crate) fn check_score(score: Option<f64>) -> Result<()> {
@@ -82,7 +91,11 @@ impl Store {
             ));
         }
         match layout.ids(&snapshot.names).range(Id::Best(scores.len())..Id::Demoted).next() {
-            Some(&id) => damaged(format!("it has no score for {}", layout.stem(id))),
+            Some(&id) => damaged(format!(
+                "it has no score for {}; write the ranks' scores there as a JSON array, best first, \
+                 or move the checkpoints that have none out of the folder",
+                layout.stem(id)
+            )),
             None => Ok(scores),
         }
     }
@@ -114,12 +127,13 @@ impl Store {
         &self,
         transaction: &mut Transaction<'_>,
         score: Option<f64>,
-    ) -> Result<Option<usize>> {
+        step: Option<u64>,
+    ) -> Result<Room> {
         let Some(score) = score else {
             if self.options.better.is_some() {
                 self.settle_order(transaction)?;
             }
-            return Ok(None);
+            return Ok(Room::default());
         };
         let layout = self.layout();
         let better = self.settle_order(transaction)?;
@@ -131,15 +145,30 @@ impl Store {
             .filter(|(rank, _)| layout.entry(&transaction.before.names, Id::Best(*rank)).is_some())
             .map(|(rank, score)| (Some(rank), *score))
             .collect();
-        let won = ranks.partition_point(|(_, other)| !better.beats(score, *other));
-        ranks.insert(won, (None, score));
+        let held = ranks.len();
+        let place = ranks.partition_point(|(_, other)| !better.beats(score, *other));
+        let (room, kept) = match self.find_repeat(&transaction.before, &ranks, score, step)? {
+            // The earlier save gives its rank to this one, and leaves as if it were the worst.
+            Some(place) => {
+                let earlier = std::mem::replace(&mut ranks[place], (None, score));
+                ranks.push(earlier);
+                (Room { won: Some(place), evicted: Vec::new() }, held)
+            }
+            None if place < self.options.keep_best => {
+                ranks.insert(place, (None, score));
+                let kept = self.options.keep_best;
+                let evicted = ranks.iter().skip(kept).filter_map(|(rank, _)| *rank).collect();
+                (Room { won: Some(place), evicted }, kept)
+            }
+            None => (Room::default(), held),
+        };
 
         // From the worst up, so that a file has its new name before its old one is taken.
         for (rank, (old_rank, _)) in ranks.iter().enumerate().rev() {
             let Some(old) = old_rank.map(Id::Best) else { continue };
             let served_suffix = served.as_ref().and_then(|served| served.suffix_of(layout, old));
             let new = match served_suffix {
-                _ if rank < self.options.keep_best => Id::Best(rank),
+                _ if rank < kept => Id::Best(rank),
                 Some(_) => Id::Demoted,
                 None => {
                     self.discard(transaction, old);
@@ -155,13 +184,33 @@ impl Store {
             }
         }
 
-        let scores: Vec<_> =
-            ranks.iter().take(self.options.keep_best).map(|(_, score)| *score).collect();
-        if won < scores.len() || scores != old_scores {
+        let scores: Vec<_> = ranks.iter().take(kept).map(|(_, score)| *score).collect();
+        if room.won.is_some() || scores != old_scores {
             let text = serde_json::json!(scores).to_string();
             transaction.put_bytes(layout.score_file.clone(), text.as_bytes())?;
         }
-        Ok((won < scores.len()).then_some(won))
+        Ok(room)
+    }
+
+    /// The place in `ranks` of an earlier save with this step and score.
+    fn find_repeat(
+        &self,
+        snapshot: &Snapshot<'_>,
+        ranks: &[(Option<usize>, f64)],
+        score: f64,
+        step: Option<u64>,
+    ) -> Result<Option<usize>> {
+        for (place, &(rank, other)) in ranks.iter().enumerate() {
+            let Some(rank) = rank.filter(|_| step.is_some() && other == score) else { continue };
+            let Some(file) = self.layout().entry(&snapshot.names, Id::Best(rank)) else { continue };
+            match Opened::new(snapshot, &file, false) {
+                Ok(opened) if opened.info().step == step => return Ok(Some(place)),
+                // A rank that cannot be read must not stop a save.
+                Ok(_) | Err(Error::Damaged(_) | Error::Unsupported { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
     }
 
     fn relabel(&self, transaction: &mut Transaction<'_>, old: Id, new: Id) -> Result<()> {

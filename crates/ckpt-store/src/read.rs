@@ -89,7 +89,7 @@ impl Store {
         })
     }
 
-    /// Loads a checkpoint by its index or [`Id`]. [`Loaded::from_path`] loads one by its path.
+    /// Loads a checkpoint by its index or [`Id`]. [`Loaded::from_file`] loads one by its path.
     pub fn load(&self, id: impl Into<Id>) -> Result<Loaded> {
         self.load_id(id.into(), self.options.verify_on_load)
     }

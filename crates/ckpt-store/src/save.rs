@@ -13,6 +13,8 @@ pub struct Saved {
     pub rank: Option<usize>,
     /// The indices that retention removed.
     pub removed: Vec<u64>,
+    /// The checkpoints that it pushed out of the best, by the ranks that they had.
+    pub evicted: Vec<usize>,
 }
 
 /// A checkpoint whose files are durable in the work folder.
@@ -27,7 +29,8 @@ impl Store {
     /// lowest indices beyond [`keep_last`](crate::Options::keep_last), all in one durable step.
     ///
     /// The checkpoint just saved always stays. Saving an index again replaces it, and removes no
-    /// other index.
+    /// other index. A ranked checkpoint with the same [step](Checkpoint::step) and score is replaced
+    /// too. A save that wins no rank evicts none, whatever [`keep_best`](crate::Options::keep_best) is.
     pub fn save(&self, index: u64, checkpoint: Checkpoint<'_>) -> Result<Saved> {
         self.save_as(Some(index), checkpoint)
     }
@@ -44,7 +47,7 @@ impl Store {
         if let Some(vocabularies) = &checkpoint.vocabularies {
             self.stage_vocabularies(&mut transaction, vocabularies)?;
         }
-        self.commit_checkpoint(transaction, index, checkpoint.score, || {
+        self.commit_checkpoint(transaction, index, checkpoint.score, checkpoint.info.step, || {
             let base = Transaction::staging_name();
             let suffixes = checkpoint.write(&*self.backend, &base, &unique())?;
             let files = suffixes.into_iter().map(|end| (format!("{base}{end}"), end.to_owned()));
@@ -58,9 +61,10 @@ impl Store {
         mut transaction: Transaction<'_>,
         index: Option<u64>,
         score: Option<f64>,
+        step: Option<u64>,
         stage: impl FnOnce() -> Result<Staged>,
     ) -> Result<Saved> {
-        let rank = self.make_room(&mut transaction, score)?;
+        let ranking::Room { won: rank, evicted } = self.make_room(&mut transaction, score, step)?;
         let removed = index.map_or(Ok(Vec::new()), |index| self.rotate(&mut transaction, index))?;
         let places: Vec<_> = rank.map(Id::Best).into_iter().chain(index.map(Id::Recent)).collect();
         if let Some(&last) = places.last() {
@@ -84,7 +88,7 @@ impl Store {
             }
         }
         transaction.commit()?;
-        Ok(Saved { rank, removed })
+        Ok(Saved { rank, removed, evicted })
     }
 
     fn rotate(&self, transaction: &mut Transaction<'_>, index: u64) -> Result<Vec<u64>> {

@@ -4,6 +4,8 @@ use crate::journal::Snapshot;
 use crate::layout::{Layout, check_name, is_entry, without_bom};
 use crate::{Error, Id, Loaded, Result, Store};
 
+const REMEDY: &str = "write the served checkpoint's name there, or delete it to serve none";
+
 /// What the serve file says.
 pub(crate) struct Served(String);
 
@@ -68,14 +70,17 @@ impl Store {
         let name = str::from_utf8(without_bom(&bytes)).map(str::trim).ok();
         match name.filter(|name| !name.contains(char::is_control)) {
             Some(name) => Ok((!name.is_empty()).then(|| Served(name.to_owned()))),
-            None => Err(Error::damaged(self.backend.locate(file), "it is not one line of UTF-8")),
+            None => Err(Error::damaged(
+                self.backend.locate(file),
+                format!("it is not one line of UTF-8; {REMEDY}"),
+            )),
         }
     }
 
     pub(crate) fn served_file(&self, snapshot: &Snapshot<'_>) -> Result<Option<String>> {
         let Some(served) = self.read_served(snapshot)? else { return Ok(None) };
         served.file(self.layout(), snapshot).map(Some).ok_or_else(|| {
-            let reason = format!("it names {}, which is not in the folder", served.0);
+            let reason = format!("it names {}, which is not in the folder; {REMEDY}", served.0);
             Error::damaged(self.backend.locate(&self.layout().serve_file), reason)
         })
     }

@@ -123,7 +123,8 @@ impl Store {
                 transaction.remove(name);
             }
         }
-        self.commit_checkpoint(transaction, Some(index), score, || Ok(staged)).map(Some)
+        self.commit_checkpoint(transaction, Some(index), score, checkpoint.info.step, || Ok(staged))
+            .map(Some)
     }
 
     fn waiting_prefix(&self) -> String {

@@ -195,7 +195,9 @@ fn check_sum(bytes: &[u8], path: &Path) -> Result<()> {
     let Some((stored, rest)) =
         after_opening.and_then(|rest| rest.split_at_checked(BLANK_CHECKSUM.len()))
     else {
-        return Err(Error::damaged(path, "its header was changed after it was saved"));
+        let reason = "its header was changed after it was saved; a program that rewrites a \
+                      checkpoint must drop the metadata keys that start with `ckpt_store.`";
+        return Err(Error::damaged(path, reason));
     };
     let mut checksum = crc32fast::Hasher::new();
     for part in [&bytes[..CHECKSUM_AT], BLANK_CHECKSUM.as_bytes(), rest] {

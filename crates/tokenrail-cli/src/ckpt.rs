@@ -76,15 +76,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Add {
     fn run(&self) -> Result<()> {
+        ensure!(self.file != Path::new("-"), "`ckpt add` cannot read stdin (`-`): give it a file");
         if is_pytorch(&self.file).with_context(|| format!("cannot read {}", self.file.display()))? {
             return self.import_pytorch();
         }
-        self.save(Loaded::from_path(&self.file)?.to_checkpoint())
+        self.save(Loaded::from_file(&self.file)?.to_checkpoint())
     }
 
     #[cfg(feature = "pytorch")]
     fn import_pytorch(&self) -> Result<()> {
-        let state = tokenrail::ckpt_store::StateDict::from_path(&self.file)?;
+        let state = tokenrail::ckpt_store::StateDict::from_file(&self.file)?;
         if !state.skipped().is_empty() {
             eprintln!("warning: left out, as they are not weights: {}", state.skipped().join(", "));
         }
@@ -110,6 +111,9 @@ impl Add {
             (Some(rank), _) => writeln!(out, "won rank {rank}")?,
             (None, Some(_)) => writeln!(out, "won no rank")?,
             (None, None) => {}
+        }
+        for rank in saved.evicted {
+            writeln!(out, "evicted the checkpoint that had rank {rank}")?;
         }
         for index in saved.removed {
             writeln!(out, "removed checkpoint {index}")?;

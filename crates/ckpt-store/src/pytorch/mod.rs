@@ -32,7 +32,7 @@ pub struct StateDict {
 
 impl StateDict {
     /// Reads a `.pt`, `.pth`, `.bin` or `.pkl` file. A tensor that cannot be imported is an error.
-    pub fn from_path(path: impl AsRef<Path>) -> Result<Self> {
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = map_file(path).map_err(|error| Error::io("read", path, error))?;
         Self::parse(bytes).map_err(|reason| Error::Unsupported { path: path.to_owned(), reason })

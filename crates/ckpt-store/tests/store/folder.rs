@@ -122,7 +122,7 @@ fn details_and_optimizer_state_come_back() {
     let checkpoint =
         marked(1).step(u64::MAX).metric("loss", 0.1 + 0.2).metric("norm", f64::INFINITY);
     store.save(1, checkpoint.metadata("note", "\"é\"\n").optimizer(tensor("m", 2))).unwrap();
-    let loaded = Loaded::from_path(folder.path().join("model_1.safetensors")).unwrap();
+    let loaded = Loaded::from_file(folder.path().join("model_1.safetensors")).unwrap();
     assert_eq!(loaded.info().step, Some(u64::MAX));
     assert_eq!(Vec::from_iter(loaded.info().metrics.values().copied()), [0.1 + 0.2, f64::INFINITY]);
     assert_eq!(loaded.info().metadata, [("note".to_owned(), "\"é\"\n".to_owned())].into());

@@ -14,17 +14,17 @@ fn fixture(name: &str) -> PathBuf {
 #[test]
 fn both_formats_import_exactly() {
     let (_folder, store) = fresh(Store::options());
-    let expected = Loaded::from_path(fixture("expected.safetensors")).unwrap();
+    let expected = Loaded::from_file(fixture("expected.safetensors")).unwrap();
     for (index, name, absent, skipped) in
         [(0, "archive.pt", "", &["epoch"][..]), (1, "stream.pkl", "float8", &[])]
     {
-        let state = StateDict::from_path(fixture(name)).unwrap();
+        let state = StateDict::from_file(fixture(name)).unwrap();
         assert_eq!(state.skipped(), skipped);
         store.save(index, state.to_checkpoint()).unwrap();
         let wanted = Vec::from_iter(expected.weights().iter().filter(|(name, _)| *name != absent));
         assert_eq!(Vec::from_iter(store.load(index).unwrap().weights().iter()), wanted);
     }
-    let error = StateDict::from_path(fixture("sparse.pt")).unwrap_err().to_string();
+    let error = StateDict::from_file(fixture("sparse.pt")).unwrap_err().to_string();
     assert!(error.contains("`sparse` is not a dense tensor"), "{error}");
 }
 
@@ -40,7 +40,7 @@ fn pickles_that_call_nest_or_multiply_are_refused() {
     for (pickle, reason) in cases {
         let path = folder.path().join("model.pkl");
         fs::write(&path, [magic, b"N.N.", &pickle, b".]."].concat()).unwrap();
-        let error = StateDict::from_path(path).unwrap_err().to_string();
+        let error = StateDict::from_file(path).unwrap_err().to_string();
         assert!(error.contains(reason), "{error}");
     }
 }
@@ -55,13 +55,13 @@ fn mangled_files_never_panic() {
             let (mut bytes, path) = (intact.clone(), folder.path().join(format!("{round}{name}")));
             bytes[random.usize(..intact.len())] = random.u8(..);
             fs::write(&path, &bytes).unwrap();
-            if let Ok(state) = StateDict::from_path(&path)
+            if let Ok(state) = StateDict::from_file(&path)
                 && store.save(0, state.to_checkpoint()).is_ok()
             {
                 store.load(0).unwrap();
             }
             fs::write(&path, &intact[..random.usize(..intact.len() - 1)]).unwrap();
-            assert!(StateDict::from_path(&path).is_err());
+            assert!(StateDict::from_file(&path).is_err());
         }
     }
 }

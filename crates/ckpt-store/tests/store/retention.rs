@@ -6,7 +6,7 @@ use ckpt_store::{Better, Id, Options, Store};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::marked::{best_marks, mark_of, marked};
+use crate::marked::{best_marks, fresh, mark_of, marked};
 
 #[derive(Clone, Debug)]
 enum Action {
@@ -133,4 +133,58 @@ fn compare(store: &Store, model: &Model) -> Result<(), TestCaseError> {
 fn a_folder_follows_the_model() {
     let root = tempfile::tempdir().unwrap();
     check_against_model(64, |options, name| options.open(root.path().join(name)).unwrap());
+}
+
+#[test]
+fn only_a_save_that_wins_a_rank_evicts() {
+    let (folder, wide) = fresh(Store::options().keep_best(8));
+    for step in 1..=8 {
+        wide.save(step, marked(step).score(step as f64)).unwrap();
+    }
+    let narrow = Store::open(folder.path()).unwrap();
+    for score in [0.1, 2.5] {
+        let saved = narrow.save(9, marked(9).score(score)).unwrap();
+        assert_eq!((saved.rank, saved.evicted), (None, vec![]));
+        assert_eq!(best_marks(&narrow), [8, 7, 6, 5, 4, 3, 2, 1]);
+    }
+    assert_eq!(narrow.save(10, marked(10).score(10.0)).unwrap().evicted, [4, 5, 6, 7]);
+    assert_eq!(best_marks(&narrow), [10, 8, 7, 6, 5]);
+}
+
+#[test]
+fn a_repeated_step_and_score_keeps_one_rank() {
+    let (_folder, store) = fresh(Store::options().keep_best(3));
+    let save = |step, mark, score| store.save(step, marked(mark).step(step).score(score)).unwrap();
+    for (step, score) in [(1, 5.0), (2, 5.0), (3, 1.0)] {
+        save(step, step, score);
+    }
+    let again = save(1, 11, 5.0);
+    assert_eq!((again.rank, again.evicted), (Some(0), vec![]));
+    assert_eq!(best_marks(&store), [11, 2, 3]);
+
+    store.set_served("best_model_1").unwrap();
+    save(2, 22, 5.0);
+    assert_eq!(best_marks(&store), [11, 22, 3]);
+    assert_eq!(mark_of(&store.load_served().unwrap().unwrap()), 2);
+}
+
+#[test]
+fn damaged_bookkeeping_names_a_remedy_that_works() {
+    for (file, bytes, remedy) in [
+        (".serve.txt", &b"\xff"[..], "delete it"),
+        (".ckpt/journal.json", b"", "delete it"),
+        (".model_score.txt", b"[]", "JSON array"),
+    ] {
+        let (folder, store) = fresh(Store::options());
+        let (path, save) = (folder.path().join(file), || store.save(1, marked(1).score(1.0)));
+        save().unwrap();
+        std::fs::write(&path, bytes).unwrap();
+        let error = save().unwrap_err().to_string();
+        assert!(error.contains(remedy), "{error}");
+        match remedy {
+            "delete it" => std::fs::remove_file(path).unwrap(),
+            _ => std::fs::write(path, "[1.0]").unwrap(),
+        }
+        save().unwrap();
+    }
 }

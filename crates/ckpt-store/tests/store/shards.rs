@@ -35,7 +35,7 @@ fn shards_rotate_and_rank_together() {
     (0..3).for_each(|index| save_together(&store, index));
     assert_eq!(file_names(folder.path()).len(), 2 + 3 * 9);
     let by_path =
-        Loaded::from_path(folder.path().join("best_model_1.safetensors.index.json")).unwrap();
+        Loaded::from_file(folder.path().join("best_model_1.safetensors.index.json")).unwrap();
     assert_eq!(marks(&by_path), [1; 6]);
 
     let loaded = store.load(Id::Best(0)).unwrap();

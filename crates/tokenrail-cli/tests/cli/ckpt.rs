@@ -50,3 +50,18 @@ fn a_state_dict_is_imported_where_the_feature_is_on() {
     let is_saved = folder.path().join("run/model_1.safetensors").exists();
     assert_eq!((code, is_saved), if cfg!(feature = "pytorch") { (0, true) } else { (2, false) });
 }
+
+#[test]
+fn add_names_the_ranks_that_it_evicts() {
+    let folder = folder_with("expected.safetensors");
+    ckpt(folder.path(), "add run source --step 1 --score 1");
+    let printed = ckpt(folder.path(), "add run source --step 2 --score 2 --keep-best 1").1;
+    assert!(printed.ends_with("won rank 0\nevicted the checkpoint that had rank 0\n"), "{printed}");
+}
+
+#[test]
+fn add_refuses_stdin() {
+    let folder = folder_with("expected.safetensors");
+    fs::rename(folder.path().join("source"), folder.path().join("-")).unwrap();
+    assert_eq!(ckpt(folder.path(), "add run - --step 1").0, 2);
+}
