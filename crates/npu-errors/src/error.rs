@@ -32,7 +32,7 @@ pub enum Error {
     /// A log could not be read to its end.
     #[error("cannot read {}", path.display())]
     #[non_exhaustive]
-    Read {
+    Io {
         /// The log.
         path: PathBuf,
         /// The cause.

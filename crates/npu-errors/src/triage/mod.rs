@@ -67,7 +67,7 @@ impl Triage {
         mut on_problem: impl FnMut(Error),
     ) -> Result<(), Error> {
         let root = path.as_ref();
-        let failed = |path: &Path, source| Error::Read { path: path.to_owned(), source };
+        let failed = |path: &Path, source| Error::Io { path: path.to_owned(), source };
         // A pipe is read only if it is named, for it may never end.
         if !root.metadata().map_err(|error| failed(root, error))?.is_dir() {
             self.read_file(root).unwrap_or_else(on_problem);
@@ -96,7 +96,7 @@ impl Triage {
             return Ok(());
         }
         let file =
-            File::open(path).map_err(|source| Error::Read { path: path.to_owned(), source })?;
+            File::open(path).map_err(|source| Error::Io { path: path.to_owned(), source })?;
         self.read(&path.to_string_lossy(), file)
     }
 
@@ -105,7 +105,7 @@ impl Triage {
     pub fn read(&mut self, name: &str, log: impl Read) -> Result<(), Error> {
         source::decode(Box::new(log))
             .and_then(|mut text| self.scan(name, &mut text))
-            .map_err(|source| Error::Read { path: name.into(), source })
+            .map_err(|source| Error::Io { path: name.into(), source })
     }
 
     fn scan(&mut self, name: &str, text: &mut dyn Read) -> io::Result<()> {

@@ -124,3 +124,24 @@ proptest! {
         prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(groups));
     }
 }
+
+#[test]
+fn a_device_timeout_is_found_anywhere_in_its_own_message() {
+    let (zero, one) = (line(1, 0, "00100"), line(1, 1, "00100"));
+    let timeout = "error code is 107020";
+    for (log, first) in [
+        (format!("{timeout}\n{}{zero}{one}", "a frame\n".repeat(30)), 1),
+        (format!("[rank0]: {timeout}\n[rank1]: bad shape\n[rank0]: {zero}[rank1]: {one}"), 1),
+        (format!("[rank0]: bad shape\n[rank1]: {timeout}\n[rank0]: {zero}[rank1]: {one}"), 0),
+    ] {
+        assert_eq!(triage(&log).first.unwrap().error.rank, first, "{log}");
+    }
+}
+
+#[test]
+fn bzip2_is_refused_at_every_level() {
+    for level in 1..=9 {
+        let error = Triage::new().read("log", format!("BZh{level}1AY&SY").as_bytes()).unwrap_err();
+        assert!(format!("{error:?}").contains("bzip2"), "{error:?}");
+    }
+}
