@@ -52,8 +52,10 @@ pub fn export_csv(
             numbers.clear();
             let _ = write!(numbers, "{},{:?},", entry.step, entry.wall_time);
             // Most values were stored as `f32`, and 0.1 should not read 0.10000000149011612.
+            // Whole numbers are often counts, and keep every digit until they need an exponent.
+            let is_count = value.fract() == 0.0 && value.abs() < 1e16;
             let _ = match value as f32 {
-                narrow if f64::from(narrow) == value && value.fract() != 0.0 => {
+                narrow if f64::from(narrow) == value && !is_count => {
                     write!(numbers, "{narrow:?}")
                 }
                 _ => write!(numbers, "{value:?}"),

@@ -114,7 +114,8 @@ impl Session {
             return Ok(());
         }
         let previous = atomic_file::previous(&path)?;
-        let rows: csv::Result<_> = csv::Reader::from_reader(&previous[..]).byte_records().collect();
+        let mut reader = csv::ReaderBuilder::new().flexible(true).from_reader(&previous[..]);
+        let rows: csv::Result<_> = reader.byte_records().collect();
         let rows: Vec<csv::ByteRecord> = rows.map_err(Error::io("read", &path))?;
         let mut cells: BTreeMap<_, _> =
             rows.iter().map(|row| (&row[0], row.get(1).unwrap_or_default())).collect();

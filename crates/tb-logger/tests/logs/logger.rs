@@ -134,3 +134,13 @@ proptest! {
         prop_assert_eq!(rows.unwrap(), table);
     }
 }
+
+#[test]
+fn ragged_rows_of_an_edited_csv_are_read() {
+    let folder = tempdir().unwrap();
+    let logger = builder(&folder).build().unwrap();
+    fs::create_dir_all(logger.log_dir()).unwrap();
+    fs::write(logger.log_dir().join("meta_tags.csv"), "key,value\na\nb,2,\n").unwrap();
+    logger.log_hyperparams(&std::collections::BTreeMap::from([("c", 3)])).unwrap();
+    assert_eq!(saved_csv(&logger), "key,value\na,\nb,2\nc,3\n");
+}

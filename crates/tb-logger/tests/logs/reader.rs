@@ -138,3 +138,12 @@ proptest! {
         prop_assert!(read(&bytes).0.len() >= 5);
     }
 }
+
+#[test]
+fn a_large_value_is_exported_as_it_was_logged() {
+    let folder = tempdir().unwrap();
+    Writer::create(folder.path()).unwrap().add_scalar("a", 1e20, 0).unwrap();
+    let mut out = Vec::new();
+    export_csv(folder.path(), &mut out, |problem| panic!("{problem}")).unwrap();
+    assert!(out.ends_with(b",1e20\n"), "{}", String::from_utf8_lossy(&out));
+}
