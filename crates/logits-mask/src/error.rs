@@ -6,6 +6,7 @@
 pub enum Error {
     /// One request is listed twice.
     #[error("entries {first} and {second} of the {list} have the same request id")]
+    #[non_exhaustive]
     DuplicateId {
         /// "batch" or "bitmask".
         list: &'static str,
@@ -18,6 +19,7 @@ pub enum Error {
     #[error(
         "request {index} of the batch has {in_batch} draft tokens, but {in_bitmask} in the bitmask"
     )]
+    #[non_exhaustive]
     DraftCount {
         /// Its place in the batch.
         index: usize,
@@ -31,6 +33,7 @@ pub enum Error {
     TooManyRows,
     /// The logits or the bitmask have another number of rows than the plan.
     #[error("the plan needs {expected} rows of {of}, and there are {found}")]
+    #[non_exhaustive]
     RowCount {
         /// "logits" or "bitmask".
         of: &'static str,
@@ -41,6 +44,7 @@ pub enum Error {
     },
     /// A row of the bitmask has whole words past the last logit.
     #[error("a bitmask row of {words} words is too wide for {logits} logits")]
+    #[non_exhaustive]
     MaskTooWide {
         /// The words in a row of the bitmask.
         words: usize,
@@ -49,6 +53,7 @@ pub enum Error {
     },
     /// A buffer does not divide into rows.
     #[error("{len} elements are not whole rows of {width} that start {stride} apart")]
+    #[non_exhaustive]
     Shape {
         /// The buffer's length.
         len: usize,

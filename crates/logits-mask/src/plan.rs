@@ -95,7 +95,7 @@ impl BatchPlan {
     }
 
     /// As [`apply`](Self::apply), with the rows spread over rayon's current pool.
-    #[cfg(feature = "rayon")]
+    #[cfg(feature = "parallel")]
     pub fn par_apply<L: Logit>(
         &self,
         bitmask: Bitmask<'_>,

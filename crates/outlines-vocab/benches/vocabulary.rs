@@ -40,7 +40,7 @@ fn benchmarks(criterion: &mut Criterion) {
         criterion.bench_function(&format!("index/{name}"), |b| b.iter(index));
         let (guide, mut words) = (Guide::new(&index()), vec![0; vocabulary.size().div_ceil(32)]);
         criterion
-            .bench_function(&format!("mask/{name}"), |b| b.iter(|| guide.write_mask(&mut words)));
+            .bench_function(&format!("mask/{name}"), |b| b.iter(|| guide.fill_mask(&mut words)));
     }
 }
 

@@ -13,6 +13,7 @@ use crate::TokenId;
 pub enum Error {
     /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
@@ -21,6 +22,7 @@ pub enum Error {
     },
     /// A file was read, and something is wrong with what it holds.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     InFile {
         /// The file.
         path: PathBuf,
@@ -32,6 +34,7 @@ pub enum Error {
     NotATokenizer(String),
     /// The data is damaged or cut short.
     #[error("invalid {format}: {reason}")]
+    #[non_exhaustive]
     Malformed {
         /// What it was read as.
         format: &'static str,
@@ -43,6 +46,7 @@ pub enum Error {
     Unsupported(String),
     /// A token's spelling does not stand for any bytes.
     #[error("token {token:?} (id {id}) cannot be converted to bytes: {reason}")]
+    #[non_exhaustive]
     Unconvertible {
         /// The token as the tokenizer spells it.
         token: String,
@@ -53,6 +57,7 @@ pub enum Error {
     },
     /// Two different tokens have one id.
     #[error("id {id} is given to both {first:?} and {second:?}")]
+    #[non_exhaustive]
     DuplicateId {
         /// The id.
         id: TokenId,
@@ -63,6 +68,7 @@ pub enum Error {
     },
     /// An id is past [`VocabularyBuilder::max_tokens`](crate::VocabularyBuilder::max_tokens).
     #[error("token id {id} is past the limit of {limit} tokens in a vocabulary")]
+    #[non_exhaustive]
     TooManyTokens {
         /// The id.
         id: u64,
@@ -71,6 +77,7 @@ pub enum Error {
     },
     /// A text or EOS token has no logit: see [`size`](crate::VocabularyBuilder::size).
     #[error("token id {id} does not fit a model with {size} logits")]
+    #[non_exhaustive]
     PastSize {
         /// The id.
         id: TokenId,
@@ -91,12 +98,14 @@ pub enum Error {
     NoMatch,
     /// The regex reaches a point from which no token leads on.
     #[error("the vocabulary cannot spell the regex: no token goes on with any of `{expected}`")]
+    #[non_exhaustive]
     IncompatibleVocabulary {
         /// The bytes that could come next, escaped.
         expected: String,
     },
     /// An index would pass one of the limits of [`IndexOptions`](crate::IndexOptions).
     #[error("the regex is too large to index: it passes the {name} of {limit}")]
+    #[non_exhaustive]
     IndexLimit {
         /// The option that sets the limit.
         name: &'static str,
@@ -108,9 +117,10 @@ pub enum Error {
     OtherVocabulary,
     /// The token may not come next. The guide has not moved.
     #[error("token {0} is not allowed here")]
-    TokenNotAllowed(TokenId),
+    TokenRefused(TokenId),
     /// More tokens were to be taken back than were accepted. The guide has not moved.
     #[error("cannot roll back {asked} tokens: only {accepted} were accepted")]
+    #[non_exhaustive]
     RollbackTooFar {
         /// How many were to be taken back.
         asked: usize,
@@ -119,6 +129,7 @@ pub enum Error {
     },
     /// A bitmask has too few words for the vocabulary. Nothing was written.
     #[error("the bitmask has {given} words, and the vocabulary needs {needed}")]
+    #[non_exhaustive]
     MaskTooShort {
         /// Its length.
         given: usize,
@@ -127,6 +138,7 @@ pub enum Error {
     },
     /// A file could not be had from the Hugging Face hub or its cache.
     #[error("cannot fetch the model `{id}`: {reason}")]
+    #[non_exhaustive]
     Hub {
         /// The model's id.
         id: String,

@@ -48,7 +48,7 @@ fn random_batches() {
             assert_eq!(after, expected);
         };
         check(&|values| plan.apply(bitmask, Logits::strided(values, width, stride)?));
-        #[cfg(feature = "rayon")]
+        #[cfg(feature = "parallel")]
         check(&|values| plan.par_apply(bitmask, Logits::strided(values, width, stride)?));
         #[cfg(feature = "ndarray")]
         check(&|values| {

@@ -70,7 +70,7 @@ impl CacheBuilder {
     /// Limits the total length of the disk cache's files. The least recently used entry goes first.
     ///
     /// With no limit, the cache warns once that it is unbounded.
-    pub fn disk_limit(mut self, bytes: u64) -> Self {
+    pub fn max_disk_bytes(mut self, bytes: u64) -> Self {
         self.disk.limit = Some(bytes);
         self
     }

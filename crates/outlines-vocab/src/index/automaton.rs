@@ -103,23 +103,23 @@ impl Automaton {
         self.flags.get(state as usize).is_some_and(|flags| flags & FINAL != 0)
     }
 
-    pub fn memory_usage(&self) -> usize {
+    pub fn memory_bytes(&self) -> usize {
         size_of_val(&self.transitions[..]) + self.flags.len()
     }
 }
 
 fn compile(regex: &str, options: IndexOptions) -> Result<dense::DFA<Vec<u32>>, Error> {
     // Parsing takes about a hundred bytes for each of the pattern's.
-    if regex.len() > options.size_limit / 128 {
+    if regex.len() > options.max_bytes / 128 {
         return Err(options.too_large());
     }
     let config = dense::Config::new()
         .start_kind(StartKind::Anchored)
         .accelerate(false)
         .match_kind(if options.every_match { MatchKind::All } else { MatchKind::LeftmostFirst })
-        .dfa_size_limit(Some(options.size_limit))
-        .determinize_size_limit(Some(options.size_limit / 4));
-    let nfa_config = thompson::Config::new().nfa_size_limit(Some(options.size_limit / 4));
+        .dfa_size_limit(Some(options.max_bytes))
+        .determinize_size_limit(Some(options.max_bytes / 4));
+    let nfa_config = thompson::Config::new().nfa_size_limit(Some(options.max_bytes / 4));
     dense::Builder::new().configure(config).thompson(nfa_config).build(regex).map_err(|error| {
         let nfa_error = error.source().and_then(|e| e.downcast_ref::<thompson::BuildError>());
         if error.is_size_limit_exceeded() || nfa_error.is_some_and(|e| e.size_limit().is_some()) {

@@ -30,15 +30,15 @@ impl Guide {
         self.index.allowed_tokens(self.state())
     }
 
-    /// Overwrites `words` with the allowed tokens, as [`Index::write_mask`] does.
-    pub fn write_mask(&self, words: &mut [i32]) -> Result<(), Error> {
-        self.index.write_mask(self.state(), words)
+    /// Overwrites `words` with the allowed tokens, as [`Index::fill_mask`] does.
+    pub fn fill_mask(&self, words: &mut [i32]) -> Result<(), Error> {
+        self.index.fill_mask(self.state(), words)
     }
 
     /// Accepts `token`.
     pub fn advance(&mut self, token: TokenId) -> Result<(), Error> {
         let next = self.index.next_state(self.state(), token);
-        self.steps.push((token, next.ok_or(Error::TokenNotAllowed(token))?));
+        self.steps.push((token, next.ok_or(Error::TokenRefused(token))?));
         Ok(())
     }
 

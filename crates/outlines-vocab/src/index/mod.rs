@@ -89,7 +89,7 @@ impl Index {
 
     /// Overwrites `words` with the allowed tokens: token `t` is bit `t % 32` of word `t / 32`.
     /// Words past the vocabulary are set to 0.
-    pub fn write_mask(&self, state: StateId, words: &mut [i32]) -> Result<(), Error> {
+    pub fn fill_mask(&self, state: StateId, words: &mut [i32]) -> Result<(), Error> {
         let needed = self.0.vocabulary.size().div_ceil(32);
         if words.len() < needed {
             return Err(Error::MaskTooShort { given: words.len(), needed });
@@ -99,8 +99,8 @@ impl Index {
     }
 
     /// The bytes of heap that the index holds, apart from its vocabulary.
-    pub fn memory_usage(&self) -> usize {
-        self.0.regex.len() + self.0.automaton.memory_usage() + self.0.allowed.memory_usage()
+    pub fn memory_bytes(&self) -> usize {
+        self.0.regex.len() + self.0.automaton.memory_bytes() + self.0.allowed.memory_bytes()
     }
 }
 

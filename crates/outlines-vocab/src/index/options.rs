@@ -7,13 +7,13 @@ use crate::Error;
 #[must_use]
 pub struct IndexOptions {
     pub(crate) every_match: bool,
-    pub(crate) size_limit: usize,
-    pub(crate) work_limit: u64,
+    pub(crate) max_bytes: usize,
+    pub(crate) max_work: u64,
 }
 
 impl Default for IndexOptions {
     fn default() -> Self {
-        Self { every_match: false, size_limit: 64 << 20, work_limit: 500_000_000 }
+        Self { every_match: false, max_bytes: 64 << 20, max_work: 500_000_000 }
     }
 }
 
@@ -29,19 +29,19 @@ impl IndexOptions {
     }
 
     /// Limits the bytes that the automaton, and the sets of tokens, may take. The default is 64 MiB.
-    pub fn size_limit(mut self, bytes: usize) -> Self {
-        self.size_limit = bytes;
+    pub fn max_bytes(mut self, bytes: usize) -> Self {
+        self.max_bytes = bytes;
         self
     }
 
     /// Limits the trie nodes that are visited. The default is 500 million, which at 128,000 tokens
     /// is some 1,800 states that each allow nearly every token.
-    pub fn work_limit(mut self, nodes: u64) -> Self {
-        self.work_limit = nodes;
+    pub fn max_work(mut self, nodes: u64) -> Self {
+        self.max_work = nodes;
         self
     }
 
     pub(super) fn too_large(self) -> Error {
-        Error::IndexLimit { name: "size_limit", limit: self.size_limit as u64 }
+        Error::IndexLimit { name: "max_bytes", limit: self.max_bytes as u64 }
     }
 }

@@ -56,7 +56,7 @@ impl TokenSet {
         }
     }
 
-    pub fn memory_usage(&self) -> usize {
+    pub fn memory_bytes(&self) -> usize {
         let (Self::Ids(numbers) | Self::Bits(numbers)) = self;
         size_of::<Self>() + size_of_val(&numbers[..])
     }

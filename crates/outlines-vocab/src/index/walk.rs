@@ -40,15 +40,15 @@ impl Allowed {
             set_of_state[state as usize] = match numbers.entry(walk.found.take()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => {
-                    size += new.key().memory_usage();
+                    size += new.key().memory_bytes();
                     *new.insert(next_number)
                 }
             };
-            if size > options.size_limit {
+            if size > options.max_bytes {
                 return Err(options.too_large());
             }
-            if walk.work > options.work_limit {
-                return Err(Error::IndexLimit { name: "work_limit", limit: options.work_limit });
+            if walk.work > options.max_work {
+                return Err(Error::IndexLimit { name: "max_work", limit: options.max_work });
             }
         }
         let mut sets: Vec<_> = numbers.into_iter().collect();
@@ -60,8 +60,8 @@ impl Allowed {
         &self.sets[self.set_of_state.get(state as usize).map_or(0, |&set| set as usize)]
     }
 
-    pub fn memory_usage(&self) -> usize {
-        let sets: usize = self.sets.iter().map(TokenSet::memory_usage).sum();
+    pub fn memory_bytes(&self) -> usize {
+        let sets: usize = self.sets.iter().map(TokenSet::memory_bytes).sum();
         sets + size_of_val(&self.set_of_state[..])
     }
 }

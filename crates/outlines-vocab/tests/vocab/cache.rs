@@ -64,5 +64,5 @@ fn a_key_covers_all_that_its_entry_depends_on() {
 
     let wider = Vocabulary::builder().token("a", 1).eos([6]).size(64).build().unwrap();
     let index = cache.index("a?", &wider).unwrap();
-    assert!(index.write_mask(index.initial_state(), &mut [0]).is_err());
+    assert!(index.fill_mask(index.initial_state(), &mut [0]).is_err());
 }

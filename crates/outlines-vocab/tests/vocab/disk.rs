@@ -17,7 +17,7 @@ fn open(builder: CacheBuilder) -> (Cache, Receiver<String>) {
 }
 
 fn bounded(folder: &Path) -> (Cache, Receiver<String>) {
-    open(Cache::builder().disk_folder(folder).disk_limit(1 << 30))
+    open(Cache::builder().disk_folder(folder).max_disk_bytes(1 << 30))
 }
 
 /// Asks for the index numbered `number`, and checks it against one built afresh.
@@ -155,7 +155,7 @@ fn the_limit_holds_and_keeps_what_was_used_last() {
     ask(&bounded(folder.path()).0, 0);
     let limit = size() * 9 / 2;
     let (cache, warnings) =
-        open(Cache::builder().capacity(0).disk_folder(folder.path()).disk_limit(limit));
+        open(Cache::builder().capacity(0).disk_folder(folder.path()).max_disk_bytes(limit));
     for number in 1..10 {
         ask(&cache, number);
         assert!(size() <= limit);

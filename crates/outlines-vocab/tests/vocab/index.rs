@@ -72,38 +72,38 @@ fn a_guide_advances_rolls_back_and_writes_masks() {
     let mut guide = Guide::new(&Index::new("ab.*", &vocabulary).unwrap());
     let mask = |guide: &Guide| {
         let mut words = [-1; 12];
-        guide.write_mask(&mut words).unwrap();
+        guide.fill_mask(&mut words).unwrap();
         let set = (0..12 * 32).filter(|bit| words[bit / 32] >> (bit % 32) & 1 == 1);
         set.map(|bit| TokenId::new(bit as u32)).collect::<Vec<_>>()
     };
     let at_start = [97, 256, 257, 258].map(TokenId::new);
     assert_eq!(mask(&guide), at_start);
     for refused in [98, 299, 300, u32::MAX] {
-        assert!(matches!(guide.advance(refused.into()), Err(Error::TokenNotAllowed(_))));
+        assert!(matches!(guide.advance(refused.into()), Err(Error::TokenRefused(_))));
     }
     assert!(!guide.is_finished());
     guide.advance(257.into()).unwrap();
     assert!(guide.is_finished() && guide.allowed_tokens().eq(mask(&guide)));
     guide.advance(300.into()).unwrap();
-    assert!(matches!(guide.rollback(3), Err(Error::RollbackTooFar { asked: 3, accepted: 2 })));
+    assert!(matches!(guide.rollback(3), Err(Error::RollbackTooFar { asked: 3, accepted: 2, .. })));
     guide.rollback(2).unwrap();
     assert_eq!(mask(&guide), at_start);
-    assert!(matches!(guide.write_mask(&mut [0; 9]), Err(Error::MaskTooShort { .. })));
+    assert!(matches!(guide.fill_mask(&mut [0; 9]), Err(Error::MaskTooShort { .. })));
 }
 
 #[test]
 fn refusals_are_named() {
     let vocabulary = Vocabulary::builder().tokens([("a", 0), ("b", 1)]).eos([2]).build().unwrap();
-    let options = IndexOptions::default().size_limit(1 << 20).work_limit(1000);
+    let options = IndexOptions::default().max_bytes(1 << 20).max_work(1000);
     for (regex, expected) in [
         ("a(", "unclosed group"),
         (r"(a)\1", "backreferences"),
         (r"\bx", "word boundar"),
         ("a$b", "matches no text"),
         ("a[c-e]", "any of `cde`"),
-        ("[ab]*a[ab]{30}", "size_limit of 1048576"),
-        ("((a{1000}){1000}){1000}", "size_limit"),
-        ("[ab]{900}", "work_limit of 1000"),
+        ("[ab]*a[ab]{30}", "max_bytes of 1048576"),
+        ("((a{1000}){1000}){1000}", "max_bytes"),
+        ("[ab]{900}", "max_work of 1000"),
         (&"(".repeat(5000), "invalid regex"),
     ] {
         let error = Index::with_options(regex, &vocabulary, options).unwrap_err().to_string();
