@@ -24,8 +24,11 @@ pub struct Args {
     /// Write the chart that the README shows
     #[arg(long, value_name = "SVG")]
     chart: Option<PathBuf>,
+    /// Give each of our requests a budget of this many tokens
+    #[arg(long, value_name = "TOKENS")]
+    budget: Option<usize>,
     /// Measure context-free grammars, growth, memory, threads and hostile grammars instead
-    #[arg(long, conflicts_with_all = ["json", "xgrammar", "chart"])]
+    #[arg(long, conflicts_with_all = ["json", "xgrammar", "chart", "budget"])]
     stress: bool,
 }
 
@@ -36,6 +39,7 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
         .map_or_else(|| llama3::tokenizer_file(shell), |path| Ok(absolute(path)?))?;
     let mut command = cmd!(shell, "cargo run --release -p xtask --bin maskbench --features maskbench -- --tokenizer {tokenizer}")
         .args(args.json.then_some("--json"))
+        .args(args.budget.map(|tokens| format!("--budget={tokens}")))
         .args(args.stress.then_some("--stress"));
     for (flag, path) in [("--cases", &args.cases), ("--chart", &args.chart)] {
         if let Some(path) = path {

@@ -22,7 +22,7 @@ pub trait Engine {
 
     fn mask_words(&self) -> usize;
     fn compile(&self, source: Source) -> Result<Self::Grammar>;
-    fn start(grammar: &Self::Grammar) -> Self::Request;
+    fn start(&self, grammar: &Self::Grammar) -> Result<Self::Request>;
     fn fill(request: &mut Self::Request, mask: &mut [i32]) -> Result<()>;
     fn accept(request: &mut Self::Request, token: u32) -> Result<()>;
 
@@ -31,15 +31,16 @@ pub trait Engine {
     }
 }
 
-pub struct Ours(pub Compiler);
+pub struct Ours {
+    pub compiler: Compiler,
+    pub budget: Option<usize>,
+}
 
 impl Ours {
     /// With no cache of grammars, so that a schema that comes twice is compiled twice.
     pub fn new(tokenizer: &Tokenizer) -> Self {
-        Self(Compiler::with_limits(
-            tokenizer.vocabulary.clone(),
-            Limits::default().grammar_cache(0, 0),
-        ))
+        let limits = Limits::default().grammar_cache(0, 0);
+        Self { compiler: Compiler::with_limits(tokenizer.vocabulary.clone(), limits), budget: None }
     }
 }
 
@@ -48,11 +49,11 @@ impl Engine for Ours {
     type Request = grammar_match::Matcher;
 
     fn mask_words(&self) -> usize {
-        self.0.vocabulary().size().div_ceil(32)
+        self.compiler.vocabulary().size().div_ceil(32)
     }
 
     fn compile(&self, source: Source) -> Result<CompiledGrammar> {
-        Ok(self.0.compile(&match source {
+        Ok(self.compiler.compile(&match source {
             Source::Schema(text) => Grammar::from_json_schema(text)?,
             Source::Lark(text) => {
                 grammar_convert::Reader::new().syntax(grammar_convert::Syntax::Lark).read(text)?
@@ -62,8 +63,10 @@ impl Engine for Ours {
         })?)
     }
 
-    fn start(grammar: &CompiledGrammar) -> Self::Request {
-        grammar.matcher()
+    fn start(&self, grammar: &CompiledGrammar) -> Result<Self::Request> {
+        let mut matcher = grammar.matcher();
+        self.budget.map_or(Ok(()), |tokens| matcher.set_token_budget(tokens))?;
+        Ok(matcher)
     }
 
     fn fill(request: &mut Self::Request, mask: &mut [i32]) -> Result<()> {
@@ -109,8 +112,8 @@ impl Engine for Llguidance {
     }
 
     /// A plain clone shares the lexer's tables, so later instances are warm for it too.
-    fn start(grammar: &TokenParser) -> Self::Request {
-        llguidance::Matcher::new(Ok(grammar.clone()))
+    fn start(&self, grammar: &TokenParser) -> Result<Self::Request> {
+        Ok(llguidance::Matcher::new(Ok(grammar.clone())))
     }
 
     fn fill(request: &mut Self::Request, mask: &mut [i32]) -> Result<()> {

@@ -36,6 +36,8 @@ struct Args {
     #[arg(long, default_value_t = 10)]
     every: usize,
     #[arg(long)]
+    budget: Option<usize>,
+    #[arg(long)]
     stress: bool,
 }
 
@@ -59,8 +61,8 @@ fn main() -> Result<()> {
     ensure!(!cases.is_empty(), "{} holds no .json case", folder.display());
 
     let clock = Instant::now();
-    let ours = Ours::new(&tokenizer);
-    let (setup, setup_bytes) = (clock.elapsed(), ours.0.memory_bytes());
+    let ours = Ours { budget: args.budget, ..Ours::new(&tokenizer) };
+    let (setup, setup_bytes) = (clock.elapsed(), ours.compiler.memory_bytes());
     let theirs = Llguidance::new(&tokenizer)?;
     let their_setup = clock.elapsed() - setup;
     let (total, mut outcomes) = (cases.len(), Vec::new());
@@ -84,7 +86,7 @@ fn main() -> Result<()> {
     eprintln!(
         "\nper vocabulary: ours is set up in {setup:.0?} and holds {:.1} MiB, {:.1} MiB at the end; llguidance's slices take {their_setup:.0?}",
         mebibytes(setup_bytes),
-        mebibytes(ours.0.memory_bytes()),
+        mebibytes(ours.compiler.memory_bytes()),
     );
     let mut memory: Vec<usize> = outcomes
         .iter()

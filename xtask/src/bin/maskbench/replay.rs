@@ -60,13 +60,13 @@ fn time<E: Engine>(
     let mut mask = vec![-1; engine.mask_words()];
     let clock = Instant::now();
     let grammar = engine.compile(source)?;
-    let mut request = E::start(&grammar);
+    let mut request = engine.start(&grammar)?;
     E::fill(&mut request, &mut mask)?;
     run.first_mask_us = microseconds(clock);
 
     for (number, instance) in instances.iter().enumerate() {
         if number > 0 {
-            request = E::start(&grammar);
+            request = engine.start(&grammar)?;
         }
         let mut is_accepted = true;
         for (position, &token) in instance.tokens.iter().enumerate() {
