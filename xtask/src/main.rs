@@ -18,6 +18,8 @@ mod transformers;
 mod vocab;
 mod workspace;
 
+use std::{env, process};
+
 use anyhow::Result;
 use clap::Parser;
 use xshell::Shell;
@@ -45,6 +47,7 @@ enum Task {
 
 fn main() -> Result<()> {
     let task = Task::parse();
+    restart_without_package_variables()?;
     let shell = Shell::new()?;
     shell.change_dir(test_oracles::workspace_root());
     match task {
@@ -57,4 +60,23 @@ fn main() -> Result<()> {
         Task::Oracles => python::environment(&shell, "oracles").map(drop),
         Task::Peers(args) => peers::run(&shell, &args),
     }
+}
+
+/// `cargo run` describes this package in the environment. Some build scripts watch those variables,
+/// so passing them on would rebuild much of what a plain `cargo build` has just built.
+fn restart_without_package_variables() -> Result<()> {
+    let is_inherited =
+        |name: &&str| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.starts_with(start));
+    let names: Vec<_> = env::vars_os()
+        .map(|(name, _)| name)
+        .filter(|name| name.to_str().filter(is_inherited).is_some())
+        .collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let mut command = process::Command::new(env::current_exe()?);
+    for name in names {
+        command.env_remove(name);
+    }
+    process::exit(command.args(env::args_os().skip(1)).status()?.code().unwrap_or(1))
 }
