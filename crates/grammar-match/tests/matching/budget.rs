@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use grammar_convert::Reader;
 use grammar_match::{CompiledGrammar, Compiler, Error, Grammar, Vocabulary};
+use serde_json::json;
 
 use crate::vocabularies::{self, EOS, acceptable, allowed, compilers};
 use crate::{random_grammar, random_schema};
@@ -76,4 +77,34 @@ fn the_budget_is_counted_in_tokens() {
         compile("a{1000000000}").set_token_budget(100),
         Err(Error::BudgetTooSmall { .. })
     ));
+}
+
+#[test]
+fn strings_with_patterns_and_lengths_close_in_time() {
+    let vocabulary = vocabularies::json();
+    let compiler = Compiler::new(vocabulary.clone());
+    let patterns = ["^(abc)*$", "^(a|bcccccccc)+$", "^(?!.*ab).*éé$", r#"^(?=.*")(?=.*\n)"#];
+    for seed in 0..160 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut schema = json!({"type": "string", "pattern": patterns[seed as usize % 4]});
+        for (keyword, count) in [("minLength", rng.u8(..9)), ("maxLength", rng.u8(9..200))] {
+            if rng.bool() {
+                schema[keyword] = count.into();
+            }
+        }
+        let grammar = compiler.compile(&Grammar::from_json_schema(&schema.to_string()).unwrap());
+        let mut matcher = grammar.unwrap().matcher();
+        // Every budget on the way down meets the point at which masks stop being ample.
+        for _ in 0..6 {
+            for budget in (0..90).step_by(7) {
+                let mut limited = matcher.clone();
+                if limited.set_token_budget(budget).is_ok() {
+                    let mask = allowed(&mut limited);
+                    assert_eq!(mask, acceptable(&mut limited, &vocabulary), "seed {seed}");
+                }
+            }
+            let token = rng.choice(allowed(&mut matcher)).unwrap();
+            matcher.accept(token).unwrap();
+        }
+    }
 }
