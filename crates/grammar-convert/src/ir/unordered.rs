@@ -3,6 +3,7 @@
 //! Written as rules they would need one for each subset of the members, so they stay a small
 //! state machine that the matcher runs and printers expand.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Expr;
@@ -30,6 +31,8 @@ pub struct Schedule {
     members: Vec<Member>,
     /// For each member, those that may not come after it; empty when there are no orders.
     closes: Vec<Bits>,
+    /// Members that may come only with others, and all that those need in turn.
+    needs: Vec<(usize, Bits)>,
     min: u32,
     max: Option<u32>,
 }
@@ -37,9 +40,9 @@ pub struct Schedule {
 /// How far a list has come. Every `Progress` that a [`Schedule`] returns can be completed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Progress {
-    /// Members that may still come.
+    /// Members that may still come. What one of them needs has come, or is open too.
     open: Bits,
-    /// Required members that have not come.
+    /// Required or needed members that have not come.
     owed: Bits,
     /// Open members that would count towards the minimum; empty once that is reached.
     fresh: Bits,
@@ -52,19 +55,29 @@ struct Bits(Box<[u64]>);
 
 impl Bits {
     fn from_fn(len: usize, has: impl Fn(usize) -> bool) -> Self {
-        let mut words = vec![0; len.div_ceil(64)];
-        (0..len)
-            .filter(|&index| has(index))
-            .for_each(|index| words[index / 64] |= 1 << (index % 64));
-        Self(words.into())
+        let mut bits = Self(vec![0; len.div_ceil(64)].into());
+        (0..len).filter(|&index| has(index)).for_each(|index| bits.insert(index));
+        bits
     }
 
     fn has(&self, index: usize) -> bool {
         self.0[index / 64] >> (index % 64) & 1 == 1
     }
 
+    fn insert(&mut self, index: usize) {
+        self.0[index / 64] |= 1 << (index % 64);
+    }
+
     fn remove(&mut self, index: usize) {
         self.0[index / 64] &= !(1 << (index % 64));
+    }
+
+    fn add_all(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
+    }
+
+    fn shared(&self, other: &Self) -> Self {
+        Self(self.0.iter().zip(&other.0).map(|(word, other)| word & other).collect())
     }
 
     fn remove_all(&mut self, other: &Self) {
@@ -89,35 +102,71 @@ impl Schedule {
         for order in orders {
             let mut earlier = none.clone();
             for &member in order {
-                closes[member]
-                    .0
-                    .iter_mut()
-                    .zip(&earlier.0)
-                    .for_each(|(word, earlier)| *word |= earlier);
-                earlier.0[member / 64] |= 1 << (member % 64);
+                closes[member].add_all(&earlier);
+                earlier.insert(member);
             }
         }
-        Self { members, closes, min, max }
+        Self { members, closes, needs: Vec::new(), min, max }
+    }
+
+    /// Lets each of these members come only if its others do, before or after it. None may be
+    /// repeatable, and the list may have no count beyond "at least one".
+    pub fn with_needs(mut self, needs: &BTreeMap<usize, Vec<usize>>) -> Self {
+        debug_assert!(needs.is_empty() || (self.min <= 1 && self.max.is_none()));
+        let none = Bits::from_fn(self.members.len(), |_| false);
+        for (member, others) in needs {
+            let mut bits = none.clone();
+            others.iter().for_each(|&other| bits.insert(other));
+            self.needs.push((*member, bits));
+        }
+        // Warshall's transitive closure.
+        for index in 0..self.needs.len() {
+            let (through, further) = self.needs[index].clone();
+            let reaching = self.needs.iter_mut().filter(|(_, others)| others.has(through));
+            reaching.for_each(|(_, others)| others.add_all(&further));
+        }
+        self
     }
 
     /// The progress of an empty list that uses only `usable` members, if it can be completed.
     pub fn start(&self, usable: impl Fn(usize) -> bool) -> Option<Progress> {
         let len = self.members.len();
-        let progress = Progress {
-            open: Bits::from_fn(len, &usable),
+        let mut progress = Progress {
+            open: Bits::from_fn(len, |_| true),
             owed: Bits::from_fn(len, |member| self.members[member].required),
-            fresh: Bits::from_fn(len, |member| {
-                self.min > 0 && self.members[member].counted && usable(member)
-            }),
+            fresh: Bits::from_fn(len, |member| self.min > 0 && self.members[member].counted),
             missing: self.min,
             room: self.max,
         };
+        for (_, others) in self.needs.iter().filter(|(member, _)| self.members[*member].required) {
+            progress.owed.add_all(others);
+        }
+        self.rule_out(&mut progress, &Bits::from_fn(len, |member| !usable(member)));
         progress.is_viable().then_some(progress)
+    }
+
+    /// Closes members, and those that need one of them that never came.
+    fn rule_out(&self, progress: &mut Progress, closed: &Bits) {
+        if !self.needs.is_empty() {
+            let missed = closed.shared(&progress.open);
+            for (member, _) in self.needs.iter().filter(|(_, all)| all.count_shared(&missed) > 0) {
+                progress.open.remove(*member);
+                progress.fresh.remove(*member);
+            }
+        }
+        progress.open.remove_all(closed);
+        progress.fresh.remove_all(closed);
+    }
+
+    /// The open members that `member` needs.
+    fn unmet(&self, progress: &Progress, member: usize) -> Option<Bits> {
+        let index = self.needs.binary_search_by_key(&member, |(needy, _)| *needy).ok()?;
+        Some(self.needs[index].1.shared(&progress.open))
     }
 
     /// Whether `member` may come next.
     pub fn allows(&self, progress: &Progress, member: usize) -> bool {
-        if progress.missing == 0 && progress.room.is_none() {
+        if progress.missing == 0 && progress.room.is_none() && self.needs.is_empty() {
             let skips_owed = self
                 .closes
                 .get(member)
@@ -134,6 +183,9 @@ impl Schedule {
         }
         let mut next = progress.clone();
         next.room = next.room.map(|room| room - 1);
+        if let Some(unmet) = self.unmet(progress, member) {
+            next.owed.add_all(&unmet);
+        }
         next.owed.remove(member);
         next.missing -= u32::from(next.fresh.has(member));
         next.fresh.remove(member);
@@ -144,8 +196,7 @@ impl Schedule {
             next.open.remove(member);
         }
         if let Some(closed) = self.closes.get(member) {
-            next.open.remove_all(closed);
-            next.fresh.remove_all(closed);
+            self.rule_out(&mut next, closed);
         }
         next.is_viable().then_some(next)
     }
@@ -155,7 +206,14 @@ impl Schedule {
         let all = 0..self.members.len();
         let optional =
             all.clone().filter(|&member| progress.fresh.has(member) && !progress.owed.has(member));
-        let mut extras: Vec<u64> = optional.map(&cost).collect();
+        let with_unmet = |member| match self.unmet(progress, member) {
+            None => cost(member),
+            Some(unmet) => {
+                let group = all.clone().filter(|&one| one == member || unmet.has(one));
+                group.map(&cost).fold(0, u64::saturating_add)
+            }
+        };
+        let mut extras: Vec<u64> = optional.map(with_unmet).collect();
         extras.sort_unstable();
         extras.truncate(progress.extras_needed() as usize);
         all.filter(|&member| progress.owed.has(member))

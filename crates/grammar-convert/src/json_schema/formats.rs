@@ -62,7 +62,9 @@ const IPV4: &str = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1
 const POINTER: &str = "(/([^~/]|~[01])*)*";
 
 fn build(name: &str) -> Option<Format> {
-    let parse = |pattern: String| pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok();
+    let parse = |pattern: String| {
+        pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok().map(|(language, _)| language)
+    };
     if name.ends_with("email") {
         let [local, domain] = email().map(parse);
         let lost =

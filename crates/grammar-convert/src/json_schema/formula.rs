@@ -113,6 +113,8 @@ pub(super) enum ObjectRule {
     /// One property, which this neither declares nor gives a place.
     Property(Key, Formula),
     Required(Rc<[Key]>),
+    /// With the first key, the others are required.
+    Needs(Key, Rc<[Key]>),
     /// Every key in the first formula has a value in the second.
     Each(Formula, Formula),
     /// Some key in the first formula has a value in the second.

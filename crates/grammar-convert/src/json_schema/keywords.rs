@@ -593,7 +593,7 @@ impl Schema<'_> {
         }
     }
 
-    fn required(&mut self, value: ValueId) -> Result<Formula, Error> {
+    fn required_keys(&mut self, value: ValueId) -> Result<Vec<Key>, Error> {
         let mut keys = Vec::new();
         for name in self.list(value)? {
             let Some(name) = self.documents.string(name) else {
@@ -603,6 +603,11 @@ impl Schema<'_> {
             self.formulas.set_requirement(key, value);
             keys.push(key);
         }
+        Ok(keys)
+    }
+
+    fn required(&mut self, value: ValueId) -> Result<Formula, Error> {
+        let keys = self.required_keys(value)?;
         Ok(if keys.is_empty() {
             Formula::TRUE
         } else {
@@ -619,15 +624,22 @@ impl Schema<'_> {
         self.formulas.and(parts)
     }
 
+    /// The values that are in `then` if they have a key.
+    pub(super) fn with_key(&mut self, key: Key, then: Formula) -> Formula {
+        let present = self.has_key(key);
+        self.formulas.when(present, then, Formula::TRUE)
+    }
+
     fn dependencies(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
         let mut parts = Vec::new();
         for (key, dependency) in self.named(value)? {
-            let then = match self.documents.get(dependency) {
-                Value::Array => self.required(dependency)?,
-                _ => self.subschema(dependency, site.scope),
+            let part = if self.documents.get(dependency) == Value::Array {
+                let keys = self.required_keys(dependency)?;
+                self.formulas.object(ObjectRule::Needs(key, keys.into()))
+            } else {
+                let then = self.subschema(dependency, site.scope);
+                self.with_key(key, then)
             };
-            let present = self.has_key(key);
-            let part = self.formulas.when(present, then, Formula::TRUE);
             self.formulas.set_origin(part, value);
             parts.push(part);
         }

@@ -40,9 +40,9 @@ impl Schema<'_> {
         if let Some(&known) = self.scalars.patterns.get(source) {
             return Ok(known);
         }
-        let language =
+        let (language, work) =
             pattern::parse(source, self.reader).map_err(|error| self.place(error, keyword))?;
-        self.spend(tree_size(&language))?;
+        self.spend(work + tree_size(&language))?;
         let formula = self.text_formula(language.clone(), language);
         self.scalars.patterns.insert(source.to_owned(), formula);
         Ok(formula)

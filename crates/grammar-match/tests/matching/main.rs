@@ -5,6 +5,7 @@ mod composed;
 mod conformance;
 mod exactness;
 mod limits;
+mod patterns;
 mod random_grammar;
 mod random_schema;
 mod reference;

@@ -43,7 +43,7 @@ fn one(rng: &mut Rng, names: &[&'static str]) -> &'static str {
 
 fn assertion(rng: &mut Rng) -> Value {
     let types = ["null", "boolean", "integer", "number", "string", "array", "object", "object"];
-    match rng.u8(..13) {
+    match rng.u8(..14) {
         0..3 => json!({"type": one(rng, &types)}),
         3 => json!({"enum": [value(rng, 0), value(rng, 0), value(rng, 1)]}),
         4 => json!({"const": value(rng, 0)}),
@@ -57,6 +57,9 @@ fn assertion(rng: &mut Rng) -> Value {
         9 => json!({"pattern": one(rng, &PATTERNS)}),
         10 if rng.bool() => json!({"uniqueItems": true}),
         10 => json!({"dependentRequired": {key(rng): [key(rng)]}}),
+        11 => {
+            json!({"dependentRequired": {key(rng): [one(rng, &KEYS[..2]), one(rng, &KEYS[2..])], key(rng): [key(rng)]}})
+        }
         _ => json!({"required": [key(rng)]}),
     }
 }

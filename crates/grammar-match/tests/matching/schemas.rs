@@ -2,11 +2,12 @@
 
 use grammar_convert::{Reader, Whitespace};
 use grammar_match::{Compiler, Grammar, Recognizer};
+use serde_json::json;
 
 use crate::vocabularies::{self, sample};
 
 #[track_caller]
-fn check(reader: Reader, schema: &str, accept: &[&str], reject: &[&str]) {
+pub fn check(reader: Reader, schema: &str, accept: &[&str], reject: &[&str]) {
     let recognizer = Recognizer::new(&reader.read(schema).unwrap()).unwrap();
     for text in accept {
         assert_eq!(recognizer.mismatch(text).unwrap(), None, "{schema} refuses {text}");
@@ -168,34 +169,6 @@ fn numbers_are_compared_exactly() {
 }
 
 #[test]
-fn patterns_have_their_ecma_meaning() {
-    let cases: [(&str, &[&str], &[&str]); 10] = [
-        ("b+", &["abc", r"\u0062"], &["a"]),
-        (r"^\d\w$", &["1_"], &["१a", "1é", r"1a\n"]),
-        ("^a|b$", &["ax", "xb"], &["xa", "bx"]),
-        ("(^|/)a($|/)", &["a", "x/a/y"], &["xa", "ax"]),
-        (r"^(?=.*\d)(?!.*x).{2,3}$", &["a1", "🙂1é"], &["ab", "x1", "1", "abc1"]),
-        (r"\bcat\b", &["a cat.", "cat"], &["cats", "_cat"]),
-        (r"(?<!a)b", &["b", "abb"], &["ab"]),
-        (r"^(\d(,|$))+", &["1,2", "1,x"], &["12", ",1"]),
-        (r"^[\w-.]{a}[^]\p{Lu}$", &[r"-{a}\nÉ"], &["/{a}xÉ", "-{a}xé"]),
-        (r"^\uD83D\uDE42$", &["🙂", r"\ud83d\ude42"], &[r"\ud83d"]),
-    ];
-    for (pattern, accept, reject) in cases {
-        let [accept, reject] = [accept, reject]
-            .map(|texts| texts.iter().map(|text| format!("\"{text}\"")).collect::<Vec<_>>());
-        let [accept, reject] =
-            [&accept, &reject].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
-        check(
-            Reader::new(),
-            &serde_json::json!({"pattern": pattern}).to_string(),
-            &accept,
-            &reject,
-        );
-    }
-}
-
-#[test]
 fn schemas_as_pydantic_zod_and_openapi_write_them() {
     let pydantic = r##"{"$defs": {
         "Cat": {"properties": {"kind": {"const": "cat", "title": "Kind", "type": "string"}}, "required": ["kind"], "type": "object"},
@@ -320,4 +293,62 @@ fn a_schema_that_cannot_be_met_says_why() {
     assert_eq!(warning, "`required` names `nmae`, which the object may not have (at #/required)");
     let objects = r#"{"items": {"type": "object"}, "uniqueItems": true, "minItems": 2}"#;
     assert_eq!(Grammar::from_json_schema(objects).unwrap_err().pointer(), Some("#/uniqueItems"));
+}
+
+/// Key `n` needs key `needed(n)`.
+fn dependent_keys(count: usize, needed: impl Fn(usize) -> Vec<usize>) -> serde_json::Value {
+    let name = |n: usize| format!("k{n:02}");
+    let properties: serde_json::Value =
+        (0..count).map(|n| (name(n), json!({"type": "null"}))).collect();
+    let needs: serde_json::Value = (0..count)
+        .map(|n| (name(n), needed(n).into_iter().map(name).collect::<Vec<_>>()))
+        .collect();
+    json!({"type": "object", "properties": properties, "dependentRequired": needs})
+}
+
+#[test]
+fn independent_dependencies_do_not_multiply() {
+    let schema = dependent_keys(80, |n| vec![n ^ 1]).to_string();
+    let accept = ["{}", r#"{"k00":null,"k01":null,"k78":null,"x":1,"k79":null}"#];
+    let reject = [r#"{"k00":null}"#, r#"{"k01":null}"#, r#"{"k00":null,"k01":null,"k79":null}"#];
+    for any_order in [false, true] {
+        check(Reader::new().any_order(any_order), &schema, &accept, &reject);
+    }
+}
+
+#[test]
+fn dependencies_are_exact_in_order_and_close_in_time() {
+    let vocabulary = vocabularies::json();
+    let compiler = Compiler::new(vocabulary.clone());
+    for seed in 0..150 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let needs: Vec<Vec<usize>> =
+            (0..5).map(|_| (0..5).filter(|_| rng.u8(..5) == 0).collect()).collect();
+        let mut schema = dependent_keys(5, |n| needs[n].clone());
+        let key = format!("k{:02}", rng.usize(..5));
+        match seed % 5 {
+            0 => schema["required"] = json!([key]),
+            1 => {
+                schema["properties"][key] =
+                    json!({"type": "string", "minLength": 2, "maxLength": 1})
+            }
+            2 => schema["minProperties"] = json!(1),
+            3 => schema["maxProperties"] = json!(3),
+            _ => {}
+        }
+        schema["additionalProperties"] = json!(false);
+        let validator = jsonschema::validator_for(&schema).unwrap();
+        let (valid, invalid): (Vec<_>, Vec<_>) = (0..32)
+            .map(|keys| (0..5).filter(move |n| keys >> n & 1 == 1))
+            .map(|keys| keys.map(|n| (format!("k{n:02}"), json!(null))).collect())
+            .partition(|object: &serde_json::Value| validator.is_valid(object));
+        let [valid, invalid] =
+            [valid, invalid].map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>());
+        let [valid, invalid] =
+            [&valid, &invalid].map(|all| all.iter().map(String::as_str).collect::<Vec<_>>());
+        let reader = Reader::new().whitespace(Whitespace::Compact).any_order(rng.bool());
+        let grammar = compiler.compile(&reader.read(&schema.to_string()).unwrap()).unwrap();
+        check(reader, &schema.to_string(), &valid, &invalid);
+        crate::budget::check_closes(&grammar, &vocabulary, seed);
+    }
 }

@@ -4,7 +4,7 @@
 //! value. So such a key counts once towards `minProperties`, and one that an object needs for its
 //! value comes after the other keys that could be the same.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -96,7 +96,7 @@ impl Emitter<'_> {
         for (&key, slot) in &shape.slots {
             let value = shape.value(&mut self.schema, key, Side::Inner)?;
             let is_wanted = slot.is_declared || self.schema.has(invited, key, Side::Inner)?;
-            if slot.is_required || (is_wanted && value != Formula::FALSE) {
+            if slot.is_required || slot.is_linked || (is_wanted && value != Formula::FALSE) {
                 entries.push(entry(Keys::One(key), value, slot.is_required));
             }
         }
@@ -206,14 +206,22 @@ impl Emitter<'_> {
             orders = vec![(0..named).collect()];
         }
 
+        let mut needs: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        let member = |key: &Key| index_of[&Keys::One(*key)];
+        for (key, others) in &shape.needs {
+            needs.entry(member(key)).or_default().extend(others.iter().map(member));
+        }
+
         let required = entries.iter().filter(|entry| entry.is_required).count() as u32;
         let may_be_empty = required == 0 && shape.min == 0;
         let needs_no_count = shape.min <= required.max(1)
             && shape.max.is_none_or(|max| named == entries.len() && max as usize >= named)
             && entries[named..].iter().all(|entry| !entry.is_required);
         let list = match orders.iter().find(|order| order.len() == named) {
-            Some(order) if needs_no_count => self.ordered_list(entries, order)?,
-            _ => self.unordered_list(shape, entries, orders)?,
+            Some(order) if needs_no_count && needs.is_empty() => {
+                self.ordered_list(entries, order)?
+            }
+            _ => self.unordered_list(shape, entries, orders, &needs)?,
         };
         Ok(self.bracketed(["{", "}"], list, may_be_empty))
     }
@@ -280,6 +288,7 @@ impl Emitter<'_> {
         shape: &ObjectShape,
         entries: &[Entry],
         mut orders: Vec<Vec<usize>>,
+        needs: &BTreeMap<usize, Vec<usize>>,
     ) -> Result<Expr, Error> {
         if entries.len() > MOST_UNORDERED {
             return Err(self.schema.too_complex(&format!(
@@ -306,7 +315,8 @@ impl Emitter<'_> {
         members.append(&mut last_members);
         kinds.resize(members.len(), Member { required: true, repeatable: true, counted: true });
         let min = shape.min.max(u32::from(kinds.iter().all(|kind| !kind.required)));
-        let schedule = Arc::new(Schedule::new(kinds, &orders, min, shape.max));
+        self.schema.spend(needs.len().pow(2) * (1 + members.len() / 256))?;
+        let schedule = Arc::new(Schedule::new(kinds, &orders, min, shape.max).with_needs(needs));
         Ok(Expr::Unordered(Arc::new(Unordered {
             members,
             separator: self.comma.clone(),

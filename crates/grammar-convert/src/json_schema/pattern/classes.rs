@@ -5,24 +5,12 @@ use regex_syntax::hir::{Class, HirKind};
 use super::Parser;
 use crate::Error;
 use crate::ir::CharSet;
+use crate::pattern::fold_case;
 
 pub(super) enum Member {
     /// A code point, which may be a surrogate at the end of a range.
     One(u32),
     Set(CharSet),
-}
-
-impl Member {
-    pub fn into_set(self) -> CharSet {
-        match self {
-            Self::One(c) => CharSet::new([(c, c)]),
-            Self::Set(set) => set,
-        }
-    }
-}
-
-pub(super) fn word() -> CharSet {
-    CharSet::new([('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')])
 }
 
 fn space() -> CharSet {
@@ -31,6 +19,25 @@ fn space() -> CharSet {
 }
 
 impl Parser<'_> {
+    fn cased(&self, set: CharSet) -> CharSet {
+        if self.ignores_case { fold_case(&set) } else { set }
+    }
+
+    pub(super) fn range(&self, low: u32, high: u32) -> CharSet {
+        self.cased(CharSet::new([(low, high)]))
+    }
+
+    pub(super) fn set_of(&self, member: Member) -> CharSet {
+        match member {
+            Member::One(c) => self.range(c, c),
+            Member::Set(set) => set,
+        }
+    }
+
+    pub(super) fn word(&self) -> CharSet {
+        self.cased(CharSet::new([('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')]))
+    }
+
     /// Reads a class after its `[`.
     pub(super) fn class(&mut self) -> Result<CharSet, Error> {
         let is_negated = self.take("^");
@@ -46,10 +53,12 @@ impl Parser<'_> {
                 [Member::One(low), _, Member::One(high)] if low > high => {
                     return Err(Error::invalid("a range is out of order"));
                 }
-                [Member::One(low), _, Member::One(high)] => ranges.push((low, high)),
-                _ => {
-                    members.into_iter().for_each(|member| ranges.extend(member.into_set().ranges()))
+                [Member::One(low), _, Member::One(high)] => {
+                    ranges.extend(self.range(low, high).ranges())
                 }
+                _ => members
+                    .into_iter()
+                    .for_each(|member| ranges.extend(self.set_of(member).ranges())),
             }
         }
         let set = CharSet::new(ranges);
@@ -69,8 +78,11 @@ impl Parser<'_> {
         let letter = self.next().ok_or_else(|| Error::invalid("it ends with a backslash"))?;
         let set = match letter {
             'd' | 'D' => CharSet::new([('0', '9')]),
-            'w' | 'W' => word(),
+            'w' | 'W' => self.word(),
             's' | 'S' => space(),
+            'p' | 'P' if self.ignores_case => {
+                return Err(Error::unsupported("engines disagree on `\\p` where case is ignored"));
+            }
             'p' | 'P' => self.property()?,
             _ => {
                 let unknown = || {

@@ -1,7 +1,8 @@
 //! ECMA-262 patterns, as the set of strings in which they find a match.
 //!
 //! The syntax is that of the `u` flag, with the leniency of browsers where that is unambiguous:
-//! `\-` or `\_` anywhere, a lone `{` or `]`, `[\w-.]`.
+//! `\-` or `\_` anywhere, a lone `{` or `]`, `[\w-.]`. A leading `(?i)` is read as `(?i:...)`,
+//! which is what it means to every engine that has it.
 
 mod assertions;
 mod classes;
@@ -10,10 +11,12 @@ use self::assertions::{Before, Fragment};
 use crate::ir::{CharSet, Expr};
 use crate::{Error, Reader};
 
-pub(super) fn parse(source: &str, reader: &Reader) -> Result<Expr, Error> {
-    let mut parser = Parser { rest: source, reader, depth: 0 };
+/// Returns the work that it took as well.
+pub(super) fn parse(source: &str, reader: &Reader) -> Result<(Expr, usize), Error> {
+    let mut parser = Parser { rest: source, reader, depth: 0, ignores_case: false, nodes: 0 };
+    parser.ignores_case = parser.take("(?i)");
     let whole = parser.alternatives().and_then(|whole| match parser.rest {
-        "" => whole.search(),
+        "" => Ok((whole.search(&mut parser.nodes)?, parser.nodes / 4)),
         _ => Err(Error::invalid("a `)` without its `(`")),
     });
     whole.map_err(|error| {
@@ -30,6 +33,9 @@ struct Parser<'a> {
     rest: &'a str,
     reader: &'a Reader,
     depth: usize,
+    ignores_case: bool,
+    /// The nodes of all the expressions that assertions have made.
+    nodes: usize,
 }
 
 impl Parser<'_> {
@@ -56,7 +62,7 @@ impl Parser<'_> {
             && let Some(c) = self.next()
         {
             let is_ordinary = !matches!(c, '^' | '$' | '.' | '(' | '[' | '\\' | '*' | '+' | '?');
-            if is_ordinary && !self.rest.starts_with(['*', '+', '?', '{']) {
+            if is_ordinary && !self.ignores_case && !self.rest.starts_with(['*', '+', '?', '{']) {
                 word.push(c);
                 continue;
             }
@@ -65,7 +71,7 @@ impl Parser<'_> {
             }
             let atom = self.atom(c)?;
             parts.push(match self.quantifier()? {
-                Some((min, max)) => atom.repeat(min, max)?,
+                Some((min, max)) => atom.repeat(min, max, &mut self.nodes)?,
                 None => atom,
             });
         }
@@ -80,17 +86,18 @@ impl Parser<'_> {
             '.' => Expr::Class(CharSet::of("\n\r\u{2028}\u{2029}").complement()).into(),
             '(' => self.group()?,
             '[' => Expr::Class(self.class()?).into(),
-            '\\' if self.take("b") => Fragment::boundary(&classes::word(), true),
-            '\\' if self.take("B") => Fragment::boundary(&classes::word(), false),
+            '\\' if self.take("b") => Fragment::boundary(&self.word(), true),
+            '\\' if self.take("B") => Fragment::boundary(&self.word(), false),
             '\\' if self.rest.starts_with("k<")
                 || self.rest.starts_with(|c| matches!(c, '1'..='9')) =>
             {
                 return Err(Error::unsupported("it has a back-reference"));
             }
-            '\\' => Expr::Class(self.escape()?.into_set()).into(),
+            '\\' => self.escape().map(|member| Expr::Class(self.set_of(member)))?.into(),
             '*' | '+' | '?' => {
                 return Err(Error::invalid(format!("a `{first}` has nothing to repeat")));
             }
+            _ if self.ignores_case => Expr::Class(self.range(first.into(), first.into())).into(),
             _ => Expr::literal(first.encode_utf8(&mut [0; 4])).into(),
         })
     }
@@ -101,12 +108,16 @@ impl Parser<'_> {
         if self.depth > self.reader.max_nesting {
             return Err(self.reader.too_deep());
         }
-        let kind = ["?:", "?=", "?!", "?<=", "?<!", "?<", "?P<", "?"]
+        let kind = ["?:", "?i:", "?-i:", "?=", "?!", "?<=", "?<!", "?<", "?P<", "?"]
             .into_iter()
             .find(|kind| self.take(kind));
+        let ignored_case = self.ignores_case;
         match kind {
+            Some(kind @ ("?i:" | "?-i:")) => self.ignores_case = kind == "?i:",
             Some("?") => {
-                return Err(Error::unsupported("it has inline flags or an unknown kind of group"));
+                return Err(Error::unsupported(
+                    "it has an unknown kind of group, or flags other than `(?i:...)` and a leading `(?i)`",
+                ));
             }
             Some("?<" | "?P<") => {
                 self.rest = self.rest.split_once('>').map_or("", |(_, rest)| rest)
@@ -117,9 +128,9 @@ impl Parser<'_> {
         if !self.take(")") {
             return Err(Error::invalid("a `(` is not closed"));
         }
-        self.depth -= 2;
+        (self.depth, self.ignores_case) = (self.depth - 2, ignored_case);
         match kind {
-            Some(kind @ ("?=" | "?!")) => inner.ahead(kind == "?="),
+            Some(kind @ ("?=" | "?!")) => inner.ahead(kind == "?=", &mut self.nodes),
             Some(kind @ ("?<=" | "?<!")) => inner.behind(kind == "?<="),
             _ => Ok(inner),
         }

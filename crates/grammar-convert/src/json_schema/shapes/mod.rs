@@ -32,6 +32,11 @@ pub(super) trait Shape: Clone + Default {
         None
     }
 
+    /// Takes out a rule that the complete shape cannot keep, as a choice that means the same.
+    fn last_choice(&mut self, _: &mut Schema<'_>) -> Option<Formula> {
+        None
+    }
+
     /// Whether surely no value has this shape.
     fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error>;
 
@@ -102,7 +107,10 @@ impl Schema<'_> {
             if let Some(union) = partial.unions.pop() {
                 break union;
             }
-            let Some(refuted) = partial.refuted.pop() else { return Ok(None) };
+            let Some(refuted) = partial.refuted.pop() else {
+                let Some(choice) = partial.shape.last_choice(self) else { return Ok(None) };
+                break choice;
+            };
             if !self.excludes(&partial.shape, refuted)? {
                 let mut alone = Partial::<S>::default();
                 let is_one_shape = self.absorb(&mut alone, refuted)?

@@ -17,6 +17,8 @@ pub(in crate::json_schema) struct Slot {
     value: Formula,
     pub is_required: bool,
     pub is_declared: bool,
+    /// It needs other keys, or another needs it.
+    pub is_linked: bool,
 }
 
 #[derive(Clone, Default)]
@@ -24,6 +26,7 @@ pub(in crate::json_schema) struct ObjectShape {
     /// The keys that some rule names.
     pub slots: FxHashMap<Key, Slot>,
     required: Vec<Key>,
+    pub needs: Vec<(Key, Rc<[Key]>)>,
     pub orders: Vec<Rc<[(Key, Formula)]>>,
     /// Keys and their values: for all of the keys, and for at least one.
     each: Vec<(Formula, Formula)>,
@@ -46,6 +49,7 @@ impl ObjectShape {
             value: Formula::TRUE,
             is_required: false,
             is_declared: false,
+            is_linked: false,
         })
     }
 
@@ -164,6 +168,10 @@ impl Shape for ObjectShape {
                     }
                 }
             }
+            ObjectRule::Needs(key, others) => {
+                others.iter().chain([key]).for_each(|&key| self.slot(key).is_linked = true);
+                self.needs.push((*key, others.clone()));
+            }
             &ObjectRule::Each(keys, values) if !self.each.contains(&(keys, values)) => {
                 self.each.push((keys, values))
             }
@@ -201,6 +209,12 @@ impl Shape for ObjectShape {
             ObjectRule::Required(keys) => {
                 keys.iter().map(|&key| ObjectRule::Property(key, Formula::FALSE)).collect()
             }
+            ObjectRule::Needs(key, others) => {
+                let [present, complete] = [[*key].into(), others.clone()]
+                    .map(|keys| formulas.object(ObjectRule::Required(keys)));
+                let incomplete = formulas.not(complete);
+                return formulas.both(present, incomplete);
+            }
             &ObjectRule::Each(keys, values) => vec![ObjectRule::Some(keys, formulas.not(values))],
             &ObjectRule::Some(keys, values) => vec![ObjectRule::Each(keys, formulas.not(values))],
             &ObjectRule::Count(min, max) => {
@@ -227,9 +241,19 @@ impl Shape for ObjectShape {
         }
         let each = self.each.iter().map(|&(keys, values)| ObjectRule::Each(keys, values));
         let some = self.some.iter().map(|&(keys, values)| ObjectRule::Some(keys, values));
-        let rules = each.chain(some).chain([ObjectRule::Count(self.min, self.max)]);
+        let needs = self.needs.iter().map(|(key, others)| ObjectRule::Needs(*key, others.clone()));
+        let rules = each.chain(some).chain(needs).chain([ObjectRule::Count(self.min, self.max)]);
         alternatives.extend(rules.map(|rule| Self::breaking(schema, &Node::Object(rule))));
         Some(schema.formulas.or(alternatives))
+    }
+
+    /// A list can follow what keys need of each other, or count them, but not both.
+    fn last_choice(&mut self, schema: &mut Schema<'_>) -> Option<Formula> {
+        let (key, others) = self.needs.pop_if(|_| self.min > 1 || self.max.is_some())?;
+        let rule = schema.formulas.object(ObjectRule::Needs(key, others.clone()));
+        let complete = schema.formulas.object(ObjectRule::Required(others));
+        schema.blamed = schema.formulas.origin(rule).unwrap_or(schema.blamed);
+        Some(schema.with_key(key, complete))
     }
 
     fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
@@ -252,6 +276,7 @@ impl Shape for ObjectShape {
     fn size(&self) -> usize {
         self.slots.len() / 2
             + self.required.len()
+            + self.needs.len()
             + self.orders.len()
             + self.each.len()
             + self.some.len()

@@ -4,15 +4,18 @@
 //! right, an assertion about what follows restricts the language of the rest of the string. One
 //! about the previous character waits for the next part on its left that reads something.
 
+mod repeat;
+
 use std::rc::Rc;
 
+use self::repeat::{Guarded, lengths};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
 
 /// Bounds the alternatives and their parts, and so the size and the depth of the result.
 const MOST_WAYS: usize = 256;
 const MOST_PARTS: usize = 64;
-const MOST_NODES: usize = 1 << 20;
+const MOST_NODES: usize = 1 << 22;
 
 /// What may come just before a position.
 #[derive(Clone, PartialEq)]
@@ -43,8 +46,9 @@ impl Before {
 enum Part {
     Text(Expr),
     After(Before),
-    /// The rest of the string is in this language.
-    Ahead(Expr),
+    /// The rest of the string is in this language, which so many characters decide if that is known.
+    Ahead(Expr, Option<u32>),
+    Guarded(Guarded),
 }
 
 #[derive(Clone)]
@@ -84,7 +88,7 @@ impl Fragment {
     }
 
     pub fn end() -> Self {
-        Self::of([vec![Part::Ahead(Expr::empty())]])
+        Self::of([vec![Part::Ahead(Expr::empty(), Some(1))]])
     }
 
     pub fn boundary(word: &CharSet, holds: bool) -> Self {
@@ -93,14 +97,8 @@ impl Fragment {
             Expr::seq([Expr::Class(word.clone()), Expr::anything()]),
         );
         let way = |before: Before, is_word: bool| {
-            vec![
-                Part::After(before),
-                Part::Ahead(if is_word {
-                    before_word.clone()
-                } else {
-                    before_word.clone().complement()
-                }),
-            ]
+            let rest = if is_word { before_word.clone() } else { before_word.clone().complement() };
+            vec![Part::After(before), Part::Ahead(rest, Some(1))]
         };
         Self::of([way(after_word.opposite(), holds), way(after_word, !holds)])
     }
@@ -149,47 +147,16 @@ impl Fragment {
         Ok(Self::of(ways))
     }
 
-    pub fn repeat(self, min: u32, max: Option<u32>) -> Result<Self, Error> {
-        let ways = match &self.0 {
-            Kind::Plain(expr) => return Ok(expr.clone().repeat(min, max).into()),
-            Kind::Ways(ways) => ways.clone(),
-        };
-        let optional = |fragment: Self| Self::choice(vec![fragment, Expr::empty().into()]);
-        if let Some(max @ ..=4) = max {
-            return Self::sequence(
-                (0..max)
-                    .map(|done| if done < min { self.clone() } else { optional(self.clone()) })
-                    .collect(),
-            );
-        }
-        let is_anchor_or_text = |part: &Part| match part {
-            Part::Text(_) => true,
-            Part::After(before) => *before == Before::start(),
-            Part::Ahead(rest) => rest.is_empty(),
-        };
-        if min > 1 || max.is_some() || !ways.iter().flatten().all(is_anchor_or_text) {
-            return Err(Error::unsupported("it has an assertion inside a repeat"));
-        }
-        // Of the rounds that read something, only the first and the last can pass an anchor.
-        let text =
-            |part: &Part| if let Part::Text(expr) = part { Some(expr.clone()) } else { None };
-        let middle = Expr::choice(
-            ways.iter()
-                .filter_map(|way| way.iter().map(text).collect::<Option<Vec<_>>>())
-                .map(Expr::seq),
-        );
-        let some = Self::sequence(vec![self.clone(), middle.star().into(), optional(self)])?;
-        Ok(if min == 0 { optional(some) } else { some })
-    }
-
-    pub fn ahead(self, holds: bool) -> Result<Self, Error> {
-        let matches = self.resolve(None)?;
-        let way = |(before, rest): (Before, Expr)| vec![Part::After(before), Part::Ahead(rest)];
+    pub fn ahead(self, holds: bool, nodes: &mut usize) -> Result<Self, Error> {
+        let matches = self.resolve(None, nodes)?;
+        let reach = if let Kind::Plain(text) = &self.0 { lengths(text).1 } else { None };
+        let way =
+            |(before, rest): (Before, Expr)| vec![Part::After(before), Part::Ahead(rest, reach)];
         if holds {
             return Ok(Self::of(matches.into_iter().map(way).collect::<Vec<_>>()));
         }
         let fails = |(before, rest): (Before, Expr)| match before == Before::anything() {
-            true => Self::of([vec![Part::Ahead(rest.complement())]]),
+            true => Self::of([vec![Part::Ahead(rest.complement(), reach)]]),
             false => {
                 Self::of([vec![Part::After(before.opposite())], way((before, rest.complement()))])
             }
@@ -208,33 +175,24 @@ impl Fragment {
     }
 
     /// The strings in which the fragment matches somewhere.
-    pub fn search(self) -> Result<Expr, Error> {
-        let matches = self.resolve(Some(Part::Text(Expr::anything())))?;
+    pub fn search(self, nodes: &mut usize) -> Result<Expr, Error> {
+        let matches = self.resolve(Some(Part::Text(Expr::anything())), nodes)?;
         Ok(Expr::choice(
             matches.into_iter().filter(|(before, _)| before.start).map(|(_, rest)| rest),
         ))
     }
 
     /// Each way to match from a position: what is before it, and the rest of the string.
-    fn resolve(&self, skipped: Option<Part>) -> Result<Vec<(Before, Expr)>, Error> {
-        let (mut all, mut nodes) = (Vec::new(), 0);
+    fn resolve(
+        &self,
+        skipped: Option<Part>,
+        nodes: &mut usize,
+    ) -> Result<Vec<(Before, Expr)>, Error> {
+        let mut all = Vec::new();
         for way in self.ways().iter() {
             let mut matches = vec![(Before::anything(), Expr::anything())];
             for part in way.iter().rev().chain(&skipped) {
-                matches = matches
-                    .into_iter()
-                    .flat_map(|(before, rest)| prepend(part, before, rest))
-                    .flatten()
-                    .collect();
-                matches.retain(|(before, rest)| {
-                    (before.start || !before.chars.is_empty()) && !rest.is_nothing()
-                });
-                if matches.len() > MOST_WAYS {
-                    return Err(too_many());
-                }
-            }
-            if !matches.iter().all(|(_, rest)| fits(rest, &mut nodes, 0)) {
-                return Err(too_many());
+                matches = prepend_to_all(part, matches, nodes)?;
             }
             all.append(&mut matches);
         }
@@ -250,13 +208,32 @@ fn fits(expr: &Expr, nodes: &mut usize, depth: usize) -> bool {
         && expr.children().all(|child| fits(child, nodes, depth + 1))
 }
 
-fn prepend(part: &Part, before: Before, rest: Expr) -> [Option<(Before, Expr)>; 2] {
-    match part {
+fn prepend_to_all(
+    part: &Part,
+    matches: Vec<(Before, Expr)>,
+    nodes: &mut usize,
+) -> Result<Vec<(Before, Expr)>, Error> {
+    let mut longer = Vec::new();
+    for (before, rest) in matches {
+        longer.extend(prepend(part, before, rest)?.into_iter().flatten());
+    }
+    longer
+        .retain(|(before, rest)| (before.start || !before.chars.is_empty()) && !rest.is_nothing());
+    let is_small = longer.len() <= MOST_WAYS && longer.iter().all(|(_, rest)| fits(rest, nodes, 0));
+    if is_small { Ok(longer) } else { Err(too_many()) }
+}
+
+fn prepend(part: &Part, before: Before, rest: Expr) -> Result<[Option<(Before, Expr)>; 2], Error> {
+    Ok(match part {
         Part::After(other) if before.chars.ranges() == CharSet::ALL && before.start => {
             [Some((other.clone(), rest)), None]
         }
         Part::After(other) => [Some((before.and(other), rest)), None],
-        Part::Ahead(language) => [Some((before, Expr::and([rest, language.clone()]))), None],
+        Part::Ahead(language, _) if language.is_empty() => {
+            [is_nullable(&rest).then(|| (before, Expr::empty())), None]
+        }
+        Part::Ahead(language, _) => [Some((before, Expr::and([rest, language.clone()]))), None],
+        Part::Guarded(guarded) => [Some(guarded.prepend(before, rest)?), None],
         Part::Text(text) if before == Before::anything() => {
             [Some((before, Expr::seq([text.clone(), rest]))), None]
         }
@@ -270,15 +247,16 @@ fn prepend(part: &Part, before: Before, rest: Expr) -> [Option<(Before, Expr)>; 
             });
             [reads, is_nullable(text).then_some((before, rest))]
         }
-    }
+    })
 }
 
 /// For text without assertions.
 fn is_nullable(expr: &Expr) -> bool {
     match expr {
-        Expr::Seq(parts) => parts.iter().all(is_nullable),
+        Expr::Seq(parts) | Expr::And(parts) => parts.iter().all(is_nullable),
         Expr::Choice(alternatives) => alternatives.iter().any(is_nullable),
         Expr::Repeat { body, min, .. } => *min == 0 || is_nullable(body),
+        Expr::Not(inner) => !is_nullable(inner),
         _ => expr.is_empty(),
     }
 }

@@ -1,0 +1,148 @@
+//! Assertions inside a repeat. In general they are not an intersection, but the usual ones are.
+
+use super::{Before, Fragment, Kind, Part, prepend_to_all};
+use crate::Error;
+use crate::ir::{CharSet, Expr};
+
+/// A repeat of one character with look-aheads before it, such as `((?!ab).)*`.
+#[derive(Clone)]
+pub(super) struct Guarded {
+    /// What the rest of the string must be at the start of each round.
+    guard: Expr,
+    character: Expr,
+    min: u32,
+    max: Option<u32>,
+}
+
+fn unsupported() -> Error {
+    Error::unsupported("it has an assertion inside a repeat that looks beyond its round")
+}
+
+impl Fragment {
+    pub fn repeat(self, min: u32, max: Option<u32>, nodes: &mut usize) -> Result<Self, Error> {
+        let ways = match &self.0 {
+            Kind::Plain(expr) => return Ok(expr.clone().repeat(min, max).into()),
+            Kind::Ways(ways) => ways.clone(),
+        };
+        if let Some(round) = as_text(&ways, nodes) {
+            return Ok(round.repeat(min, max).into());
+        }
+        let optional = |fragment: Self| Self::choice(vec![fragment, Expr::empty().into()]);
+        if let Some(max @ ..=4) = max {
+            let round = |done| if done < min { self.clone() } else { optional(self.clone()) };
+            return Self::sequence((0..max).map(round).collect());
+        }
+        if let [way] = &*ways
+            && let Some(guarded) = Guarded::new(way, min, max)
+        {
+            return Ok(Self::of([vec![Part::Guarded(guarded)]]));
+        }
+        let is_anchor_or_text = |part: &Part| match part {
+            Part::Text(_) => true,
+            Part::After(before) => *before == Before::start(),
+            Part::Ahead(rest, _) => rest.is_empty(),
+            Part::Guarded(_) => false,
+        };
+        if min > 1 || max.is_some() || !ways.iter().flatten().all(is_anchor_or_text) {
+            return Err(unsupported());
+        }
+        // Of the rounds that read something, only the first and the last can pass an anchor.
+        let text =
+            |part: &Part| if let Part::Text(expr) = part { Some(expr.clone()) } else { None };
+        let middle = Expr::choice(
+            ways.iter()
+                .filter_map(|way| way.iter().map(text).collect::<Option<Vec<_>>>())
+                .map(Expr::seq),
+        );
+        let some = Self::sequence(vec![self.clone(), middle.star().into(), optional(self)])?;
+        Ok(if min == 0 { optional(some) } else { some })
+    }
+}
+
+/// The texts of a round whose assertions see only what it reads, as in `(?!-)[a-z-]+(?<!-)\.`.
+fn as_text(ways: &[Vec<Part>], nodes: &mut usize) -> Option<Expr> {
+    let mut texts = Vec::new();
+    for way in ways {
+        let mut matches = vec![(Before::anything(), Expr::empty())];
+        for part in way.iter().rev() {
+            let stays_inside = |(_, rest): &(Before, Expr)| match part {
+                Part::Ahead(_, reach) => reach.is_some_and(|reach| reach <= lengths(rest).0),
+                Part::Guarded(_) => false,
+                Part::Text(_) | Part::After(_) => true,
+            };
+            if !matches.iter().all(stays_inside) {
+                return None;
+            }
+            matches = prepend_to_all(part, matches, nodes).ok()?;
+        }
+        for (before, text) in matches {
+            texts.push((before == Before::anything()).then_some(text)?);
+        }
+    }
+    Some(Expr::choice(texts))
+}
+
+impl Guarded {
+    fn new(way: &[Part], min: u32, max: Option<u32>) -> Option<Self> {
+        let (Part::Text(character), assertions) = way.split_last()? else { return None };
+        let guard = |part: &Part| match part {
+            Part::Ahead(rest, _) => Some(rest.clone()),
+            Part::After(before) if *before == Before::anything() => Some(Expr::anything()),
+            _ => None,
+        };
+        let guard = Expr::and(assertions.iter().map(guard).collect::<Option<Vec<_>>>()?);
+        (lengths(character) == (1, Some(1))).then(|| Self {
+            guard,
+            character: character.clone(),
+            min,
+            max,
+        })
+    }
+
+    /// The guard can be an intersection where it is plain at which positions the rounds start.
+    pub fn prepend(&self, before: Before, rest: Expr) -> Result<(Before, Expr), Error> {
+        let chars = |min, max| Expr::Class(CharSet::any()).repeat(min, max);
+        let broken = self.guard.clone().complement();
+        let (max, breach) = match lengths(&rest) {
+            _ if before != Before::anything() => return Err(unsupported()),
+            // More rounds than the least add no string.
+            _ if rest.is_anything() => {
+                let early = self.min.checked_sub(1).map(|last| chars(0, Some(last)));
+                (Some(self.min), Expr::seq([early.unwrap_or_else(Expr::nothing), broken]))
+            }
+            (least, Some(most)) if least == most => {
+                let in_repeat = chars(most.saturating_add(1).min(u32::MAX - 1), None);
+                (self.max, Expr::seq([Expr::anything(), Expr::and([broken, in_repeat])]))
+            }
+            _ => return Err(unsupported()),
+        };
+        let unguarded = Expr::seq([self.character.clone().repeat(self.min, max), rest]);
+        Ok((before, Expr::and([unguarded, breach.complement()])))
+    }
+}
+
+/// No text of the language has fewer characters than the first, or more than the second.
+pub(super) fn lengths(expr: &Expr) -> (u32, Option<u32>) {
+    let all = expr.children().map(lengths);
+    match expr {
+        Expr::Literal(text) => {
+            let count = text.chars().count() as u32;
+            (count, Some(count))
+        }
+        Expr::Class(_) => (1, Some(1)),
+        Expr::Seq(_) => all.fold((0, Some(0)), |a, b| {
+            (a.0.saturating_add(b.0), a.1.zip(b.1).and_then(|(a, b)| a.checked_add(b)))
+        }),
+        Expr::Choice(_) => all
+            .reduce(|a, b| (a.0.min(b.0), a.1.zip(b.1).map(|(a, b)| a.max(b))))
+            .unwrap_or((0, Some(0))),
+        Expr::And(_) => {
+            all.fold((0, None), |a, b| (a.0.max(b.0), a.1.into_iter().chain(b.1).min()))
+        }
+        Expr::Repeat { body, min, max } => {
+            let (least, most) = lengths(body);
+            (least.saturating_mul(*min), most.zip(*max).and_then(|(a, b)| a.checked_mul(b)))
+        }
+        _ => (0, None),
+    }
+}
