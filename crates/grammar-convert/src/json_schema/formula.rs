@@ -137,7 +137,7 @@ struct Entry {
     /// For a subschema, the formula of its keywords.
     body: Option<Formula>,
     is_open: bool,
-    /// The keyword that it came from, if that can multiply alternatives.
+    /// The first keyword that it came from.
     origin: Option<ValueId>,
 }
 

@@ -316,8 +316,44 @@ impl Schema<'_> {
             None if json_type == NUMBER => self.number_language(formula, Side::Outer)?,
             None => self.string_language(formula, Side::Outer)?,
         };
-        let term = self.terms.from_expr(&language, &|_| None).unwrap_or(TermId::ANYTHING);
-        self.terms.is_live(term).map(|is_live| !is_live).map_err(|_| self.out_of_fuel())
+        Ok(!self.has_sentence(&language)?)
+    }
+
+    fn has_sentence(&mut self, language: &Expr) -> Result<bool, Error> {
+        let term = self.terms.from_expr(language, &|_| None).unwrap_or(TermId::ANYTHING);
+        self.terms.is_live(term).map_err(|_| self.out_of_fuel())
+    }
+
+    /// Where large automata meet, the search for one value can pass the work limit. The matcher
+    /// would find that too, but only here can the keyword be named.
+    pub(super) fn check_decidable(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+        language: &Expr,
+    ) -> Result<(), Error> {
+        const LONG: u32 = 1000;
+        let (mut pending, mut large) = (vec![formula], Vec::new());
+        while let Some(formula) = pending.pop() {
+            let span = self.span(formula)?;
+            if (span.some & !span.all) & json_type == 0 {
+                continue;
+            }
+            let body = self.body(formula)?;
+            match self.formulas.get(body) {
+                Node::And(list) | Node::Or(list) => pending.extend_from_slice(list),
+                &Node::Not(inner) => pending.push(inner),
+                Node::Text(_)
+                | Node::Length(LONG.., _)
+                | Node::Multiple { modulus: LONG.., .. } => large.push(body),
+                _ => {}
+            }
+        }
+        if let [first, _, ..] = *large {
+            self.blamed = self.formulas.origin(first).unwrap_or(self.blamed);
+            self.has_sentence(language)?;
+        }
+        Ok(())
     }
 }
 

@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::{OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
+/// The work of a term in a long search, whose tables do not fit the CPU's caches.
+const SEARCHED_TERM: usize = 16;
+
 impl Terms {
     /// Whether the term has a sentence.
     #[inline]
@@ -76,6 +79,7 @@ impl Terms {
         came_from.insert(start, start);
         let mut frontier = BinaryHeap::from([(Reverse(0), start)]);
         while let Some((_, term)) = frontier.pop() {
+            self.spend(SEARCHED_TERM)?;
             for index in self.edge_span(term)?.range() {
                 let target = self.edges[index].target;
                 self.spend(1)?;

@@ -352,3 +352,18 @@ fn dependencies_are_exact_in_order_and_close_in_time() {
         crate::budget::check_closes(&grammar, &vocabulary, seed);
     }
 }
+
+#[test]
+fn a_search_that_passes_the_work_limit_names_its_keyword() {
+    for (schema, pointer) in [
+        (r#"{"minLength": 1000000, "pattern": "^(ab)+c$"}"#, "#/pattern"),
+        (r#"{"items": {"not": {"pattern": "a.{30}$"}, "pattern": "a.{29}b$"}}"#, "#/items/pattern"),
+        (
+            r#"{"allOf": [{"multipleOf": 199999}, {"multipleOf": 199967}], "minimum": 1}"#,
+            "#/allOf/1/multipleOf",
+        ),
+    ] {
+        let error = Reader::new().max_work(200_000).read(schema).unwrap_err();
+        assert_eq!(error.pointer(), Some(pointer), "{error}");
+    }
+}

@@ -153,10 +153,12 @@ impl Emitter<'_> {
 
     fn scalars(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
         let Some(values) = self.schema.values(formula, json_type, Side::Inner)? else {
-            return match json_type {
-                NUMBER => self.schema.number_language(formula, Side::Inner),
-                _ => self.schema.string_language(formula, Side::Inner).map(Expr::json_string),
+            let language = match json_type {
+                NUMBER => self.schema.number_language(formula, Side::Inner)?,
+                _ => self.schema.string_language(formula, Side::Inner)?.json_string(),
             };
+            self.schema.check_decidable(formula, json_type, &language)?;
+            return Ok(language);
         };
         let mut spellings = Vec::with_capacity(values.len());
         for value in &values {
