@@ -130,12 +130,31 @@ fn a_device_timeout_is_found_anywhere_in_its_own_message() {
     let (zero, one) = (line(1, 0, "00100"), line(1, 1, "00100"));
     let timeout = "error code is 107020";
     for (log, first) in [
-        (format!("{timeout}\n{}{zero}{one}", "a frame\n".repeat(30)), 1),
+        (format!("{timeout}\n{}{zero}{one}", "a frame\n".repeat(3000)), 1),
         (format!("[rank0]: {timeout}\n[rank1]: bad shape\n[rank0]: {zero}[rank1]: {one}"), 1),
         (format!("[rank0]: bad shape\n[rank1]: {timeout}\n[rank0]: {zero}[rank1]: {one}"), 0),
     ] {
         assert_eq!(triage(&log).first.unwrap().error.rank, first, "{log}");
     }
+}
+
+#[test]
+fn timeouts_that_interleave_without_a_prefix_are_all_echoes() {
+    let lines = [line(1, 0, "00100"), line(1, 2, "00100"), "oom\n".into(), line(1, 1, "00006")];
+    let first = triage("error code is 107020\n".repeat(2) + &lines.concat()).first.unwrap();
+    assert_eq!((first.error.rank, first.context), (1, vec!["oom".to_owned()]));
+}
+
+#[test]
+fn a_prefix_may_hold_the_time() {
+    let log = [
+        "14:05:08.999Z [rank0]: error code is 107020\n",
+        "14:05:09.1Z [rank1]: bad shape\n",
+        &format!("14:05:09.103Z [rank0]: {}", line(9, 0, "00100")),
+        &format!("14:05:09.104Z [rank1]: {}", line(9, 1, "00100")),
+    ];
+    let first = triage(log.concat()).first.unwrap();
+    assert_eq!((first.error.rank, first.context), (1, vec![log[1].trim_end().to_owned()]));
 }
 
 #[test]
