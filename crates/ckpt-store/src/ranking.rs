@@ -8,7 +8,7 @@ use crate::layout::INDEX;
 use crate::loaded::Opened;
 use crate::shard_index::ShardIndex;
 use crate::transaction::Transaction;
-use crate::{Error, Id, Result, Store};
+use crate::{Damage, Error, Id, Result, Store};
 
 /// Which of two scores wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +66,13 @@ impl Store {
     }
 
     pub(crate) fn read_scores(&self, snapshot: &Snapshot<'_>) -> Result<Vec<f64>> {
-        Ok(snapshot.read_json(&self.layout().score_file)?.unwrap_or_default())
+        match snapshot.read_json(&self.layout().score_file) {
+            Err(Error::Damaged(Damage { path, reason })) => Err(Error::damaged(
+                path,
+                format!("{reason}; write the ranks' scores there as a JSON array, best first"),
+            )),
+            scores => Ok(scores?.unwrap_or_default()),
+        }
     }
 
     fn order_file(&self) -> String {
@@ -163,6 +169,16 @@ impl Store {
             None => (Room::default(), held),
         };
 
+        // Served weights that were deleted by hand stay missing: others must not take their name.
+        let is_gone = |&rank: &usize| ranks.iter().all(|(old, _)| *old != Some(rank));
+        for rank in (0..old_scores.len()).filter(is_gone) {
+            if served.as_ref().is_some_and(|name| name.suffix_of(layout, Id::Best(rank)).is_some())
+            {
+                self.discard(transaction, Id::Demoted);
+                transaction
+                    .put_bytes(layout.serve_file.clone(), layout.stem(Id::Demoted).as_bytes())?;
+            }
+        }
         // From the worst up, so that a file has its new name before its old one is taken.
         for (rank, (old_rank, _)) in ranks.iter().enumerate().rev() {
             let Some(old) = old_rank.map(Id::Best) else { continue };

@@ -7,14 +7,25 @@ use crate::{Error, Id, Loaded, Result, Store};
 const REMEDY: &str = "write the served checkpoint's name there, or delete it to serve none";
 
 /// What the serve file says.
-pub(crate) struct Served(String);
+pub(crate) struct Served {
+    name: String,
+    /// What the name leads to, if it is a link such as `prod.safetensors`.
+    target: Option<String>,
+}
 
 impl Served {
+    fn new(name: &str, snapshot: &Snapshot<'_>) -> Self {
+        let target = snapshot.names.get(name).and_then(|name| snapshot.backend.link_target(name));
+        Self { name: name.to_owned(), target }
+    }
+
     /// The checkpoint that is meant, and what follows its stem: `model_3` means `model_3.safetensors`.
     fn checkpoint(&self, layout: &Layout) -> Option<(Id, &str)> {
         // Someone may have written a path. Taking it for a file of this folder errs towards keeping.
-        let name = self.0.rsplit(['/', '\\']).next()?;
-        layout.split(name).find(|(_, suffix)| suffix.is_empty() || is_entry(suffix))
+        let names = self.name.rsplit(['/', '\\']).take(1).chain(self.target.as_deref());
+        names
+            .flat_map(|name| layout.split(name))
+            .find(|(_, suffix)| suffix.is_empty() || is_entry(suffix))
     }
 
     pub fn suffix_of(&self, layout: &Layout, id: Id) -> Option<&str> {
@@ -24,21 +35,21 @@ impl Served {
     fn file(&self, layout: &Layout, snapshot: &Snapshot<'_>) -> Option<String> {
         match self.checkpoint(layout) {
             Some((id, _)) => layout.entry(&snapshot.names, id),
-            None => snapshot.names.get(&self.0).cloned(),
+            None => snapshot.names.get(&self.name).cloned(),
         }
     }
 }
 
 impl Store {
     /// Chooses the model to serve, by the name of a file in the folder. A checkpoint's name may
-    /// lack its extension.
+    /// lack its extension, and a symbolic link to a checkpoint stands for that checkpoint.
     ///
     /// Retention keeps that checkpoint. When its rank changes, the name follows it; when it loses
     /// its rank, it becomes [`Id::Demoted`].
     pub fn set_served(&self, name: &str) -> Result<()> {
         check_name(name)?;
-        let (layout, served) = (self.layout(), Served(name.to_owned()));
         let mut transaction = self.begin()?;
+        let (layout, served) = (self.layout(), Served::new(name, &transaction.before));
         if served.file(layout, &transaction.before).is_none() {
             return Err(Error::NotFound(self.backend.locate(name)));
         }
@@ -51,7 +62,7 @@ impl Store {
 
     /// The name of the model to serve, if one was chosen.
     pub fn served(&self) -> Result<Option<String>> {
-        self.read(|snapshot| Ok(self.read_served(snapshot)?.map(|served| served.0)))
+        self.read(|snapshot| Ok(self.read_served(snapshot)?.map(|served| served.name)))
     }
 
     /// Loads the model to serve. Unlike getting its name and then loading that, this is one step,
@@ -69,7 +80,7 @@ impl Store {
         let bytes = snapshot.read(file)?.unwrap_or_default();
         let name = str::from_utf8(without_bom(&bytes)).map(str::trim).ok();
         match name.filter(|name| !name.contains(char::is_control)) {
-            Some(name) => Ok((!name.is_empty()).then(|| Served(name.to_owned()))),
+            Some(name) => Ok((!name.is_empty()).then(|| Served::new(name, snapshot))),
             None => Err(Error::damaged(
                 self.backend.locate(file),
                 format!("it is not one line of UTF-8; {REMEDY}"),
@@ -80,7 +91,7 @@ impl Store {
     pub(crate) fn served_file(&self, snapshot: &Snapshot<'_>) -> Result<Option<String>> {
         let Some(served) = self.read_served(snapshot)? else { return Ok(None) };
         served.file(self.layout(), snapshot).map(Some).ok_or_else(|| {
-            let reason = format!("it names {}, which is not in the folder; {REMEDY}", served.0);
+            let reason = format!("it names {}, which is not in the folder; {REMEDY}", served.name);
             Error::damaged(self.backend.locate(&self.layout().serve_file), reason)
         })
     }

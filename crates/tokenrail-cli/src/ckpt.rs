@@ -28,6 +28,7 @@ enum Action {
     #[command(after_help = EXAMPLES)]
     Add(Add),
     /// List the recent checkpoints, then the best
+    #[command(after_help = EXAMPLES)]
     List {
         /// The store's folder
         dir: PathBuf,
@@ -36,6 +37,7 @@ enum Action {
         json: bool,
     },
     /// Check every checkpoint; exit 1 if any is damaged
+    #[command(after_help = EXAMPLES)]
     Verify {
         /// The store's folder
         dir: PathBuf,
@@ -87,7 +89,10 @@ impl Add {
     fn import_pytorch(&self) -> Result<()> {
         let state = tokenrail::ckpt_store::StateDict::from_file(&self.file)?;
         if !state.skipped().is_empty() {
-            eprintln!("warning: left out, as they are not weights: {}", state.skipped().join(", "));
+            eprintln!(
+                "warning: left out, as they are not tensors of the state dict: {}",
+                state.skipped().join(", ")
+            );
         }
         self.save(state.to_checkpoint())
     }
@@ -133,6 +138,7 @@ fn is_pytorch(path: &Path) -> io::Result<bool> {
 }
 
 fn list(dir: &Path, as_json: bool) -> Result<()> {
+    ensure!(!dir.is_file(), "{} is not a folder", dir.display());
     let entries = Store::open(dir)?.list()?;
     let mut out = io::stdout().lock();
     if as_json {
@@ -145,7 +151,7 @@ fn list(dir: &Path, as_json: bool) -> Result<()> {
     for entry in entries {
         let notes = [
             entry.info.step.map(|step| format!("step {step}")),
-            entry.score.map(|score| format!("score {score}")),
+            entry.score.map(|score| format!("score {score:?}")),
             entry.is_served.then(|| "served".to_owned()),
             entry.damage.map(|damage| format!("damaged: {}", damage.reason)),
         ];

@@ -92,6 +92,11 @@ impl Backend for Folder {
         Ok(fs::hard_link(self.locate(from), self.locate(to)).is_ok())
     }
 
+    fn link_target(&self, name: &str) -> Option<String> {
+        let target = self.locate(name).canonicalize().ok()?;
+        Some(target.strip_prefix(self.0.canonicalize().ok()?).ok()?.to_str()?.to_owned())
+    }
+
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         let to = self.locate(to);
         fs::rename(self.locate(from), &to).map_err(|error| Error::io("replace", to, error))

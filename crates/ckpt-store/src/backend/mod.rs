@@ -53,6 +53,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Makes every creation, link, rename and removal so far durable.
     fn sync(&self) -> Result<()>;
 
+    /// The name of the file in this folder that `name` is a symbolic link to.
+    fn link_target(&self, _name: &str) -> Option<String> {
+        None
+    }
+
     fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let mut sink = self.create(name, bytes.len() as u64)?;
         sink.write(bytes)?;

@@ -24,14 +24,15 @@ pub(super) fn read(bytes: &mut &[u8]) -> Result<Object, String> {
                     "it uses pickle protocol {protocol}; save it with `torch.save`'s default"
                 ));
             }
-            [LONG1, 9..=255, ..] => {
-                return Err("its pickle has an integer of more than 64 bits".to_owned());
-            }
             [opcode, ..] if MEMO_OPCODES.contains(opcode) => COPY_COST,
             _ => 1,
         };
         let unreadable = |error| format!("its pickle is not that of a state dict: {error}");
-        if stack.read(bytes).map_err(unreadable)? {
+        // An integer beyond `i64`, such as a seed, is no part of a tensor. It is read as `None`.
+        if let [LONG1, length @ 9..=255, rest @ ..] = *bytes {
+            *bytes = rest.get(usize::from(*length)..).unwrap_or_default();
+            stack.read(&mut &b"N"[..]).map_err(unreadable)?;
+        } else if stack.read(bytes).map_err(unreadable)? {
             return stack.finalize().map_err(unreadable);
         }
         spent += cost * stack.stack().last().map_or(Ok(0), |top| size(top, 0))?;

@@ -34,6 +34,7 @@ fn pickles_that_call_nest_or_multiply_are_refused() {
     let magic = &fs::read(fixture("stream.pkl")).unwrap()[..15];
     let cases = [
         (b"cbuiltins\nprint\n)R".to_vec(), "no state dict"),
+        ([&b"}X\x04\0\0\0seed\x8a\x09"[..], &[1; 9], b"s"].concat(), r#"its keys are ["seed"]"#),
         ([b"N".to_vec(), vec![0x85; 100_000]].concat(), "nested"),
         ([b"N".to_vec(), b"q\0h\0\x86".repeat(60)].concat(), "limit of work"),
     ];

@@ -174,6 +174,7 @@ fn damaged_bookkeeping_names_a_remedy_that_works() {
         (".serve.txt", &b"\xff"[..], "delete it"),
         (".ckpt/journal.json", b"", "delete it"),
         (".model_score.txt", b"[]", "JSON array"),
+        (".model_score.txt", b"", "JSON array"),
     ] {
         let (folder, store) = fresh(Store::options());
         let (path, save) = (folder.path().join(file), || store.save(1, marked(1).score(1.0)));
@@ -186,5 +187,29 @@ fn damaged_bookkeeping_names_a_remedy_that_works() {
             _ => std::fs::write(path, "[1.0]").unwrap(),
         }
         save().unwrap();
+    }
+}
+
+#[test]
+fn other_weights_never_take_the_name_of_served_ones_that_were_deleted() {
+    let (folder, store) = fresh(Store::options());
+    (1..=3).for_each(|step| drop(store.save(step, marked(step).score(step as f64)).unwrap()));
+    store.set_served("best_model_1").unwrap();
+    std::fs::remove_file(folder.path().join("best_model_1.safetensors")).unwrap();
+    store.save(4, marked(4).score(0.0)).unwrap();
+    assert_eq!(best_marks(&store), [3, 1, 4]);
+    assert!(store.load_served().unwrap_err().to_string().contains("not in the folder"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_model_that_is_served_through_a_link_stays() {
+    for target in ["model_1.safetensors", "best_model_0.safetensors"] {
+        let (folder, store) = fresh(Store::options().keep_last(1).keep_best(1));
+        store.save(1, marked(1).score(1.0)).unwrap();
+        std::os::unix::fs::symlink(target, folder.path().join("prod.safetensors")).unwrap();
+        store.set_served("prod.safetensors").unwrap();
+        store.save(2, marked(2).score(2.0)).unwrap();
+        assert_eq!(mark_of(&store.load_served().unwrap().unwrap()), 1);
     }
 }
