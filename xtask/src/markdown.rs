@@ -13,7 +13,7 @@ pub struct Block {
 /// The first block that opens at or after the line with this index.
 pub fn next_block(lines: &[&str], from: usize) -> Result<Option<Block>> {
     for (index, line) in lines.iter().enumerate().skip(from) {
-        let opening = line.trim_start();
+        let (margin, opening) = line.split_at(margin_width(line));
         let Some(mark) =
             ['`', '~'].into_iter().find(|&mark| opening.starts_with(&String::from_iter([mark; 3])))
         else {
@@ -24,13 +24,20 @@ pub fn next_block(lines: &[&str], from: usize) -> Result<Option<Block>> {
         if mark == '`' && info.contains('`') {
             continue;
         }
-        let closes =
-            |line: &&str| line.trim().starts_with(fence) && line.trim().chars().all(|c| c == mark);
+        let quotes = margin.matches('>').count();
+        let closes = |line: &&str| {
+            let line = unquoted(line, quotes).trim();
+            line.starts_with(fence) && line.chars().all(|c| c == mark)
+        };
         let body = &lines[index + 1..];
         let Some(length) = body.iter().position(closes) else {
             bail!("the fence on line {} is never closed", index + 1)
         };
-        let unindented = |code: &&str| code[indentation(code).min(indentation(line))..].to_owned();
+        let columns = unquoted(margin, quotes).len();
+        let unindented = |code: &&str| {
+            let code = unquoted(code, quotes);
+            code[indentation(code).min(columns)..].to_owned()
+        };
         return Ok(Some(Block {
             line: index + 2,
             info: info.trim().to_owned(),
@@ -53,4 +60,22 @@ pub fn blocks(lines: &[&str]) -> Result<Vec<Block>> {
 /// The count of leading spaces and tabs.
 pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
+}
+
+/// The width of the indentation, quote marks and list markers before a line's text.
+pub fn margin_width(line: &str) -> usize {
+    let mut rest = line;
+    loop {
+        rest = rest.trim_start_matches([' ', '\t', '>']);
+        let after_number = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '#');
+        let markers: &[char] = if after_number == rest { &['-', '*', '+'] } else { &['.', ')'] };
+        match after_number.strip_prefix(markers).filter(|text| text.starts_with([' ', '\t'])) {
+            Some(text) => rest = text,
+            None => return line.len() - rest.len(),
+        }
+    }
+}
+
+fn unquoted(line: &str, quotes: usize) -> &str {
+    line.splitn(quotes + 1, '>').last().unwrap_or(line)
 }

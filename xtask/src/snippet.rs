@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::markdown::{self, Block, indentation};
+use crate::markdown::{self, Block, indentation, margin_width};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -150,8 +150,8 @@ fn indented_block(lines: &[&str], marker: usize) -> Option<Block> {
         lines[marker].trim_start().starts_with(".. ") && line.trim_start().starts_with(':')
     };
     let first = marker + 1 + lines[marker + 1..].iter().take_while(is_option).count();
-    let is_inside =
-        |line: &&&str| line.trim().is_empty() || indentation(line) > indentation(lines[marker]);
+    let margin = margin_width(lines[marker]);
+    let is_inside = |line: &&&str| line.trim().is_empty() || indentation(line) > margin;
     let block: Vec<String> =
         lines[first..].iter().take_while(is_inside).map(|&line| line.to_owned()).collect();
     block.iter().any(|line| !line.trim().is_empty()).then(|| Block {
@@ -185,10 +185,19 @@ mod tests {
                 "7:  a|```||b",
             ),
             ("Example::\n  ~~~\n  a\n    b\n  ~~~", true, None, "3: a|  b"),
+            (
+                "Example::\n> ```\n> a > b\n>\n>   c\n> ```\n```\nd\n```",
+                true,
+                None,
+                "3: a > b||  c",
+            ),
+            ("Example::\n1. ```py\n   a\n   ```\nText\n```\nb\n```", true, None, "3: a"),
         ];
         for (text, is_markdown, offset, expected) in cases {
             assert_eq!(extracted(text, is_markdown, offset), expected);
         }
+        let in_item = extract("- Ex::\n\n    a\n\n  Text", "- Ex::", false, None).unwrap();
+        assert_eq!(in_item.lines, ["a"]);
     }
 
     #[test]
