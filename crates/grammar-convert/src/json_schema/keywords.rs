@@ -497,7 +497,7 @@ impl Schema<'_> {
         let Some(modulus) = step.digits.parse().ok().filter(|&modulus| modulus <= LARGEST_MODULUS)
         else {
             let message = format!(
-                "`multipleOf` cannot be enforced when its significant digits are more than {LARGEST_MODULUS}"
+                "`multipleOf` cannot be enforced when its significant digits, read as an integer, exceed {LARGEST_MODULUS}"
             );
             return Err(self.place(Error::unsupported(message), value));
         };

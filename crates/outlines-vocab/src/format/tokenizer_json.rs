@@ -163,8 +163,11 @@ fn decoder_spelling(decoder: &Value) -> Result<Spelling, Error> {
                     WORD_PIECE_CLEANUP.iter().for_each(|(from, to)| spelling.replace(from, to));
                 }
             }
-            "Replace" if let Some(from) = step["pattern"]["String"].as_str() => {
-                spelling.replace(from, text("content", ""));
+            "Replace" if step["pattern"]["String"].is_string() => {
+                spelling.replace(
+                    step["pattern"]["String"].as_str().unwrap_or_default(),
+                    text("content", ""),
+                );
             }
             "Fuse" => is_joined = true,
             // This trims the whole text, not each token.
