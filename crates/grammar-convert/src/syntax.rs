@@ -27,6 +27,7 @@ impl Syntax {
     /// use grammar_convert::Syntax;
     ///
     /// assert_eq!(Syntax::detect("start: \"::=\""), Syntax::Lark);
+    /// assert_eq!(Syntax::detect(r#"answer: ("yes" | "no")"#), Syntax::Lark);
     /// assert_eq!(Syntax::detect(r"answer: \d+"), Syntax::Regex);
     /// ```
     pub fn detect(text: &str) -> Self {
@@ -77,8 +78,10 @@ fn opening(line: &str) -> Opening {
         return Opening::Other;
     }
     scanner.skip_spaces();
+    // In a regex, the spaces around the bar would be text.
+    let is_choice_of_strings = scanner.sees("(\"") && scanner.rest().contains("\" | \"");
     let has_literal = scanner.rest().starts_with(['"', '\'', '/']) && !scanner.sees("//");
-    if has_literal || name.split('.').next() == Some("start") {
+    if has_literal || is_choice_of_strings || name.split('.').next() == Some("start") {
         Opening::SurelyLark
     } else {
         Opening::MaybeLark

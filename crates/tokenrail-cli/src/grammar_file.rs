@@ -31,6 +31,11 @@ pub struct GrammarFile<'a> {
 
 impl<'a> GrammarFile<'a> {
     pub fn open(path: &'a Path, syntax: Option<Syntax>) -> Result<Self> {
+        let is_inline = !path.exists() && path.to_string_lossy().starts_with('{');
+        ensure!(
+            !is_inline,
+            "a schema is read from a file, or from stdin with `-`, not from the argument"
+        );
         let text = read_text(path)?;
         if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
             bail!("{}: the grammar is empty", name(path));

@@ -3,6 +3,7 @@
 //! Whoever builds one bounds its nesting and its size as a tree, so passes over an [`Expr`] may
 //! recurse. Chains of rules have no such bound, and passes over them must not.
 
+mod bits;
 mod char_set;
 mod components;
 mod expr;

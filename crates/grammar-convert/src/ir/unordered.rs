@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Expr;
+use super::bits::Bits;
 
 /// Members with a separator between them. Neither may match the empty text.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,49 +49,6 @@ pub struct Progress {
     fresh: Bits,
     missing: u32,
     room: Option<u32>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Bits(Box<[u64]>);
-
-impl Bits {
-    fn from_fn(len: usize, has: impl Fn(usize) -> bool) -> Self {
-        let mut bits = Self(vec![0; len.div_ceil(64)].into());
-        (0..len).filter(|&index| has(index)).for_each(|index| bits.insert(index));
-        bits
-    }
-
-    fn has(&self, index: usize) -> bool {
-        self.0[index / 64] >> (index % 64) & 1 == 1
-    }
-
-    fn insert(&mut self, index: usize) {
-        self.0[index / 64] |= 1 << (index % 64);
-    }
-
-    fn remove(&mut self, index: usize) {
-        self.0[index / 64] &= !(1 << (index % 64));
-    }
-
-    fn add_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
-    }
-
-    fn shared(&self, other: &Self) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(word, other)| word & other).collect())
-    }
-
-    fn remove_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= !other);
-    }
-
-    fn count(&self) -> u32 {
-        self.0.iter().map(|word| word.count_ones()).sum()
-    }
-
-    fn count_shared(&self, other: &Self) -> u32 {
-        self.0.iter().zip(&other.0).map(|(word, other)| (word & other).count_ones()).sum()
-    }
 }
 
 impl Schedule {
@@ -190,7 +148,7 @@ impl Schedule {
         next.missing -= u32::from(next.fresh.has(member));
         next.fresh.remove(member);
         if next.missing == 0 {
-            next.fresh.0.fill(0);
+            next.fresh.clear();
         }
         if !self.members[member].repeatable {
             next.open.remove(member);
@@ -203,23 +161,33 @@ impl Schedule {
 
     /// The least cost of completing the list: the sum of `cost` over the members still needed.
     pub fn cheapest(&self, progress: &Progress, cost: impl Fn(usize) -> u64) -> u64 {
-        let all = 0..self.members.len();
-        let optional =
-            all.clone().filter(|&member| progress.fresh.has(member) && !progress.owed.has(member));
-        let with_unmet = |member| match self.unmet(progress, member) {
-            None => cost(member),
-            Some(unmet) => {
-                let group = all.clone().filter(|&one| one == member || unmet.has(one));
-                group.map(&cost).fold(0, u64::saturating_add)
-            }
-        };
-        let mut extras: Vec<u64> = optional.map(with_unmet).collect();
-        extras.sort_unstable();
-        extras.truncate(progress.extras_needed() as usize);
-        all.filter(|&member| progress.owed.has(member))
-            .map(&cost)
-            .chain(extras)
-            .fold(0, u64::saturating_add)
+        let mut extras = Vec::new();
+        if let needed @ 1.. = progress.extras_needed() as usize {
+            let optional = progress.fresh.iter().filter(|&member| !progress.owed.has(member));
+            extras.extend(optional.map(|member| self.with_unmet(progress, member, &cost)));
+            extras.select_nth_unstable(needed - 1);
+            extras.truncate(needed);
+        }
+        progress.owed.iter().map(&cost).chain(extras).fold(0, u64::saturating_add)
+    }
+
+    /// The same after a separator, where some member must come.
+    pub fn cheapest_with_member(
+        &self,
+        progress: &Progress,
+        cost: impl Fn(usize) -> u64,
+    ) -> Option<u64> {
+        if !progress.is_complete() {
+            return Some(self.cheapest(progress, cost));
+        }
+        let open = progress.open.iter().filter(|_| progress.room != Some(0));
+        open.map(|member| self.with_unmet(progress, member, &cost)).min()
+    }
+
+    fn with_unmet(&self, progress: &Progress, member: usize, cost: impl Fn(usize) -> u64) -> u64 {
+        let unmet = self.unmet(progress, member);
+        let others = unmet.iter().flat_map(Bits::iter).filter(|&other| other != member);
+        others.map(&cost).fold(cost(member), u64::saturating_add)
     }
 }
 
@@ -231,7 +199,7 @@ impl Progress {
 
     /// Heap memory held.
     pub fn heap_bytes(&self) -> usize {
-        3 * size_of_val(&*self.open.0)
+        3 * self.open.heap_bytes()
     }
 
     fn extras_needed(&self) -> u32 {

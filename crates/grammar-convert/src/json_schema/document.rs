@@ -38,6 +38,8 @@ struct Node {
     kind: Kind,
     /// Whether it is an object with a string under `$id`, `id`, `$schema` or an anchor keyword.
     is_marked: bool,
+    /// Whether its key comes again. The last counts, as in most parsers.
+    is_replaced: bool,
     text: Span,
     key: Span,
     parent: Option<ValueId>,
@@ -55,6 +57,7 @@ pub(super) struct Documents {
     /// The root and the URI of each document after the first.
     pub outside: Vec<(ValueId, String)>,
     pub marked: Vec<ValueId>,
+    pub replaced: Vec<ValueId>,
 }
 
 impl Documents {
@@ -64,7 +67,7 @@ impl Documents {
         let root = ValueId(self.nodes.len() as u32);
         self.strings.reserve(source.len());
         self.nodes.reserve(source.len().min(1 << 20) / 24);
-        let mut parser = Parser { documents: self, source, at: 0, reader };
+        let mut parser = Parser { documents: self, source, at: 0, reader, members: Vec::new() };
         parser.value(None, (0, 0), None, 0)?;
         match parser.peek() {
             None => Ok(root),
@@ -119,15 +122,27 @@ impl Documents {
         let end = self.node(id).end;
         let within = move |index: u32| (index < end).then_some(ValueId(index));
         std::iter::successors(within(id.0 + 1), move |&child| within(self.node(child).end))
+            .filter(|&child| !self.node(child).is_replaced)
     }
 
     pub fn members(&self, id: ValueId) -> impl Iterator<Item = (&str, ValueId)> {
         self.children(id).map(|child| (self.text(self.node(child).key), child))
     }
 
-    /// Of equal keys the last counts, as in most parsers.
     pub fn member(&self, id: ValueId, key: &str) -> Option<ValueId> {
-        self.members(id).filter(|&(other, _)| other == key).map(|(_, child)| child).last()
+        self.members(id).find(|&(other, _)| other == key).map(|(_, child)| child)
+    }
+
+    fn mark_replaced(&mut self, object: ValueId, members: &mut Vec<ValueId>) {
+        members.clear();
+        members.extend(self.children(object));
+        members.sort_unstable_by_key(|&member| (self.text(self.node(member).key), member));
+        for pair in members.windows(2) {
+            if self.key(pair[0]) == self.key(pair[1]) {
+                self.nodes[pair[0].0 as usize].is_replaced = true;
+                self.replaced.push(pair[0]);
+            }
+        }
     }
 
     pub fn offset_in_first(&self, id: ValueId) -> Option<usize> {
@@ -157,6 +172,8 @@ struct Parser<'a> {
     source: &'a str,
     at: usize,
     reader: &'a Reader,
+    /// Room to sort an object's members in.
+    members: Vec<ValueId>,
 }
 
 impl Parser<'_> {
@@ -228,6 +245,7 @@ impl Parser<'_> {
         self.documents.nodes.push(Node {
             kind,
             is_marked: false,
+            is_replaced: false,
             text,
             key,
             parent,
@@ -240,6 +258,9 @@ impl Parser<'_> {
             _ => {}
         }
         self.documents.nodes[index].end = self.documents.nodes.len() as u32;
+        if matches!(kind, Kind::Object) {
+            self.documents.mark_replaced(ValueId(index as u32), &mut self.members);
+        }
         Ok(kind)
     }
 

@@ -63,7 +63,7 @@ const POINTER: &str = "(/([^~/]|~[01])*)*";
 
 fn build(name: &str) -> Option<Format> {
     let parse = |pattern: String| {
-        pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok().map(|(language, _)| language)
+        pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok().map(|parsed| parsed.language)
     };
     if name.ends_with("email") {
         let [local, domain] = email().map(parse);

@@ -2,7 +2,7 @@
 
 use super::Schema;
 use super::decimal::{Decimal, MOST_DIGITS};
-use super::document::{Value, ValueId};
+use super::document::{Documents, Value, ValueId};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
     STRING, Scalar,
@@ -12,6 +12,8 @@ use crate::Error;
 
 /// `multipleOf` is run as a remainder, with a state for each.
 const LARGEST_MODULUS: u32 = 200_000;
+/// The keys under which model APIs wrap a schema.
+const WRAPPERS: [&str; 5] = ["schema", "json_schema", "input_schema", "parameters", "function"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Keyword {
@@ -193,6 +195,9 @@ impl Schema<'_> {
                 Some((keyword, ..)) => {
                     keywords.push((keyword, value));
                     continue;
+                }
+                None if schema == Documents::FIRST && WRAPPERS.contains(&name) => {
+                    "is not a known keyword (if it holds the schema, give that alone)"
                 }
                 None => "is not a known keyword",
             };

@@ -117,6 +117,17 @@ impl Schema<'_> {
         }
     }
 
+    fn warn_of_replaced_keys(&mut self) {
+        for member in std::mem::take(&mut self.documents.replaced) {
+            let key = self.documents.key(member).unwrap_or_default();
+            self.warn(
+                member,
+                false,
+                format!("the key `{key}` comes twice, and only the last counts"),
+            );
+        }
+    }
+
     /// Each message is given once, at its first place.
     fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
         if !narrows && self.warnings.len() >= MOST_WARNINGS && !self.warned.contains(&message) {

@@ -40,9 +40,16 @@ impl Schema<'_> {
         if let Some(&known) = self.scalars.patterns.get(source) {
             return Ok(known);
         }
-        let (language, work) =
+        let pattern::Parsed { language, work, doubt } =
             pattern::parse(source, self.reader).map_err(|error| self.place(error, keyword))?;
         self.spend(work + tree_size(&language))?;
+        if let Some(doubt) = doubt {
+            self.warn(
+                keyword,
+                false,
+                format!("engines disagree on a pattern that is not valid ECMA-262: {doubt}"),
+            );
+        }
         let formula = self.text_formula(language.clone(), language);
         self.scalars.patterns.insert(source.to_owned(), formula);
         Ok(formula)

@@ -236,7 +236,8 @@ impl Loader<'_> {
         };
         match resolver(&path) {
             Ok(text) => Ok((path, text)),
-            Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}"))),
+            Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}"))
+                .with_hint("of lark's own grammars, only `common` and `unicode` are built in")),
         }
     }
 }

@@ -54,6 +54,12 @@ impl Machine {
             }
             let (own, parents) = self.top_bytes(stack);
             self.spend(1 + parents.len())?;
+            // Many states share the members of a long list, so each is costed once.
+            if let [parent] = *parents
+                && let Some(&below) = self.costs.stack_bytes.get(&parent).filter(|_| own < NEVER)
+            {
+                self.costs.stack_bytes.insert(stack, own + below);
+            }
             let bytes = bytes + own;
             for parent in parents {
                 if bytes < reached.get(&parent).map_or(NEVER, |&(best, _)| best) {
@@ -86,17 +92,15 @@ impl Machine {
                 (list_bytes(node, self.progress_after(node, progress, member)), vec![parent])
             }
             Stack::Frame { node, done, parent } => {
-                let Node::Unordered { members, .. } = self.program.node(node) else {
+                let Node::Unordered { members, separator, schedule } = self.program.node(node)
+                else {
                     return (self.program.remaining_cost(node, done, costs), vec![parent]);
                 };
-                // A separator has been read, so some member must come.
-                let with_member = |(member, child): (u32, &crate::program::NodeId)| {
-                    costs[child.index()] + list_bytes(node, self.progress_after(node, done, member))
-                };
-                (
-                    (0..).zip(self.program.list(*members)).map(with_member).min().unwrap_or(NEVER),
-                    vec![parent],
-                )
+                // The next member's separator has been read.
+                let (members, separator) = (self.program.list(*members), costs[separator.index()]);
+                let cost = |member: usize| costs[members[member].index()] + separator;
+                let bytes = schedule.cheapest_with_member(self.stacks.progress(done), cost);
+                (bytes.map_or(NEVER, |bytes| (bytes - separator).min(NEVER)), vec![parent])
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::schemas::check;
 
 #[test]
 fn patterns_have_their_ecma_meaning() {
-    let cases: [(&str, &[&str], &[&str]); 15] = [
+    let cases: [(&str, &[&str], &[&str]); 22] = [
         ("b+", &["abc", r"\u0062"], &["a"]),
         (r"^\d\w$", &["1_"], &["१a", "1é", r"1a\n"]),
         ("^a|b$", &["ax", "xb"], &["xa", "bx"]),
@@ -25,6 +25,13 @@ fn patterns_have_their_ecma_meaning() {
         ("(?i)^[^a-c]é$", &["dÉ", "Dé"], &["Bé", "de"]),
         ("^a(?i:b(?-i:c))d$", &["aBcd"], &["Abcd", "abCd", "abcD"]),
         (r"(?i)^\W$", &["-"], &["k", "S"]),
+        ("^(?is)a.$", &[r"A\n"], &["A"]),
+        (r"^[a-z\d](?:[a-z\d]|-(?=[a-z\d])){0,38}$", &["a-b-1"], &["a--b", "a-", "-a"]),
+        ("^([a-z]|-(?!-))+$", &["-a-"], &["a--", ""]),
+        (r"^.*(?<!\.js)$", &["a.json", "js"], &["a.js"]),
+        ("^a{,2}$", &["", "aa"], &["aaa", "a{,2}"]),
+        ("^[^]]+$", &["abc"], &["a]"]),
+        (r"^[^]\][a]$", &["x]a"], &["x"]),
     ];
     for (pattern, accept, reject) in cases {
         let [accept, reject] = [accept, reject]
@@ -35,14 +42,26 @@ fn patterns_have_their_ecma_meaning() {
     }
 }
 
+#[test]
+fn what_engines_disagree_on_gets_a_warning() {
+    for (pattern, warnings) in [("a{,2}", 1), ("[]a]", 1), ("[[:alpha:]]", 1), ("[^]a{,}[[:]", 0)] {
+        let grammar = Grammar::from_json_schema(&json!({"pattern": pattern}).to_string()).unwrap();
+        assert_eq!(grammar.warnings().len(), warnings, "{pattern}");
+    }
+}
+
 fn piece(rng: &mut Rng, depth: u32) -> String {
     let pick = |rng: &mut Rng, all: &[&str]| all[rng.usize(..all.len())].to_owned();
     let repeat = |rng: &mut Rng| pick(rng, &["*", "+", "?", "{2,}", "{1,5}"]);
     match rng.u8(..if depth == 0 { 6 } else { 10 }) {
         0..3 => pick(rng, &["a", "b", "-", ".", "[ab]", "ab"]),
         3 => pick(rng, &["a", "[a-]", "."]) + &repeat(rng),
-        4 | 5 => pick(rng, &["(?!a)", "(?!ab)", "(?=.b)", "(?!-$)", "(?<!-)", "(?<=a)", r"\b"]),
+        4 | 5 => pick(
+            rng,
+            &["(?!a)", "(?!ab)", "(?=.b)", "(?!-$)", "(?<!-)", "(?<=a)", "(?<!ab)", r"\b"],
+        ),
         6 => format!("(?:{}|{})", piece(rng, depth - 1), piece(rng, depth - 1)),
+        7 => format!("(?:[ab]|-{}){}", piece(rng, 0), repeat(rng)),
         _ => {
             let round = [piece(rng, depth - 1), pick(rng, &[".", "[ab]", "a.", "b+"])].concat();
             let tail = if rng.u8(..3) == 0 { piece(rng, 0) } else { String::new() };

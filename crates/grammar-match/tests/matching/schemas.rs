@@ -367,3 +367,39 @@ fn a_search_that_passes_the_work_limit_names_its_keyword() {
         assert_eq!(error.pointer(), Some(pointer), "{error}");
     }
 }
+
+#[test]
+fn of_a_key_that_comes_twice_the_last_counts() {
+    let schema = r#"{"not": {"type": "string", "minimum": 0, "type": "integer"}}"#;
+    check(Reader::new(), schema, &[r#""a""#], &["1"]);
+    assert_eq!(Grammar::from_json_schema(schema).unwrap().warnings()[0].pointer(), "#/not/type");
+}
+
+#[test]
+fn one_of_many_open_objects_is_narrowed() {
+    let keys = |branch: usize| (0..4).map(move |key| format!("k{branch}_{key}"));
+    let branch = |branch| {
+        let properties: serde_json::Value =
+            keys(branch).map(|key| (key, json!({"type": "null"}))).collect();
+        json!({"type": "object", "properties": properties, "required": keys(branch).collect::<Vec<_>>()})
+    };
+    let schema = json!({"oneOf": (0..12).map(branch).collect::<Vec<_>>()}).to_string();
+    let object = |branches: &[usize]| {
+        let all = branches.iter().flat_map(|&branch| keys(branch));
+        all.map(|key| (key, json!(null))).collect::<serde_json::Value>().to_string()
+    };
+    for strict in [false, true] {
+        let reader = Reader::new().strict_objects(strict);
+        let warning = reader.read(&schema).unwrap().warnings()[0].clone();
+        assert_eq!((warning.pointer(), warning.narrows()), ("#/oneOf", true));
+        check(reader, &schema, &[&object(&[0]), &object(&[11])], &[&object(&[2, 7]), "{}"]);
+    }
+}
+
+#[test]
+fn a_switch_on_an_optional_key_does_not_multiply() {
+    let case = |n| json!({"if": {"properties": {"t": {"const": n}}}, "then": {"required": [format!("k{n}")]}});
+    let schema = json!({"properties": {"t": {"type": "integer"}}, "allOf": (0..50).map(case).collect::<Vec<_>>()});
+    let accept = [r#"{"t":7,"k7":0}"#, r#"{"t":50}"#];
+    check(Reader::new(), &schema.to_string(), &accept, &[r#"{"t":7,"k8":0}"#, r#"{"k7":0}"#]);
+}

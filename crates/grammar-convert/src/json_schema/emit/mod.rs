@@ -37,6 +37,7 @@ pub(super) fn grammar(schema: Schema<'_>, root: Formula) -> Result<Grammar, Erro
         emitter.rules[rule.index()].body = emitter.alternatives(formula)?;
         done += 1;
     }
+    emitter.schema.warn_of_replaced_keys();
     Ok(Grammar::with_warnings(emitter.rules, RuleId::new(0), emitter.schema.warnings))
 }
 

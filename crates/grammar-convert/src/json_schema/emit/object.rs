@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::distinct::DISTINCT_STRINGS;
 use super::{Emitter, key_order, spelling};
@@ -26,7 +26,7 @@ enum Keys {
     Many(Formula),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Entry {
     keys: Keys,
     value: Formula,
@@ -38,6 +38,8 @@ struct Entry {
 impl Emitter<'_> {
     pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
         let shapes = self.schema.shapes::<ObjectShape>(formula)?;
+        // Shapes that differ only in keys which cannot be present have the same layout.
+        let mut written = FxHashSet::default();
         for shape in &shapes {
             let mut layouts = self.layouts(shape)?;
             if shapes.len() == 1 {
@@ -47,6 +49,10 @@ impl Emitter<'_> {
                 layouts = self.with_witness(layouts, keys, values)?;
             }
             for entries in layouts {
+                let rules = (&shape.orders, &shape.needs, shape.min, shape.max);
+                if shapes.len() > 1 && !written.insert((entries.clone(), rules)) {
+                    continue;
+                }
                 self.schema.spend(40 * entries.len())?;
                 out.push(self.object(shape, &entries)?);
             }

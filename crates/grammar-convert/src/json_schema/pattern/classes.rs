@@ -18,9 +18,20 @@ fn space() -> CharSet {
     single.union(&CharSet::new([('\t', '\r'), ('\u{2000}', '\u{200a}')]))
 }
 
+/// Whether the next bracket that is not escaped is a closing one.
+fn has_lone_bracket(text: &str) -> bool {
+    let mut is_escaped = false;
+    let is_bracket = |&c: &char| {
+        let is_bracket = !is_escaped && matches!(c, '[' | ']');
+        is_escaped = !is_escaped && c == '\\';
+        is_bracket
+    };
+    text.chars().find(is_bracket) == Some(']')
+}
+
 impl Parser<'_> {
     fn cased(&self, set: CharSet) -> CharSet {
-        if self.ignores_case { fold_case(&set) } else { set }
+        if self.flags.ignores_case { fold_case(&set) } else { set }
     }
 
     pub(super) fn range(&self, low: u32, high: u32) -> CharSet {
@@ -42,7 +53,19 @@ impl Parser<'_> {
     pub(super) fn class(&mut self) -> Result<CharSet, Error> {
         let is_negated = self.take("^");
         let mut ranges = Vec::new();
+        if self.rest.strip_prefix(']').is_some_and(has_lone_bracket) {
+            self.doubt = Some("a `]` that is first in a class is read as a member of it");
+            self.take("]");
+            ranges.push((']'.into(), ']'.into()));
+        }
         while !self.take("]") {
+            let name = self.rest.strip_prefix("[:");
+            if name
+                .is_some_and(|name| name.trim_start_matches(char::is_alphabetic).starts_with(":]"))
+            {
+                self.doubt =
+                    Some("there are no POSIX classes, so `[:name:]` is read letter by letter");
+            }
             let first = self.member()?;
             let members = if !self.rest.starts_with("-]") && self.take("-") {
                 vec![first, Member::One('-'.into()), self.member()?]
@@ -80,7 +103,7 @@ impl Parser<'_> {
             'd' | 'D' => CharSet::new([('0', '9')]),
             'w' | 'W' => self.word(),
             's' | 'S' => space(),
-            'p' | 'P' if self.ignores_case => {
+            'p' | 'P' if self.flags.ignores_case => {
                 return Err(Error::unsupported("engines disagree on `\\p` where case is ignored"));
             }
             'p' | 'P' => self.property()?,

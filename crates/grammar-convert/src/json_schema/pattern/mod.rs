@@ -1,8 +1,8 @@
 //! ECMA-262 patterns, as the set of strings in which they find a match.
 //!
 //! The syntax is that of the `u` flag, with the leniency of browsers where that is unambiguous:
-//! `\-` or `\_` anywhere, a lone `{` or `]`, `[\w-.]`. A leading `(?i)` is read as `(?i:...)`,
-//! which is what it means to every engine that has it.
+//! `\-` or `\_` anywhere, a lone `{` or `]`, `[\w-.]`. Leading flags such as `(?i)` mean what they
+//! do in every engine that has them. What engines disagree on gets a warning, or is refused.
 
 mod assertions;
 mod classes;
@@ -11,12 +11,28 @@ use self::assertions::{Before, Fragment};
 use crate::ir::{CharSet, Expr};
 use crate::{Error, Reader};
 
-/// Returns the work that it took as well.
-pub(super) fn parse(source: &str, reader: &Reader) -> Result<(Expr, usize), Error> {
-    let mut parser = Parser { rest: source, reader, depth: 0, ignores_case: false, nodes: 0 };
-    parser.ignores_case = parser.take("(?i)");
+pub(super) struct Parsed {
+    pub language: Expr,
+    pub work: usize,
+    /// How something that engines disagree on was read.
+    pub doubt: Option<&'static str>,
+}
+
+pub(super) fn parse(source: &str, reader: &Reader) -> Result<Parsed, Error> {
+    let mut parser = Parser {
+        source,
+        rest: source,
+        reader,
+        depth: 0,
+        flags: Flags::default(),
+        nodes: 0,
+        doubt: None,
+    };
     let whole = parser.alternatives().and_then(|whole| match parser.rest {
-        "" => Ok((whole.search(&mut parser.nodes)?, parser.nodes / 4)),
+        "" => {
+            let language = whole.search(&mut parser.nodes)?;
+            Ok(Parsed { language, work: parser.nodes / 4, doubt: parser.doubt })
+        }
         _ => Err(Error::invalid("a `)` without its `(`")),
     });
     whole.map_err(|error| {
@@ -30,12 +46,20 @@ pub(super) fn parse(source: &str, reader: &Reader) -> Result<(Expr, usize), Erro
 }
 
 struct Parser<'a> {
+    source: &'a str,
     rest: &'a str,
     reader: &'a Reader,
     depth: usize,
-    ignores_case: bool,
+    flags: Flags,
     /// The nodes of all the expressions that assertions have made.
     nodes: usize,
+    doubt: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Flags {
+    ignores_case: bool,
+    dot_is_all: bool,
 }
 
 impl Parser<'_> {
@@ -46,6 +70,22 @@ impl Parser<'_> {
     fn next(&mut self) -> Option<char> {
         let mut chars = self.rest.chars();
         chars.next().inspect(|_| self.rest = chars.as_str())
+    }
+
+    /// Reads flags such as `i` or `s-i`, if `end` follows them.
+    fn flags(&mut self, end: char) -> bool {
+        let after = self.rest.trim_start_matches(['i', 's', '-']);
+        let Some(rest) = after.strip_prefix(end) else { return false };
+        let mut is_on = true;
+        for letter in self.rest[..self.rest.len() - after.len()].chars() {
+            match letter {
+                'i' => self.flags.ignores_case = is_on,
+                's' => self.flags.dot_is_all = is_on,
+                _ => is_on = false,
+            }
+        }
+        self.rest = rest;
+        true
     }
 
     fn alternatives(&mut self) -> Result<Fragment, Error> {
@@ -62,7 +102,10 @@ impl Parser<'_> {
             && let Some(c) = self.next()
         {
             let is_ordinary = !matches!(c, '^' | '$' | '.' | '(' | '[' | '\\' | '*' | '+' | '?');
-            if is_ordinary && !self.ignores_case && !self.rest.starts_with(['*', '+', '?', '{']) {
+            if is_ordinary
+                && !self.flags.ignores_case
+                && !self.rest.starts_with(['*', '+', '?', '{'])
+            {
                 word.push(c);
                 continue;
             }
@@ -83,6 +126,7 @@ impl Parser<'_> {
         Ok(match first {
             '^' => Fragment::after(Before::start()),
             '$' => Fragment::end(),
+            '.' if self.flags.dot_is_all => Expr::Class(CharSet::any()).into(),
             '.' => Expr::Class(CharSet::of("\n\r\u{2028}\u{2029}").complement()).into(),
             '(' => self.group()?,
             '[' => Expr::Class(self.class()?).into(),
@@ -97,26 +141,23 @@ impl Parser<'_> {
             '*' | '+' | '?' => {
                 return Err(Error::invalid(format!("a `{first}` has nothing to repeat")));
             }
-            _ if self.ignores_case => Expr::Class(self.range(first.into(), first.into())).into(),
+            _ if self.flags.ignores_case => {
+                Expr::Class(self.range(first.into(), first.into())).into()
+            }
             _ => Expr::literal(first.encode_utf8(&mut [0; 4])).into(),
         })
     }
 
     fn group(&mut self) -> Result<Fragment, Error> {
-        // Each level is a few levels of the expression, which sits inside a schema's.
-        self.depth += 2;
-        if self.depth > self.reader.max_nesting {
-            return Err(self.reader.too_deep());
-        }
-        let kind = ["?:", "?i:", "?-i:", "?=", "?!", "?<=", "?<!", "?<", "?P<", "?"]
-            .into_iter()
-            .find(|kind| self.take(kind));
-        let ignored_case = self.ignores_case;
+        let is_first = matches!(&self.source[..self.source.len() - self.rest.len()], "(" | "^(");
+        let outer_flags = self.flags;
+        let kind =
+            ["?=", "?!", "?<=", "?<!", "?<", "?P<", "?"].into_iter().find(|kind| self.take(kind));
         match kind {
-            Some(kind @ ("?i:" | "?-i:")) => self.ignores_case = kind == "?i:",
-            Some("?") => {
+            Some("?") if is_first && self.flags(')') => return Ok(Expr::empty().into()),
+            Some("?") if !self.flags(':') => {
                 return Err(Error::unsupported(
-                    "it has an unknown kind of group, or flags other than `(?i:...)` and a leading `(?i)`",
+                    "it has an unknown kind of group, flags other than `i` and `s`, or `(?i)` after its start",
                 ));
             }
             Some("?<" | "?P<") => {
@@ -124,11 +165,16 @@ impl Parser<'_> {
             }
             _ => {}
         }
+        // Each level is a few levels of the expression, which sits inside a schema's.
+        self.depth += 2;
+        if self.depth > self.reader.max_nesting {
+            return Err(self.reader.too_deep());
+        }
         let inner = self.alternatives()?;
         if !self.take(")") {
             return Err(Error::invalid("a `(` is not closed"));
         }
-        (self.depth, self.ignores_case) = (self.depth - 2, ignored_case);
+        (self.depth, self.flags) = (self.depth - 2, outer_flags);
         match kind {
             Some(kind @ ("?=" | "?!")) => inner.ahead(kind == "?=", &mut self.nodes),
             Some(kind @ ("?<=" | "?<!")) => inner.behind(kind == "?<="),
@@ -165,6 +211,10 @@ impl Parser<'_> {
         };
         let counts = match counts.split_once(',') {
             None => number(counts).map(|count| (count, Some(count)))?,
+            Some(("", max)) if number(max).is_some() && rest.starts_with('}') => {
+                self.doubt = Some("`{,n}` is read as `{0,n}`");
+                (0, number(max))
+            }
             Some((min, "")) => (number(min)?, None),
             Some((min, max)) => (number(min)?, Some(number(max)?)),
         };

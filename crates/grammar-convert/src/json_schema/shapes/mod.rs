@@ -10,7 +10,9 @@ pub(super) use array::ArrayShape;
 pub(super) use object::ObjectShape;
 
 use super::Schema;
-use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types};
+use super::formula::{
+    ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, ObjectRule, STRING, Types,
+};
 use crate::Error;
 
 pub(super) const MOST_SHAPES: usize = 4096;
@@ -29,6 +31,11 @@ pub(super) trait Shape: Clone + Default {
     /// The values of this type that do not have the shape, if that takes fewer alternatives than
     /// breaking its rules one by one.
     fn complement(&self, _: &mut Schema<'_>) -> Option<Formula> {
+        None
+    }
+
+    /// Some of the values that do not have the shape, which `other` is likely to allow.
+    fn one_way_to_fail(&self, _other: &Self, _: &mut Schema<'_>) -> Option<Formula> {
         None
     }
 
@@ -52,6 +59,15 @@ fn outside(min: u32, max: Option<u32>) -> impl Iterator<Item = (u32, Option<u32>
         .chain(max.map(|max| (max.saturating_add(1), None)))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    /// Any one shape that may have a value.
+    One,
+    Exact,
+    /// A formula that must fail does so in one way, where there is a plain one.
+    Narrowed,
+}
+
 #[derive(Clone, Default)]
 struct Partial<S> {
     shape: S,
@@ -64,27 +80,40 @@ struct Partial<S> {
 impl Schema<'_> {
     /// The shapes of a formula's values of one type. Some may have no value.
     pub(super) fn shapes<S: Shape>(&mut self, formula: Formula) -> Result<Vec<S>, Error> {
-        self.first_shapes(formula, MOST_SHAPES + 1, false).and_then(|shapes| match shapes.len() {
-            ..=MOST_SHAPES => Ok(shapes),
-            _ => Err(self.too_complex(&format!("more than {MOST_SHAPES} alternatives"))),
-        })
+        let exact = self.first_shapes(formula, Search::Exact)?;
+        if exact.len() <= MOST_SHAPES {
+            return Ok(exact);
+        }
+        let (keyword, refusal) =
+            (self.blamed, self.too_complex(&format!("more than {MOST_SHAPES} alternatives")));
+        match self.first_shapes(formula, Search::Narrowed) {
+            Ok(narrowed) if (1..=MOST_SHAPES).contains(&narrowed.len()) => {
+                let name = self.documents.key(keyword).unwrap_or("the schema");
+                let message = format!(
+                    "`{name}` is narrowed, as it has too many combinations: an object fails a branch by the first key that only the branch requires"
+                );
+                self.warn(keyword, true, message);
+                Ok(narrowed)
+            }
+            _ => Err(refusal),
+        }
     }
 
     fn first_shapes<S: Shape>(
         &mut self,
         formula: Formula,
-        most: usize,
-        is_checked: bool,
+        search: Search,
     ) -> Result<Vec<S>, Error> {
+        let most = if search == Search::One { 1 } else { MOST_SHAPES + 1 };
         let (mut shapes, mut pending) =
-            (Vec::new(), vec![(Partial::<S>::default(), formula, is_checked)]);
+            (Vec::new(), vec![(Partial::<S>::default(), formula, search == Search::One)]);
         while shapes.len() < most
             && let Some((mut partial, chosen, is_checked)) = pending.pop()
         {
             if !self.absorb(&mut partial, chosen)? || (is_checked && partial.shape.is_void(self)?) {
                 continue;
             }
-            match self.next_choice(&mut partial)? {
+            match self.next_choice(&mut partial, search)? {
                 None => shapes.push(partial.shape),
                 Some(alternatives) => {
                     self.spend(
@@ -99,12 +128,38 @@ impl Schema<'_> {
         Ok(shapes)
     }
 
+    /// Whether an object can fail a formula only by the scalar value of one key. That needs no
+    /// choice, and taking it early keeps the cases of a switch on that key from multiplying.
+    fn is_about_one_key(&mut self, formula: Formula) -> Result<bool, Error> {
+        let parts = match self.formulas.get(formula) {
+            Node::And(list) if list.len() == 2 => list.to_vec(),
+            _ => vec![formula],
+        };
+        let mut rules = parts
+            .iter()
+            .map(|&part| self.formulas.get(part))
+            .filter(|rule| **rule != Node::Types(OBJECT));
+        match (rules.next(), rules.next()) {
+            (Some(Node::Object(ObjectRule::Properties(properties))), None)
+                if properties.len() == 1 =>
+            {
+                Ok(self.span(properties[0].1)?.some & (ARRAY | OBJECT) == 0)
+            }
+            _ => Ok(false),
+        }
+    }
+
     fn next_choice<S: Shape>(
         &mut self,
         partial: &mut Partial<S>,
+        search: Search,
     ) -> Result<Option<Vec<Formula>>, Error> {
         let choice = loop {
-            if let Some(union) = partial.unions.pop() {
+            let is_forced = match partial.refuted.last() {
+                Some(&last) if !partial.unions.is_empty() => self.is_about_one_key(last)?,
+                _ => false,
+            };
+            if let Some(union) = partial.unions.pop_if(|_| !is_forced) {
                 break union;
             }
             let Some(refuted) = partial.refuted.pop() else {
@@ -116,6 +171,11 @@ impl Schema<'_> {
                 let is_one_shape = self.absorb(&mut alone, refuted)?
                     && alone.unions.is_empty()
                     && alone.refuted.is_empty();
+                if search == Search::Narrowed
+                    && let Some(one_way) = alone.shape.one_way_to_fail(&partial.shape, self)
+                {
+                    break one_way;
+                }
                 let complement = is_one_shape.then(|| alone.shape.complement(self)).flatten();
                 break complement.unwrap_or_else(|| self.negation::<S>(refuted));
             }
@@ -228,9 +288,9 @@ impl Schema<'_> {
                 }
             }
             Ok((span.some & ARRAY == 0
-                || this.first_shapes::<ArrayShape>(formula, 1, true)?.is_empty())
+                || this.first_shapes::<ArrayShape>(formula, Search::One)?.is_empty())
                 && (span.some & OBJECT == 0
-                    || this.first_shapes::<ObjectShape>(formula, 1, true)?.is_empty()))
+                    || this.first_shapes::<ObjectShape>(formula, Search::One)?.is_empty()))
         })?;
         self.void.insert(formula, is_void);
         Ok(is_void)

@@ -247,6 +247,15 @@ impl Shape for ObjectShape {
         Some(schema.formulas.or(alternatives))
     }
 
+    fn one_way_to_fail(&self, other: &Self, schema: &mut Schema<'_>) -> Option<Formula> {
+        let is_foreign = |key: &&Key| {
+            other.slots.get(key).is_none_or(|slot| !slot.is_declared && !slot.is_required)
+        };
+        let &key = self.required.iter().find(is_foreign)?;
+        let wrong = schema.formulas.not(self.slots[&key].value);
+        Some(schema.formulas.object(ObjectRule::Property(key, wrong)))
+    }
+
     /// A list can follow what keys need of each other, or count them, but not both.
     fn last_choice(&mut self, schema: &mut Schema<'_>) -> Option<Formula> {
         let (key, others) = self.needs.pop_if(|_| self.min > 1 || self.max.is_some())?;

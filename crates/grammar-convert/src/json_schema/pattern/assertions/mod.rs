@@ -48,6 +48,8 @@ enum Part {
     After(Before),
     /// The rest of the string is in this language, which so many characters decide if that is known.
     Ahead(Expr, Option<u32>),
+    /// All of the string up to here is in this language.
+    Behind(Expr),
     Guarded(Guarded),
 }
 
@@ -148,7 +150,7 @@ impl Fragment {
     }
 
     pub fn ahead(self, holds: bool, nodes: &mut usize) -> Result<Self, Error> {
-        let matches = self.resolve(None, nodes)?;
+        let matches = self.resolve(nodes)?;
         let reach = if let Kind::Plain(text) = &self.0 { lengths(text).1 } else { None };
         let way =
             |(before, rest): (Before, Expr)| vec![Part::After(before), Part::Ahead(rest, reach)];
@@ -168,7 +170,17 @@ impl Fragment {
         let chars = match self.0 {
             Kind::Plain(Expr::Class(chars)) => chars,
             Kind::Plain(Expr::Literal(text)) if text.chars().count() == 1 => CharSet::of(&text),
-            _ => return Err(Error::unsupported("it has a look-behind of more than one character")),
+            Kind::Plain(text) => {
+                let ends_so = Expr::seq([Expr::anything(), text]);
+                return Ok(Self::of([vec![Part::Behind(if holds {
+                    ends_so
+                } else {
+                    ends_so.complement()
+                })]]));
+            }
+            Kind::Ways(_) => {
+                return Err(Error::unsupported("it has an assertion in a look-behind"));
+            }
         };
         let before = Before { start: false, chars };
         Ok(Self::after(if holds { before } else { before.opposite() }))
@@ -176,22 +188,30 @@ impl Fragment {
 
     /// The strings in which the fragment matches somewhere.
     pub fn search(self, nodes: &mut usize) -> Result<Expr, Error> {
-        let matches = self.resolve(Some(Part::Text(Expr::anything())), nodes)?;
-        Ok(Expr::choice(
-            matches.into_iter().filter(|(before, _)| before.start).map(|(_, rest)| rest),
-        ))
+        let mut alternatives = Vec::new();
+        for way in self.ways().iter() {
+            // Just before `$`, a look-behind is about the whole string.
+            let (mut way, mut wholes) = (way.clone(), Vec::new());
+            while let [.., Part::Behind(whole), Part::Ahead(rest, _)] = &*way
+                && rest.is_empty()
+            {
+                wholes.push(whole.clone());
+                way.remove(way.len() - 2);
+            }
+            way.insert(0, Part::Text(Expr::anything()));
+            let matches = Self::of([way]).resolve(nodes)?.into_iter();
+            let found = matches.filter(|(before, _)| before.start).map(|(_, rest)| rest);
+            alternatives.push(Expr::and([Expr::choice(found)].into_iter().chain(wholes)));
+        }
+        Ok(Expr::choice(alternatives))
     }
 
     /// Each way to match from a position: what is before it, and the rest of the string.
-    fn resolve(
-        &self,
-        skipped: Option<Part>,
-        nodes: &mut usize,
-    ) -> Result<Vec<(Before, Expr)>, Error> {
+    fn resolve(&self, nodes: &mut usize) -> Result<Vec<(Before, Expr)>, Error> {
         let mut all = Vec::new();
         for way in self.ways().iter() {
             let mut matches = vec![(Before::anything(), Expr::anything())];
-            for part in way.iter().rev().chain(&skipped) {
+            for part in way.iter().rev() {
                 matches = prepend_to_all(part, matches, nodes)?;
             }
             all.append(&mut matches);
@@ -233,6 +253,11 @@ fn prepend(part: &Part, before: Before, rest: Expr) -> Result<[Option<(Before, E
             [is_nullable(&rest).then(|| (before, Expr::empty())), None]
         }
         Part::Ahead(language, _) => [Some((before, Expr::and([rest, language.clone()]))), None],
+        Part::Behind(_) => {
+            return Err(Error::unsupported(
+                "it has a look-behind of several characters that is not just before `$`",
+            ));
+        }
         Part::Guarded(guarded) => [Some(guarded.prepend(before, rest)?), None],
         Part::Text(text) if before == Before::anything() => {
             [Some((before, Expr::seq([text.clone(), rest]))), None]

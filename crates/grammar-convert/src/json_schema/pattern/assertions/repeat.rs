@@ -4,7 +4,7 @@ use super::{Before, Fragment, Kind, Part, prepend_to_all};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
 
-/// A repeat of one character with look-aheads before it, such as `((?!ab).)*`.
+/// A repeat of one character with look-aheads, such as `((?!ab).)*` or `(a|-(?!-))+`.
 #[derive(Clone)]
 pub(super) struct Guarded {
     /// What the rest of the string must be at the start of each round.
@@ -32,16 +32,14 @@ impl Fragment {
             let round = |done| if done < min { self.clone() } else { optional(self.clone()) };
             return Self::sequence((0..max).map(round).collect());
         }
-        if let [way] = &*ways
-            && let Some(guarded) = Guarded::new(way, min, max)
-        {
+        if let Some(guarded) = Guarded::new(&self, min, max, nodes) {
             return Ok(Self::of([vec![Part::Guarded(guarded)]]));
         }
         let is_anchor_or_text = |part: &Part| match part {
             Part::Text(_) => true,
             Part::After(before) => *before == Before::start(),
             Part::Ahead(rest, _) => rest.is_empty(),
-            Part::Guarded(_) => false,
+            Part::Behind(_) | Part::Guarded(_) => false,
         };
         if min > 1 || max.is_some() || !ways.iter().flatten().all(is_anchor_or_text) {
             return Err(unsupported());
@@ -67,7 +65,7 @@ fn as_text(ways: &[Vec<Part>], nodes: &mut usize) -> Option<Expr> {
         for part in way.iter().rev() {
             let stays_inside = |(_, rest): &(Before, Expr)| match part {
                 Part::Ahead(_, reach) => reach.is_some_and(|reach| reach <= lengths(rest).0),
-                Part::Guarded(_) => false,
+                Part::Behind(_) | Part::Guarded(_) => false,
                 Part::Text(_) | Part::After(_) => true,
             };
             if !matches.iter().all(stays_inside) {
@@ -83,20 +81,20 @@ fn as_text(ways: &[Vec<Part>], nodes: &mut usize) -> Option<Expr> {
 }
 
 impl Guarded {
-    fn new(way: &[Part], min: u32, max: Option<u32>) -> Option<Self> {
-        let (Part::Text(character), assertions) = way.split_last()? else { return None };
-        let guard = |part: &Part| match part {
-            Part::Ahead(rest, _) => Some(rest.clone()),
-            Part::After(before) if *before == Before::anything() => Some(Expr::anything()),
-            _ => None,
-        };
-        let guard = Expr::and(assertions.iter().map(guard).collect::<Option<Vec<_>>>()?);
-        (lengths(character) == (1, Some(1))).then(|| Self {
-            guard,
-            character: character.clone(),
-            min,
-            max,
-        })
+    fn new(round: &Fragment, min: u32, max: Option<u32>, nodes: &mut usize) -> Option<Self> {
+        let mut characters = Vec::new();
+        for way in round.ways().iter() {
+            let read = way.iter().filter_map(|part| match part {
+                Part::Text(text) => Some(text.clone()),
+                Part::Guarded(_) => Some(Expr::anything()),
+                _ => None,
+            });
+            characters.push(Some(Expr::seq(read)).filter(|text| lengths(text) == (1, Some(1)))?);
+        }
+        let matches = round.resolve(nodes).ok()?.into_iter();
+        let guards: Option<Vec<Expr>> =
+            matches.map(|(before, rest)| (before == Before::anything()).then_some(rest)).collect();
+        Some(Self { guard: Expr::choice(guards?), character: Expr::choice(characters), min, max })
     }
 
     /// The guard can be an intersection where it is plain at which positions the rounds start.
