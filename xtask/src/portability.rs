@@ -1,4 +1,4 @@
-//! Each feature alone, and other targets.
+//! Each feature alone, other targets, and the oldest supported Rust.
 
 use std::path::PathBuf;
 
@@ -31,6 +31,10 @@ pub fn check(shell: &Shell) -> Result<()> {
             .env("RUSTC", cross_rustc(shell, target)?)
             .run()?;
     }
+    let selected = packages.iter().map(|package| format!("--package={}", package.name));
+    cmd!(shell, "cargo check --all-features --target-dir target/targets {selected...}")
+        .env("RUSTC", cross_rustc(shell, WASM)?)
+        .run()?;
     for package in &packages {
         for feature in [""].into_iter().chain(package.features.iter().map(String::as_str)) {
             let name = &package.name;
