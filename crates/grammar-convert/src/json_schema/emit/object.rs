@@ -116,7 +116,12 @@ impl Emitter<'_> {
                 "`minProperties` is narrowed: undeclared keys count only if {DISTINCT_STRINGS}"
             );
             self.schema.warn(keyword, true, message);
-            partitions = self.string_partitions().into();
+            // A key that must be there multiplies the classes, so then only the few will do.
+            partitions = self
+                .string_partitions()
+                .into_iter()
+                .skip(usize::from(!shape.some.is_empty()))
+                .collect();
         }
         let layout = |classes: Vec<Formula>| {
             let parts =
