@@ -31,8 +31,13 @@ pub fn check(shell: &Shell) -> Result<()> {
             .env("RUSTC", cross_rustc(shell, target)?)
             .run()?;
     }
-    let selected = packages.iter().map(|package| format!("--package={}", package.name));
-    cmd!(shell, "cargo check --all-features --target-dir target/targets {selected...}")
+    // The hub client, and so the command, needs a newer Rust.
+    let selected = packages.iter().filter(|package| package.name != CLI).flat_map(|package| {
+        let features = package.features.iter().filter(|&feature| feature != "hub");
+        let features = features.map(|feature| format!("--features={}/{feature}", package.name));
+        features.chain([format!("--package={}", package.name)])
+    });
+    cmd!(shell, "cargo check --target-dir target/targets {selected...}")
         .env("RUSTC", cross_rustc(shell, WASM)?)
         .run()?;
     for package in &packages {
