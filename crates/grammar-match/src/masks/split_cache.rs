@@ -12,7 +12,13 @@ use super::split::Split;
 use super::{Lexicon, Trie};
 use crate::parser::{Heads, lock};
 
-/// The least recently used entries go when their memory passes a budget.
+/// What the list, its table and the allocator add to each entry.
+const ENTRY_BYTES: usize = 192;
+/// The budget holds one entry for this many bytes. Tiny entries are cheap to build again and seldom
+/// reused, and would otherwise pile up over hundreds of thousands of grammars.
+const BYTES_PER_ENTRY: usize = 2048;
+
+/// The least recently used entries go when their memory or their number passes a budget.
 struct Bounded<T> {
     entries: LruCache<(Fingerprint, Place), (Arc<T>, usize), FxBuildHasher>,
     bytes: usize,
@@ -33,9 +39,10 @@ impl<T> Bounded<T> {
     }
 
     fn put(&mut self, key: (Fingerprint, Place), value: &Arc<T>, bytes: usize) {
+        let bytes = bytes + ENTRY_BYTES;
         self.bytes += bytes;
         self.bytes -= self.entries.put(key, (value.clone(), bytes)).map_or(0, |(_, bytes)| bytes);
-        while self.bytes > self.budget
+        while self.bytes.max(self.entries.len() * BYTES_PER_ENTRY) > self.budget
             && let Some((_, (_, bytes))) = self.entries.pop_lru()
         {
             self.bytes -= bytes;

@@ -140,8 +140,8 @@ fn resident() -> String {
 
 fn memory(tokenizer: &Tokenizer, rng: &mut Rng) -> Result<()> {
     let compiler = Compiler::new(tokenizer.vocabulary.clone());
-    print!("resident MiB after each 2,000 different schemas, with the default caches:");
-    for number in 1..=10_000 {
+    print!("resident MiB (and the vocabulary's share) after each 10,000 different schemas:");
+    for number in 1..=40_000 {
         let schema = format!(
             r#"{{"properties":{{"key_{number}":{{"type":"string","maxLength":{}}},"code":{{"type":"string","pattern":"^{number}-[a-z]+$"}}}}}}"#,
             60 + number % 500
@@ -154,19 +154,19 @@ fn memory(tokenizer: &Tokenizer, rng: &mut Rng) -> Result<()> {
             &compiler.compile(&Grammar::from_json_schema(&schema)?)?,
             &Instance::new(tokenizer, &text, true).tokens,
         )?;
-        if number % 2000 == 0 {
-            print!(" {}", resident());
+        if number % 10_000 == 0 {
+            print!(" {} ({})", resident(), compiler.memory_bytes() >> 20);
         }
     }
-    print!("\nresident MiB after each 250,000 steps in a counted string, where no state repeats:");
+    print!("\nresident MiB after each 500,000 steps in a counted string, where no state repeats:");
     let grammar = compiler
         .compile(&Grammar::from_json_schema(r#"{"type":"string","maxLength":100000000}"#)?)?;
     let (mut matcher, mut mask) = (grammar.matcher_after("\"")?, vec![0; grammar.mask_words()]);
     let words = tokenizer.environment.tokenize(&workloads::prose(rng, 1000));
-    for (step, &token) in (1..=1_000_000).zip(words.iter().cycle()) {
+    for (step, &token) in (1..=3_000_000).zip(words.iter().cycle()) {
         matcher.fill_mask(&mut mask)?;
         matcher.accept(token)?;
-        if step % 250_000 == 0 {
+        if step % 500_000 == 0 {
             print!(" {}", resident());
         }
     }
