@@ -12,7 +12,8 @@ const LARGEST_PACKAGE: u64 = 512 << 10;
 
 pub fn check(shell: &Shell) -> Result<()> {
     let (root, packages) = (shell.current_dir(), workspace::published(shell)?);
-    let selected = packages.iter().map(|package| format!("--package={}", package.name));
+    let selected =
+        &Vec::from_iter(packages.iter().map(|package| format!("--package={}", package.name)));
     cmd!(shell, "cargo package --no-verify --target-dir target {selected...}").run()?;
 
     let (outside, folder) = (shell.clone(), shell.create_temp_dir()?);
@@ -63,6 +64,8 @@ pub fn check(shell: &Shell) -> Result<()> {
             .context("the command is not published")?,
     );
     cmd!(outside, "cargo install --root packaged --path {cli} {patched}").run()?;
+    // Cargo would take this checkout's own build for the clone's.
+    cmd!(shell, "cargo clean --release {selected...}").run()?;
     cmd!(outside, "cargo install --root cloned --locked --git {url} {CLI}").run()?;
     ["packaged", "cloned"]
         .into_iter()
