@@ -1,11 +1,17 @@
 //! The formula of each keyword.
 
+mod constants;
+mod objects;
+mod table;
+
+pub(super) use self::table::Keyword;
+use self::table::keyword;
 use super::Schema;
 use super::decimal::{Decimal, MOST_DIGITS};
 use super::document::{Documents, Value, ValueId};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
-    STRING, Scalar,
+    STRING,
 };
 use super::references::{Draft, Scope};
 use crate::Error;
@@ -14,103 +20,6 @@ use crate::Error;
 const LARGEST_MODULUS: u32 = 200_000;
 /// The keys under which model APIs wrap a schema.
 const WRAPPERS: [&str; 5] = ["schema", "json_schema", "input_schema", "parameters", "function"];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Keyword {
-    Ref,
-    Type,
-    Enum,
-    Const,
-    AllOf,
-    AnyOf,
-    OneOf,
-    Not,
-    If,
-    Bound {
-        is_lower: bool,
-        is_exclusive: bool,
-    },
-    MultipleOf,
-    Count {
-        of: u8,
-        is_lower: bool,
-    },
-    Pattern,
-    Format,
-    PrefixItems,
-    Items,
-    AdditionalItems,
-    Contains,
-    UniqueItems,
-    UnevaluatedItems,
-    Properties,
-    PatternProperties,
-    AdditionalProperties,
-    PropertyNames,
-    Required,
-    Dependencies,
-    UnevaluatedProperties,
-    /// An annotation, or a keyword that another one reads.
-    Passive,
-}
-
-/// A keyword, and the first and last drafts that have it.
-fn keyword(name: &str) -> Option<(Keyword, Draft, Draft)> {
-    use Draft::{Four, Of2019, Of2020, Seven, Six, Undeclared};
-    let since = |draft, keyword| Some((keyword, draft, Undeclared));
-    let bound = |is_lower, is_exclusive| since(Four, Keyword::Bound { is_lower, is_exclusive });
-    let count = |of, is_lower| since(Four, Keyword::Count { of, is_lower });
-    match name {
-        "$ref" => since(Four, Keyword::Ref),
-        "$recursiveRef" => Some((Keyword::Ref, Of2019, Of2019)),
-        "$dynamicRef" => since(Of2020, Keyword::Ref),
-        "type" => since(Four, Keyword::Type),
-        "enum" => since(Four, Keyword::Enum),
-        "const" => since(Six, Keyword::Const),
-        "allOf" => since(Four, Keyword::AllOf),
-        "anyOf" => since(Four, Keyword::AnyOf),
-        "oneOf" => since(Four, Keyword::OneOf),
-        "not" => since(Four, Keyword::Not),
-        "if" => since(Seven, Keyword::If),
-        "minimum" => bound(true, false),
-        "maximum" => bound(false, false),
-        "exclusiveMinimum" => bound(true, true),
-        "exclusiveMaximum" => bound(false, true),
-        "multipleOf" => since(Four, Keyword::MultipleOf),
-        "minLength" => count(STRING, true),
-        "maxLength" => count(STRING, false),
-        "minItems" => count(ARRAY, true),
-        "maxItems" => count(ARRAY, false),
-        "minProperties" => count(OBJECT, true),
-        "maxProperties" => count(OBJECT, false),
-        "pattern" => since(Four, Keyword::Pattern),
-        "format" => since(Four, Keyword::Format),
-        "prefixItems" => since(Of2020, Keyword::PrefixItems),
-        "items" => since(Four, Keyword::Items),
-        "additionalItems" => since(Four, Keyword::AdditionalItems),
-        "contains" => since(Six, Keyword::Contains),
-        "uniqueItems" => since(Four, Keyword::UniqueItems),
-        "unevaluatedItems" => since(Of2019, Keyword::UnevaluatedItems),
-        "properties" => since(Four, Keyword::Properties),
-        "patternProperties" => since(Four, Keyword::PatternProperties),
-        "additionalProperties" => since(Four, Keyword::AdditionalProperties),
-        "propertyNames" => since(Six, Keyword::PropertyNames),
-        "required" => since(Four, Keyword::Required),
-        "dependencies" => since(Four, Keyword::Dependencies),
-        "dependentRequired" | "dependentSchemas" => since(Of2019, Keyword::Dependencies),
-        "unevaluatedProperties" => since(Of2019, Keyword::UnevaluatedProperties),
-        "then" | "else" => since(Seven, Keyword::Passive),
-        "minContains" | "maxContains" => since(Of2019, Keyword::Passive),
-        "nullable" => since(Undeclared, Keyword::Passive),
-        "$schema" | "$id" | "id" | "$anchor" | "$dynamicAnchor" | "$recursiveAnchor"
-        | "$vocabulary" | "$comment" | "$defs" | "definitions" | "title" | "description"
-        | "default" | "examples" | "example" | "deprecated" | "readOnly" | "writeOnly"
-        | "contentEncoding" | "contentMediaType" | "contentSchema" | "discriminator" => {
-            since(Four, Keyword::Passive)
-        }
-        _ => None,
-    }
-}
 
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
@@ -400,60 +309,6 @@ impl Schema<'_> {
         Ok(self.formulas.and(parts))
     }
 
-    fn constants(&mut self, values: &[ValueId]) -> Result<Formula, Error> {
-        let (mut scalars, mut alternatives) = (Vec::new(), Vec::new());
-        for &value in values {
-            match self.documents.get(value) {
-                Value::Null => scalars.push(Scalar::Null),
-                Value::Bool(value) => scalars.push(Scalar::Bool(value)),
-                Value::Number(_) => scalars.push(Scalar::Number(self.number(value)?)),
-                Value::String(text) => scalars.push(Scalar::String(text.into())),
-                Value::Array => alternatives.push(self.constant_array(value)?),
-                Value::Object => alternatives.push(self.constant_object(value)?),
-            }
-        }
-        alternatives.push(self.formulas.one_of_values(scalars));
-        Ok(self.formulas.or(alternatives))
-    }
-
-    fn constant_array(&mut self, value: ValueId) -> Result<Formula, Error> {
-        let items = self.list(value)?;
-        let length = items.len() as u32;
-        let mut parts = vec![
-            self.formulas.add(Node::Types(ARRAY)),
-            self.formulas.array(ArrayRule::Count(length, Some(length))),
-        ];
-        for (index, item) in (0..).zip(items) {
-            parts.push(
-                self.constants(&[item])
-                    .map(|item| self.formulas.array(ArrayRule::Item(index, item)))?,
-            );
-        }
-        Ok(self.formulas.and(parts))
-    }
-
-    fn constant_object(&mut self, value: ValueId) -> Result<Formula, Error> {
-        let (keys, values): (Vec<Key>, Vec<ValueId>) = self.named(value)?.into_iter().unzip();
-        let properties = keys
-            .iter()
-            .zip(values)
-            .map(|(&key, value)| Ok((key, self.constants(&[value])?)))
-            .collect::<Result<_, Error>>()?;
-        let others = self.formulas.other_keys(keys.iter().copied());
-        let rules = [
-            ObjectRule::Properties(properties),
-            ObjectRule::Required(keys.into()),
-            ObjectRule::Each(others, Formula::FALSE),
-        ];
-        let parts: Vec<Formula> = rules
-            .map(Node::Object)
-            .into_iter()
-            .chain([Node::Types(OBJECT)])
-            .map(|node| self.formulas.add(node))
-            .collect();
-        Ok(self.formulas.and(parts))
-    }
-
     /// Halving the list keeps the formula near its size, where negating all the other branches in
     /// each branch would square it.
     fn exactly_one(&mut self, keyword: ValueId, branches: &[Formula]) -> Result<Formula, Error> {
@@ -550,104 +405,5 @@ impl Schema<'_> {
             (count("minContains").transpose()?.unwrap_or(1), count("maxContains").transpose()?);
         let items = self.subschema(value, site.scope);
         Ok(self.formulas.array(ArrayRule::Contains(Contains { from: 0, items, min, max })))
-    }
-
-    /// The keys of each of `patternProperties`, with its subschema.
-    pub(super) fn key_patterns(
-        &mut self,
-        value: ValueId,
-    ) -> Result<Vec<(Formula, ValueId)>, Error> {
-        let patterns = self.named(value)?.into_iter();
-        patterns
-            .map(|(key, value)| Ok((self.pattern(&self.formulas.name(key).clone(), value)?, value)))
-            .collect()
-    }
-
-    fn additional_keys(&mut self, site: Site) -> Result<Formula, Error> {
-        let declared = self
-            .documents
-            .member(site.schema, "properties")
-            .map_or(Ok(Vec::new()), |value| self.named(value))?;
-        let mut parts = vec![self.formulas.other_keys(declared.into_iter().map(|(key, _)| key))];
-        if let Some(patterns) = self.documents.member(site.schema, "patternProperties") {
-            parts.extend(
-                self.key_patterns(patterns)?.into_iter().map(|(keys, _)| self.formulas.not(keys)),
-            );
-        }
-        Ok(self.formulas.and(parts))
-    }
-
-    /// The values of these keys are in a subschema, which thereby asks for them.
-    pub(super) fn each(&mut self, site: Site, keys: Formula, subschema: ValueId) -> Formula {
-        match self.subschema(subschema, site.scope) {
-            Formula::TRUE => self.invite(keys),
-            Formula::FALSE => self.formulas.object(ObjectRule::Each(keys, Formula::FALSE)),
-            values => {
-                let rules =
-                    [self.formulas.object(ObjectRule::Each(keys, values)), self.invite(keys)];
-                self.formulas.and(rules)
-            }
-        }
-    }
-
-    fn invite(&mut self, keys: Formula) -> Formula {
-        if self.reader.strict_objects {
-            self.formulas.object(ObjectRule::Invites(keys))
-        } else {
-            Formula::TRUE
-        }
-    }
-
-    fn required_keys(&mut self, value: ValueId) -> Result<Vec<Key>, Error> {
-        let mut keys = Vec::new();
-        for name in self.list(value)? {
-            let Some(name) = self.documents.string(name) else {
-                return Err(self.malformed(name, "an array of strings"));
-            };
-            let key = self.formulas.key(name);
-            self.formulas.set_requirement(key, value);
-            keys.push(key);
-        }
-        Ok(keys)
-    }
-
-    fn required(&mut self, value: ValueId) -> Result<Formula, Error> {
-        let keys = self.required_keys(value)?;
-        Ok(if keys.is_empty() {
-            Formula::TRUE
-        } else {
-            self.formulas.object(ObjectRule::Required(keys.into()))
-        })
-    }
-
-    /// The objects that have a key.
-    pub(super) fn has_key(&mut self, key: Key) -> Formula {
-        let parts = [
-            self.formulas.add(Node::Types(OBJECT)),
-            self.formulas.object(ObjectRule::Required([key].into())),
-        ];
-        self.formulas.and(parts)
-    }
-
-    /// The values that are in `then` if they have a key.
-    pub(super) fn with_key(&mut self, key: Key, then: Formula) -> Formula {
-        let present = self.has_key(key);
-        self.formulas.when(present, then, Formula::TRUE)
-    }
-
-    fn dependencies(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
-        let mut parts = Vec::new();
-        for (key, dependency) in self.named(value)? {
-            let part = if self.documents.get(dependency) == Value::Array {
-                let keys = self.required_keys(dependency)?;
-                self.formulas.object(ObjectRule::Needs(key, keys.into()))
-            } else {
-                let then = self.subschema(dependency, site.scope);
-                self.with_key(key, then)
-            };
-            self.formulas.set_origin(part, value);
-            parts.push(part);
-        }
-        Ok(self.formulas.and(parts))
     }
 }

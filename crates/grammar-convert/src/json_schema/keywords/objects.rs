@@ -1,0 +1,113 @@
+//! The keywords about an object's keys.
+
+use super::Site;
+use crate::Error;
+use crate::json_schema::Schema;
+use crate::json_schema::document::{Value, ValueId};
+use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule};
+
+impl Schema<'_> {
+    /// The keys of each of `patternProperties`, with its subschema.
+    pub(in crate::json_schema) fn key_patterns(
+        &mut self,
+        value: ValueId,
+    ) -> Result<Vec<(Formula, ValueId)>, Error> {
+        let patterns = self.named(value)?.into_iter();
+        patterns
+            .map(|(key, value)| Ok((self.pattern(&self.formulas.name(key).clone(), value)?, value)))
+            .collect()
+    }
+
+    pub(super) fn additional_keys(&mut self, site: Site) -> Result<Formula, Error> {
+        let declared = self
+            .documents
+            .member(site.schema, "properties")
+            .map_or(Ok(Vec::new()), |value| self.named(value))?;
+        let mut parts = vec![self.formulas.other_keys(declared.into_iter().map(|(key, _)| key))];
+        if let Some(patterns) = self.documents.member(site.schema, "patternProperties") {
+            parts.extend(
+                self.key_patterns(patterns)?.into_iter().map(|(keys, _)| self.formulas.not(keys)),
+            );
+        }
+        Ok(self.formulas.and(parts))
+    }
+
+    /// The values of these keys are in a subschema, which thereby asks for them.
+    pub(in crate::json_schema) fn each(
+        &mut self,
+        site: Site,
+        keys: Formula,
+        subschema: ValueId,
+    ) -> Formula {
+        match self.subschema(subschema, site.scope) {
+            Formula::TRUE => self.invite(keys),
+            Formula::FALSE => self.formulas.object(ObjectRule::Each(keys, Formula::FALSE)),
+            values => {
+                let rules =
+                    [self.formulas.object(ObjectRule::Each(keys, values)), self.invite(keys)];
+                self.formulas.and(rules)
+            }
+        }
+    }
+
+    pub(super) fn invite(&mut self, keys: Formula) -> Formula {
+        if self.reader.strict_objects {
+            self.formulas.object(ObjectRule::Invites(keys))
+        } else {
+            Formula::TRUE
+        }
+    }
+
+    fn required_keys(&mut self, value: ValueId) -> Result<Vec<Key>, Error> {
+        let mut keys = Vec::new();
+        for name in self.list(value)? {
+            let Some(name) = self.documents.string(name) else {
+                return Err(self.malformed(name, "an array of strings"));
+            };
+            let key = self.formulas.key(name);
+            self.formulas.set_requirement(key, value);
+            keys.push(key);
+        }
+        Ok(keys)
+    }
+
+    pub(super) fn required(&mut self, value: ValueId) -> Result<Formula, Error> {
+        let keys = self.required_keys(value)?;
+        Ok(if keys.is_empty() {
+            Formula::TRUE
+        } else {
+            self.formulas.object(ObjectRule::Required(keys.into()))
+        })
+    }
+
+    /// The objects that have a key.
+    pub(in crate::json_schema) fn has_key(&mut self, key: Key) -> Formula {
+        let parts = [
+            self.formulas.add(Node::Types(OBJECT)),
+            self.formulas.object(ObjectRule::Required([key].into())),
+        ];
+        self.formulas.and(parts)
+    }
+
+    /// The values that are in `then` if they have a key.
+    pub(in crate::json_schema) fn with_key(&mut self, key: Key, then: Formula) -> Formula {
+        let present = self.has_key(key);
+        self.formulas.when(present, then, Formula::TRUE)
+    }
+
+    pub(super) fn dependencies(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
+        let mut parts = Vec::new();
+        for (key, dependency) in self.named(value)? {
+            let part = if self.documents.get(dependency) == Value::Array {
+                let keys = self.required_keys(dependency)?;
+                self.formulas.object(ObjectRule::Needs(key, keys.into()))
+            } else {
+                let then = self.subschema(dependency, site.scope);
+                self.with_key(key, then)
+            };
+            self.formulas.set_origin(part, value);
+            parts.push(part);
+        }
+        Ok(self.formulas.and(parts))
+    }
+}
