@@ -5,10 +5,24 @@ use std::arch::x86_64::*;
 use super::portable;
 use crate::Logit;
 
+/// A large batch comes from memory, and the CPU's own prefetching stops at the end of each page.
+const PREFETCH_BYTES: usize = 4096;
+
+#[inline]
+#[target_feature(enable = "sse")]
+fn prefetch_beyond<L>(block: &[L; 32]) {
+    for line in (0..size_of_val(block)).step_by(64) {
+        _mm_prefetch::<_MM_HINT_T0>(
+            block.as_ptr().cast::<i8>().wrapping_add(PREFETCH_BYTES + line),
+        );
+    }
+}
+
 #[target_feature(enable = "avx512f,avx512bw")]
 pub fn apply_avx512<L: Logit>(words: &[i32], blocks: &mut [[L; 32]]) {
     let fill = L::DISALLOWED.high_bits();
     for (&word, block) in words.iter().zip(blocks) {
+        prefetch_beyond(block);
         for part in 0..size_of_val(block) / 64 {
             let at = block.as_mut_ptr().cast::<__m512i>().wrapping_add(part);
             // SAFETY: these 64 bytes are inside the block, and need no alignment.
@@ -35,6 +49,7 @@ pub fn apply_avx2<L: Logit>(words: &[i32], blocks: &mut [[L; 32]]) {
     let low_bits16 = _mm_setr_epi16(1, 2, 4, 8, 16, 32, 64, 128);
     let bits16 = _mm256_setr_m128i(low_bits16, _mm_slli_epi16::<8>(low_bits16));
     for (&word, block) in words.iter().zip(blocks) {
+        prefetch_beyond(block);
         for part in 0..size_of_val(block) / 32 {
             let (is_allowed, fill) = if size_of::<L>() == 4 {
                 let set = _mm256_and_si256(_mm256_set1_epi32(word >> (part * 8)), bits32);
