@@ -11,6 +11,7 @@ use super::{Schema, formats, pattern};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
 use crate::terms::TermId;
+use crate::work::size;
 
 /// Where a set is known only roughly, which side of it to take. Negation swaps them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +43,7 @@ impl Schema<'_> {
         }
         let pattern::Parsed { language, work, doubt } =
             pattern::parse(source, self.reader).map_err(|error| self.place(error, keyword))?;
-        self.spend(work + tree_size(&language))?;
+        self.spend(work + size(&language))?;
         if let Some(doubt) = doubt {
             self.warn(
                 keyword,
@@ -270,7 +271,7 @@ impl Schema<'_> {
             &Node::Not(inner) => return self.language(inner, json_type, !holds, leaf),
             node => {
                 let language = leaf(self, node, holds);
-                return self.spend(tree_size(&language)).map(|()| language);
+                return self.spend(size(&language)).map(|()| language);
             }
         };
         self.spend(list.len())?;
@@ -396,8 +397,4 @@ fn intersection(parts: Vec<Expr>) -> Expr {
             .into_iter()
             .chain([length(lengths.0, lengths.1), Expr::choice(excluded).complement()]),
     )
-}
-
-pub(super) fn tree_size(expr: &Expr) -> usize {
-    1 + expr.children().map(tree_size).sum::<usize>()
 }
