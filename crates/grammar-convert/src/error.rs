@@ -30,6 +30,7 @@ struct Report {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Place {
+    offset: usize,
     line: usize,
     column: usize,
     before: String,
@@ -70,6 +71,7 @@ impl Error {
         let visible = |c: char| if c.is_control() { ' ' } else { c };
         let line_tail = tail.lines().next().unwrap_or_default();
         self.0.place = Some(Place {
+            offset,
             line: head.matches('\n').count() + 1,
             column: column + 1,
             before: line_head.chars().skip(column.saturating_sub(EXCERPT)).map(visible).collect(),
@@ -86,6 +88,17 @@ impl Error {
     pub(crate) fn with_pointer(mut self, pointer: String) -> Self {
         self.0.pointer = Some(pointer);
         self
+    }
+
+    /// Says which part of a larger grammar it is about.
+    pub(crate) fn about(mut self, subject: &str) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
+    /// The byte of the source that it is placed at.
+    pub(crate) fn offset(&self) -> Option<usize> {
+        self.0.place.as_ref().map(|place| place.offset)
     }
 
     /// The kind of cause.
@@ -120,7 +133,7 @@ impl fmt::Display for Report {
         if let Some(pointer) = &self.pointer {
             write!(f, " (at {pointer})")?;
         }
-        if let Some(Place { line, column, before, after }) = &self.place {
+        if let Some(Place { line, column, before, after, .. }) = &self.place {
             let margin = " ".repeat(line.to_string().len());
             let indent = " ".repeat(before.chars().count());
             write!(f, "\n{margin}--> line {line}, column {column}")?;
@@ -143,6 +156,11 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// Says which part of a larger grammar it is about.
+    pub(crate) fn about(self, subject: &str) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
+    }
+
     /// The JSON pointer of the keyword.
     pub fn pointer(&self) -> &str {
         &self.pointer

@@ -1,19 +1,32 @@
 //! The grammar that every syntax is read into.
 
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
-use crate::ir::{Expr, Rule, RuleId};
+use rustc_hash::FxBuildHasher;
+
+use crate::ir::{Expr, MarkerNames, Rule, RuleId};
 use crate::{Error, Warning};
 
 /// A language of texts, read from any syntax. Cloning is cheap.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Grammar(Arc<Parts>);
+#[derive(Clone, Debug)]
+pub struct Grammar(Arc<Shared>);
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Parts {
-    rules: Vec<Rule>,
-    start: RuleId,
-    warnings: Vec<Warning>,
+#[derive(Debug)]
+struct Shared {
+    contents: Contents,
+    /// A tool's grammar is looked up again with each request that offers the tool.
+    hash: OnceLock<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Contents {
+    pub rules: Vec<Rule>,
+    pub start: RuleId,
+    /// The grammars that `Expr::Part` stands for. They have no parts of their own.
+    pub parts: Vec<Grammar>,
+    pub markers: MarkerNames,
+    pub warnings: Vec<Warning>,
 }
 
 impl Grammar {
@@ -32,7 +45,30 @@ impl Grammar {
 
     /// What was read as an annotation or narrowed.
     pub fn warnings(&self) -> &[Warning] {
-        &self.0.warnings
+        &self.0.contents.warnings
+    }
+
+    /// The same grammar, in which the tokens of these names are markers and never text.
+    ///
+    /// Use it for tokens that the server's parser cuts at, such as Qwen's `</think>`, when the
+    /// grammar does not mention them. Their text can still be written in smaller tokens.
+    ///
+    /// ```
+    /// use grammar_convert::Grammar;
+    ///
+    /// let string = Grammar::from_json_schema(r#"{"type": "string"}"#)?;
+    /// let grammar = string.with_marker_tokens(["<think>", "</think>"]);
+    /// # Ok::<(), grammar_convert::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_marker_tokens(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let mut contents = self.0.contents.clone();
+        contents.markers.tokens.extend(names.into_iter().map(Into::into));
+        Self::new(contents)
+    }
+
+    pub(crate) fn new(contents: Contents) -> Self {
+        Self(Arc::new(Shared { contents, hash: OnceLock::new() }))
     }
 
     #[doc(hidden)]
@@ -41,16 +77,65 @@ impl Grammar {
     }
 
     pub(crate) fn with_warnings(rules: Vec<Rule>, start: RuleId, warnings: Vec<Warning>) -> Self {
-        Self(Arc::new(Parts { rules, start, warnings }))
+        let (parts, markers) = Default::default();
+        Self::new(Contents { rules, start, parts, markers, warnings })
+    }
+
+    /// The same language, with the rules of the parts among its own.
+    pub(crate) fn flattened(&self) -> Self {
+        if self.parts().is_empty() {
+            return self.clone();
+        }
+        let mut contents = self.0.contents.clone();
+        let mut starts = Vec::new();
+        for part in std::mem::take(&mut contents.parts) {
+            let offset = contents.rules.len();
+            let mut moved = |rule: RuleId| Expr::Rule(RuleId::new(offset + rule.index()));
+            for rule in part.rules() {
+                contents.rules.push(Rule { body: rule.body.map_rules(&mut moved), ..rule.clone() });
+            }
+            starts.push(moved(part.start()));
+        }
+        for rule in &mut contents.rules[..self.rules().len()] {
+            rule.body = rule.body.map_leaves(&mut |leaf| match *leaf {
+                Expr::Part(index) => starts[index as usize].clone(),
+                _ => leaf.clone(),
+            });
+        }
+        Self::new(contents)
     }
 
     #[doc(hidden)]
     pub fn rules(&self) -> &[Rule] {
-        &self.0.rules
+        &self.0.contents.rules
     }
 
     #[doc(hidden)]
     pub fn start(&self) -> RuleId {
-        self.0.start
+        self.0.contents.start
+    }
+
+    #[doc(hidden)]
+    pub fn parts(&self) -> &[Self] {
+        &self.0.contents.parts
+    }
+
+    #[doc(hidden)]
+    pub fn marker_names(&self) -> &MarkerNames {
+        &self.0.contents.markers
+    }
+}
+
+impl PartialEq for Grammar {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0.contents == other.0.contents
+    }
+}
+
+impl Eq for Grammar {}
+
+impl Hash for Grammar {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(*self.0.hash.get_or_init(|| FxBuildHasher.hash_one(&self.0.contents)));
     }
 }

@@ -3,6 +3,7 @@
 mod automaton;
 mod compose;
 mod error;
+mod free_text;
 mod gbnf;
 mod grammar;
 mod json_schema;
@@ -13,6 +14,8 @@ mod reachable;
 mod reader;
 mod regex;
 mod scanner;
+mod structural_tag;
+mod style;
 mod syntax;
 mod undefined;
 mod vllm;
@@ -25,9 +28,10 @@ pub mod ir;
 #[doc(hidden)]
 pub mod terms;
 
-pub use compose::{CallCount, Marker, Tool};
+pub use compose::{CallCount, Format, Marker, Reasoning, Tool, ToolCalls, ToolChoice};
 pub use error::{Error, ErrorKind, Warning};
 pub use grammar::Grammar;
 pub use print::{Dialect, Printer};
 pub use reader::{Reader, Syntax, Whitespace};
+pub use style::Style;
 pub use vllm::{choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark};

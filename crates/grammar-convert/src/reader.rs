@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Error, Grammar};
+use crate::work::Work;
+use crate::{Error, Grammar, Style};
 
 /// A way to write a grammar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +18,8 @@ pub enum Syntax {
     Regex,
     /// JSON Schema, drafts 4 to 2020-12.
     JsonSchema,
+    /// xgrammar's structural tags, in which servers describe tool calls.
+    StructuralTag,
 }
 
 /// The whitespace between the parts of a JSON document.
@@ -35,6 +38,13 @@ pub enum Whitespace {
         /// After a key: a colon with any whitespace around it.
         key: String,
     },
+    /// Up to this many spaces, tabs and line breaks, in any order.
+    AtMost(u32),
+}
+
+impl Whitespace {
+    /// The longest run of whitespace in a structural tag or an XML style that sets no limit.
+    pub(crate) const USUAL_RUN: u32 = 64;
 }
 
 type Resolver = Arc<dyn Fn(&str) -> Result<String, String> + Send + Sync>;
@@ -49,9 +59,26 @@ pub struct Reader {
     pub(crate) any_order: bool,
     pub(crate) strict_objects: bool,
     pub(crate) plain_integers: bool,
+    pub(crate) style: Style,
+    pub(crate) marker_tokens: Vec<String>,
+    /// What no string or key of a schema may hold.
+    pub(crate) excluded: Vec<String>,
+    /// Whether a schema gets the rest of xgrammar's strictness: types follow from keywords, a tuple
+    /// has no further items, and undeclared keys come last.
+    pub(crate) is_in_tag: bool,
     pub(crate) max_bytes: usize,
     pub(crate) max_nesting: usize,
     pub(crate) max_work: u64,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Options {
+    syntax: Option<Syntax>,
+    whitespace: Whitespace,
+    style: Style,
+    flags: [bool; 4],
+    texts: [Vec<String>; 2],
+    limits: (usize, usize, u64),
 }
 
 impl Default for Reader {
@@ -63,6 +90,10 @@ impl Default for Reader {
             any_order: false,
             strict_objects: false,
             plain_integers: false,
+            style: Style::Json,
+            marker_tokens: Vec::new(),
+            excluded: Vec::new(),
+            is_in_tag: false,
             max_bytes: 16 << 20,
             max_nesting: 256,
             max_work: 10_000_000,
@@ -117,6 +148,18 @@ impl Reader {
         self
     }
 
+    /// JSON Schema: writes values in a model's notation for tool calls instead of JSON.
+    pub fn style(mut self, style: Style) -> Self {
+        self.style = style;
+        self
+    }
+
+    /// Applies [`Grammar::with_marker_tokens`] to each grammar that is read.
+    pub fn marker_tokens(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.marker_tokens = names.into_iter().map(Into::into).collect();
+        self
+    }
+
     /// The size limit of a grammar or schema. The default is 16 MiB.
     pub fn max_bytes(mut self, bytes: usize) -> Self {
         self.max_bytes = bytes;
@@ -140,15 +183,54 @@ impl Reader {
     /// # Errors
     /// When the text is not a grammar, uses what cannot be enforced, or passes a limit.
     pub fn read(&self, text: &str) -> Result<Grammar, Error> {
+        // Reading a large text once is not an explosion, so its size adds to the work allowed.
+        let work = &mut Work::new(self.max_work.saturating_add(text.len() as u64));
+        let grammar = self.read_within(text, work)?;
+        Ok(match *self.marker_tokens {
+            [] => grammar,
+            _ => grammar.with_marker_tokens(&self.marker_tokens),
+        })
+    }
+
+    /// Reads a grammar with an allowance of work, which it may share with the text around it.
+    pub(crate) fn read_within(&self, text: &str, work: &mut Work) -> Result<Grammar, Error> {
         let text = self.admit(text)?;
         let syntax = self.syntax.unwrap_or_else(|| Syntax::detect(text));
         let grammar = match syntax {
-            Syntax::Lark => crate::lark::read(self, text),
+            Syntax::Lark => crate::lark::read(self, text, work),
             Syntax::Gbnf => crate::gbnf::read(self, text),
-            Syntax::Regex => crate::regex::read(self, text),
-            Syntax::JsonSchema => crate::json_schema::read(self, text),
+            Syntax::Regex => crate::regex::read(self, text, work),
+            Syntax::JsonSchema => crate::json_schema::read(self, text, work),
+            Syntax::StructuralTag => crate::structural_tag::read(self, text, work),
         };
         grammar.map_err(|error| crate::syntax::hint_at_other(error, text, syntax))
+    }
+
+    /// All that decides how a text is read, unless there is a resolver.
+    pub(crate) fn options(&self) -> Option<Options> {
+        let Self {
+            syntax,
+            resolver,
+            whitespace,
+            any_order,
+            strict_objects,
+            plain_integers,
+            style,
+            marker_tokens,
+            excluded,
+            is_in_tag,
+            max_bytes,
+            max_nesting,
+            max_work,
+        } = self.clone();
+        resolver.is_none().then_some(Options {
+            syntax,
+            whitespace,
+            style,
+            flags: [any_order, strict_objects, plain_integers, is_in_tag],
+            texts: [marker_tokens, excluded],
+            limits: (max_bytes, max_nesting, max_work),
+        })
     }
 
     /// Checks the size of a source text and drops its byte order mark.

@@ -20,8 +20,9 @@ enum Opening {
 impl Syntax {
     /// The syntax that a text is most likely written in.
     ///
-    /// What begins like a JSON object, or is `true` or `false`, is a schema. `::=` rules are GBNF,
-    /// and Lark's rules or directives are Lark. Anything else is a regex.
+    /// What begins like a JSON object, or is `true` or `false`, is a schema, unless it has the type
+    /// or the fields of a structural tag. `::=` rules are GBNF, and Lark's rules or directives are
+    /// Lark. Anything else is a regex.
     ///
     /// ```
     /// use grammar_convert::Syntax;
@@ -33,6 +34,9 @@ impl Syntax {
     pub fn detect(text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').trim();
         let first = significant_lines(text).next().unwrap_or_default();
+        if text.starts_with('{') && crate::structural_tag::is_tag(text) {
+            return Self::StructuralTag;
+        }
         if first.starts_with('{') || matches!(text, "true" | "false") {
             return Self::JsonSchema;
         }
@@ -94,7 +98,10 @@ pub(crate) fn hint_at_other(error: Error, text: &str, read_as: Syntax) -> Error 
         detected if detected == read_as => error,
         Syntax::Gbnf => error.with_hint("this looks like GBNF"),
         Syntax::Lark => error.with_hint("this looks like Lark"),
+        // A tag with a mistake in it is no longer plainly one.
+        Syntax::JsonSchema if read_as == Syntax::StructuralTag => error,
         Syntax::JsonSchema => error.with_hint("this looks like JSON Schema"),
+        Syntax::StructuralTag => error.with_hint("this looks like a structural tag"),
         Syntax::Regex => error,
     }
 }
@@ -106,6 +113,7 @@ impl fmt::Display for Syntax {
             Self::Gbnf => "gbnf",
             Self::Regex => "regex",
             Self::JsonSchema => "json-schema",
+            Self::StructuralTag => "structural-tag",
         })
     }
 }
@@ -113,15 +121,16 @@ impl fmt::Display for Syntax {
 impl FromStr for Syntax {
     type Err = Error;
 
-    /// Reads `lark`, `gbnf` (or `ebnf`), `regex` or `json-schema`, in either case.
+    /// Reads `lark`, `gbnf` (or `ebnf`), `regex`, `json-schema` or `structural-tag`, in either case.
     fn from_str(name: &str) -> Result<Self, Error> {
         match name.to_ascii_lowercase().as_str() {
             "lark" => Ok(Self::Lark),
             "gbnf" | "ebnf" => Ok(Self::Gbnf),
             "regex" => Ok(Self::Regex),
             "json-schema" | "json_schema" => Ok(Self::JsonSchema),
+            "structural-tag" | "structural_tag" => Ok(Self::StructuralTag),
             _ => Err(Error::invalid(format!(
-                "unknown syntax `{name}`: expected lark, gbnf, regex or json-schema"
+                "unknown syntax `{name}`: expected lark, gbnf, regex, json-schema or structural-tag"
             ))),
         }
     }

@@ -12,6 +12,10 @@ impl Work {
         Self { left: steps }
     }
 
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
     pub fn spend(&mut self, steps: usize) -> Result<(), OutOfFuel> {
         let left = self.left.checked_sub(steps as u64);
         self.left = left.unwrap_or(0);

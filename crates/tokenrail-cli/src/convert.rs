@@ -18,7 +18,7 @@ use crate::schema_options::SchemaOptions;
 pub struct Args {
     /// A JSON Schema, Lark, GBNF or regex file, or - for stdin
     file: PathBuf,
-    /// lark, gbnf, regex or json-schema [default: detected]
+    /// lark, gbnf, regex, json-schema or structural-tag [default: detected]
     #[arg(long, value_name = "S")]
     from: Option<Syntax>,
     /// gbnf (llama.cpp), ebnf (xgrammar) or lark

@@ -30,7 +30,7 @@ pub struct Args {
     prompt: String,
     #[command(flatten)]
     constraint: Constraint,
-    /// The syntax of --grammar: lark, gbnf, regex or json-schema [default: detected]
+    /// The syntax of --grammar: lark, gbnf, regex, json-schema or structural-tag [default: detected]
     #[arg(long, value_name = "S", requires = "grammar")]
     syntax: Option<Syntax>,
     /// The same seed gives the same text [default: random]

@@ -1,6 +1,6 @@
 //! The options of every command that can be given a JSON Schema.
 
-use tokenrail::grammar_convert::{Reader, Whitespace};
+use tokenrail::grammar_convert::{Reader, Style, Whitespace};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Spacing {
@@ -31,6 +31,9 @@ pub struct SchemaOptions {
     /// Allow undeclared keys unless the schema forbids them (the default of the other commands)
     #[arg(long, alias = "no-strict")]
     no_strict_objects: bool,
+    /// Write values as a model's tool calls do: gemma, qwen_xml, glm_xml and so on
+    #[arg(long, default_value_t)]
+    style: Style,
 }
 
 impl SchemaOptions {
@@ -46,6 +49,10 @@ impl SchemaOptions {
             (_, Spacing::Flexible) => Whitespace::Flexible,
         };
         let is_strict = self.strict_objects || (is_strict_by_default && !self.no_strict_objects);
-        Reader::new().any_order(self.any_order).whitespace(whitespace).strict_objects(is_strict)
+        Reader::new()
+            .any_order(self.any_order)
+            .whitespace(whitespace)
+            .strict_objects(is_strict)
+            .style(self.style)
     }
 }

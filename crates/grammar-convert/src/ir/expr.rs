@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{CharSet, RuleId, Unordered};
 
 /// A language. The operands of `And`, `Not` and `JsonString` must be regular: no recursive rule, no
-/// `Token`, no `Unordered`.
+/// `Token`, `Unordered`, `Limited` or `Part`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     Literal(Arc<str>),
@@ -33,9 +33,16 @@ pub enum Expr {
     /// One token of the vocabulary, not its text.
     Token(Arc<TokenSet>),
     Unordered(Arc<Unordered>),
-    /// Matches no text. The matcher steps over it once this many tokens have been accepted, and
-    /// then drops every other way to go on.
-    TokenLimit(u32),
+    /// A fixed text that gives an output its structure. Unlike in a `Literal`, the name of a special
+    /// token in it may be written as that token.
+    Marker(Arc<str>),
+    /// Regular text that the matcher ends once it has taken this many tokens.
+    Limited {
+        text: Arc<Expr>,
+        max_tokens: u32,
+    },
+    /// The sentences of another grammar, by its index in `Grammar::parts`.
+    Part(u32),
 }
 
 /// The tokens with these names or ids or, when negated, every text token but those.
@@ -68,12 +75,12 @@ impl Expr {
         Self::Literal(text.into())
     }
 
-    pub fn range(low: char, high: char) -> Self {
-        Self::Class(CharSet::new([(low, high)]))
+    pub fn marker(text: &str) -> Self {
+        if text.is_empty() { Self::empty() } else { Self::Marker(text.into()) }
     }
 
-    pub fn token_named(name: &str) -> Self {
-        Self::Token(Arc::new(TokenSet { names: vec![name.to_owned()], ..TokenSet::default() }))
+    pub fn range(low: char, high: char) -> Self {
+        Self::Class(CharSet::new([(low, high)]))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -154,9 +161,10 @@ impl Expr {
     pub fn children(&self) -> impl Iterator<Item = &Self> {
         let (direct, members): (&[Self], &[_]) = match self {
             Self::Seq(list) | Self::Choice(list) | Self::And(list) => (list, &[]),
-            Self::Repeat { body, .. } | Self::Not(body) | Self::JsonString(body) => {
-                (std::slice::from_ref(&**body), &[])
-            }
+            Self::Repeat { body, .. }
+            | Self::Not(body)
+            | Self::JsonString(body)
+            | Self::Limited { text: body, .. } => (std::slice::from_ref(&**body), &[]),
             Self::Unordered(list) => (std::slice::from_ref(&list.separator), &list.members),
             _ => (&[], &[]),
         };
@@ -173,9 +181,19 @@ impl Expr {
 
     /// A copy with each mention of a rule replaced.
     pub fn map_rules(&self, replace: &mut impl FnMut(RuleId) -> Self) -> Self {
-        let mut map = |expr: &Self| expr.map_rules(replace);
-        match self {
+        self.map_leaves(&mut |leaf| match leaf {
             Self::Rule(rule) => replace(*rule),
+            _ => leaf.clone(),
+        })
+    }
+
+    /// A copy with each expression that has no operands replaced.
+    pub fn map_leaves(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
+        let mut map = |expr: &Self| expr.map_leaves(replace);
+        match self {
+            Self::Limited { text, max_tokens } => {
+                Self::Limited { text: Arc::new(map(text)), max_tokens: *max_tokens }
+            }
             Self::Seq(list) => Self::Seq(list.iter().map(map).collect()),
             Self::Choice(list) => Self::Choice(list.iter().map(map).collect()),
             Self::And(list) => Self::And(list.iter().map(map).collect()),
@@ -189,7 +207,7 @@ impl Expr {
                 members: list.members.iter().map(map).collect(),
                 schedule: list.schedule.clone(),
             })),
-            _ => self.clone(),
+            _ => replace(self),
         }
     }
 }

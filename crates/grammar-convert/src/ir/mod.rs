@@ -9,6 +9,9 @@ mod components;
 mod expr;
 mod unordered;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 pub use char_set::CharSet;
 pub use components::components;
 pub use expr::{Expr, TokenSet};
@@ -44,5 +47,21 @@ impl Rule {
 
     pub fn terminal(name: impl Into<String>, body: Expr) -> Self {
         Self { name: name.into(), body, is_terminal: true }
+    }
+}
+
+/// The markers of a grammar that none of its rules writes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct MarkerNames {
+    /// The texts that its free text may not hold.
+    pub excluded: BTreeSet<Arc<str>>,
+    /// The tokens that the caller has named as markers.
+    pub tokens: BTreeSet<String>,
+}
+
+impl MarkerNames {
+    pub(crate) fn add_all(&mut self, other: &Self) {
+        self.excluded.extend(other.excluded.iter().cloned());
+        self.tokens.extend(other.tokens.iter().cloned());
     }
 }

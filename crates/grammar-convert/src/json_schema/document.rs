@@ -5,14 +5,15 @@
 //! program that uses this crate.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use crate::{Error, Reader};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct ValueId(u32);
+pub(crate) struct ValueId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Value<'a> {
+pub(crate) enum Value<'a> {
     Null,
     Bool(bool),
     Number(&'a str),
@@ -40,6 +41,7 @@ struct Node {
     is_marked: bool,
     /// Whether its key comes again. The last counts, as in most parsers.
     is_replaced: bool,
+    /// For an array or object that was not parsed, its bytes in the source.
     text: Span,
     key: Span,
     parent: Option<ValueId>,
@@ -50,7 +52,7 @@ struct Node {
 }
 
 #[derive(Default)]
-pub(super) struct Documents {
+pub(crate) struct Documents {
     /// In pre-order.
     nodes: Vec<Node>,
     strings: String,
@@ -64,10 +66,24 @@ impl Documents {
     pub const FIRST: ValueId = ValueId(0);
 
     pub fn parse(&mut self, source: &str, reader: &Reader) -> Result<ValueId, Error> {
-        let root = ValueId(self.nodes.len() as u32);
         self.strings.reserve(source.len());
         self.nodes.reserve(source.len().min(1 << 20) / 24);
-        let mut parser = Parser { documents: self, source, at: 0, reader, members: Vec::new() };
+        self.parse_outline(source, reader, "schema", &|_| false)
+    }
+
+    /// Parses a document but for the arrays and objects under some keys, which it only finds the
+    /// ends of. Errors call the document `subject`.
+    pub fn parse_outline(
+        &mut self,
+        source: &str,
+        reader: &Reader,
+        subject: &str,
+        is_skipped: &dyn Fn(&str) -> bool,
+    ) -> Result<ValueId, Error> {
+        let root = ValueId(self.nodes.len() as u32);
+        let members = Vec::new();
+        let mut parser =
+            Parser { documents: self, source, at: 0, reader, subject, is_skipped, members };
         parser.value(None, (0, 0), None, 0)?;
         match parser.peek() {
             None => Ok(root),
@@ -97,6 +113,13 @@ impl Documents {
 
     pub fn string(&self, id: ValueId) -> Option<&str> {
         if let Value::String(text) = self.get(id) { Some(text) } else { None }
+    }
+
+    /// The bytes of the source that hold an array or object that was skipped.
+    pub fn unparsed(&self, id: ValueId) -> Option<Range<usize>> {
+        let Node { kind, text: (start, end), .. } = *self.node(id);
+        (matches!(kind, Kind::Array | Kind::Object) && start < end)
+            .then_some(start as usize..end as usize)
     }
 
     pub fn is_marked(&self, id: ValueId) -> bool {
@@ -172,6 +195,8 @@ struct Parser<'a> {
     source: &'a str,
     at: usize,
     reader: &'a Reader,
+    subject: &'a str,
+    is_skipped: &'a dyn Fn(&str) -> bool,
     /// Room to sort an object's members in.
     members: Vec<ValueId>,
 }
@@ -198,8 +223,9 @@ impl Parser<'_> {
     }
 
     fn expected(&self, what: &str) -> Error {
-        let error = Error::invalid(format!("the schema is not valid JSON: expected {what}"))
-            .at(self.source, self.at);
+        let error =
+            Error::invalid(format!("the {} is not valid JSON: expected {what}", self.subject))
+                .at(self.source, self.at);
         let follows_comma =
             self.source[..self.source.floor_char_boundary(self.at)].trim_end().ends_with(',');
         match self.rest().first() {
@@ -225,8 +251,8 @@ impl Parser<'_> {
         }
         let (index, offset) = (self.documents.nodes.len(), key_offset.unwrap_or(self.at) as u32);
         let (kind, text) = match first {
-            Some(b'{') => (Kind::Object, (0, 0)),
-            Some(b'[') => (Kind::Array, (0, 0)),
+            Some(b'{') => (Kind::Object, self.skip_container(key_offset.map(|_| key))),
+            Some(b'[') => (Kind::Array, self.skip_container(key_offset.map(|_| key))),
             Some(b'"') => (Kind::String, self.string()?),
             Some(b'-' | b'0'..=b'9') => (Kind::Number, self.number()?),
             _ => {
@@ -253,6 +279,7 @@ impl Parser<'_> {
             offset,
         });
         match kind {
+            _ if text != (0, 0) => {}
             Kind::Object => self.container(ValueId(index as u32), b'}', depth + 1)?,
             Kind::Array => self.container(ValueId(index as u32), b']', depth + 1)?,
             _ => {}
@@ -262,6 +289,17 @@ impl Parser<'_> {
             self.documents.mark_replaced(ValueId(index as u32), &mut self.members);
         }
         Ok(kind)
+    }
+
+    /// Steps over the array or object that starts here if its key is to be skipped, and returns its
+    /// bytes. One that does not end is left to the parser, which says what is wrong.
+    fn skip_container(&mut self, key: Option<Span>) -> Span {
+        let is_skipped = key.is_some_and(|key| (self.is_skipped)(self.documents.text(key)));
+        let Some(length) = is_skipped.then(|| container_length(self.rest())).flatten() else {
+            return (0, 0);
+        };
+        self.at += length;
+        ((self.at - length) as u32, self.at as u32)
     }
 
     fn container(&mut self, id: ValueId, close: u8, depth: usize) -> Result<(), Error> {
@@ -382,5 +420,27 @@ impl Parser<'_> {
             .and_then(Result::ok);
         self.at += 6 * c.map_or(1, char::len_utf16);
         Ok(c.unwrap_or(if first < 0xDC00 { '\u{D7FF}' } else { '\u{E000}' }))
+    }
+}
+
+/// The length of the array or object that `json` starts with, going by its brackets alone.
+fn container_length(json: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0usize);
+    loop {
+        match json.get(at)? {
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => return Some(at + 1),
+            b'}' | b']' => depth -= 1,
+            b'"' => loop {
+                at +=
+                    1 + json.get(at + 1..)?.iter().position(|byte| matches!(byte, b'"' | b'\\'))?;
+                if json[at] == b'"' {
+                    break;
+                }
+                at += 1;
+            },
+            _ => {}
+        }
+        at += 1;
     }
 }

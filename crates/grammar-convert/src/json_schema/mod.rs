@@ -6,7 +6,7 @@
 //! constraints before anything is approximated, so an approximation only ever loses documents.
 
 mod decimal;
-mod document;
+pub(crate) mod document;
 mod emit;
 mod evaluated;
 mod formats;
@@ -19,10 +19,12 @@ mod shapes;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::document::{Documents, ValueId};
+use self::document::{Documents, Value, ValueId};
 use self::formula::{Formula, Formulas};
 use self::references::References;
+use crate::ir::RuleId;
 use crate::terms::Terms;
+use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax, Warning};
 
 /// Past this many, annotations share one warning.
@@ -50,16 +52,22 @@ impl Grammar {
 }
 
 /// `text` has been through [`Reader::admit`].
-pub(crate) fn read(reader: &Reader, text: &str) -> Result<Grammar, Error> {
+pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Grammar, Error> {
     let mut documents = Documents::default();
     let root = documents.parse(text, reader)?;
+    let is_list =
+        |key| documents.member(root, key).is_some_and(|list| documents.get(list) == Value::Array);
+    if is_list("structures") && is_list("triggers") {
+        // As a schema it would allow any JSON.
+        return Err(Error::invalid("`structures` and `triggers` are not keywords of a schema"));
+    }
     let mut schema = Schema {
         reader,
         text,
         documents,
         references: References::default(),
         formulas: Formulas::new(),
-        terms: Terms::new(reader.max_work),
+        terms: Terms::new(work.left()),
         scalars: scalars::Memo::default(),
         void: FxHashMap::default(),
         depth: 0,
@@ -67,10 +75,10 @@ pub(crate) fn read(reader: &Reader, text: &str) -> Result<Grammar, Error> {
         warnings: Vec::new(),
         warned: FxHashSet::default(),
     };
-    // Reading a large schema once is not an explosion, so its size adds to the work allowed.
-    schema.terms.refuel(reader.max_work.saturating_add(text.len() as u64));
     let formula = schema.subschema(root, references::Scope::EMPTY);
-    emit::grammar(schema, formula)
+    let rules = emit::rules(&mut schema, formula)?;
+    work.spend((work.left() - schema.terms.fuel()) as usize).map_err(|_| schema.out_of_fuel())?;
+    Ok(Grammar::with_warnings(rules, RuleId::new(0), schema.warnings))
 }
 
 /// A schema that is being read, and all that is known of it.

@@ -41,7 +41,7 @@ pub(super) struct References {
 }
 
 impl Documents {
-    pub fn draft(&self, value: ValueId) -> Draft {
+    pub(super) fn draft(&self, value: ValueId) -> Draft {
         let drafts = [
             ("/draft-04/", Draft::Four),
             ("/draft-05/", Draft::Four),

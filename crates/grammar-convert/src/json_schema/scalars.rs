@@ -327,7 +327,7 @@ impl Schema<'_> {
         Ok(!self.has_sentence(&language)?)
     }
 
-    fn has_sentence(&mut self, language: &Expr) -> Result<bool, Error> {
+    pub(super) fn has_sentence(&mut self, language: &Expr) -> Result<bool, Error> {
         let term = self.terms.from_expr(language, &|_| None).unwrap_or(TermId::ANYTHING);
         self.terms.is_live(term).map_err(|_| self.out_of_fuel())
     }

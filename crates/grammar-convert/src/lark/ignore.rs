@@ -32,10 +32,9 @@ enum Share {
 }
 
 impl Gaps {
-    pub fn new(ignored: &[Expr], rules: &[Rule], fuel: u64) -> Result<Self, OutOfFuel> {
-        let work = &mut Work::new(fuel);
+    pub fn new(ignored: &[Expr], rules: &[Rule], work: &mut Work) -> Result<Self, OutOfFuel> {
         let mut gaps = Self {
-            terms: Terms::new(fuel),
+            terms: Terms::new(work.left()),
             rule_terms: FxHashMap::default(),
             forbidden: vec![(Expr::nothing(), TermId::NOTHING)],
             network: Network::default(),

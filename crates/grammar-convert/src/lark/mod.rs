@@ -15,6 +15,7 @@ mod python_regex;
 mod terminal;
 mod tree;
 
+use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax};
 
 impl Grammar {
@@ -30,6 +31,6 @@ impl Grammar {
     }
 }
 
-pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
-    lower::lower(reader, &load::load(reader, source)?)
+pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
+    lower::lower(reader, &load::load(reader, source)?, work)
 }

@@ -81,7 +81,8 @@ impl Expander<'_> {
                     )
                 })
             }
-            Expr::TokenLimit(_) => Err(Error::unsupported(
+            Expr::Marker(text) => Ok(Expr::Literal(text.clone())),
+            Expr::Limited { .. } => Err(Error::unsupported(
                 "a limit on the number of tokens cannot be printed: no dialect counts tokens",
             )),
             _ => try_rebuild(expr, |child| self.expr(child)),

@@ -95,6 +95,7 @@ impl Printer {
     /// # Errors
     /// As there.
     pub fn print(&self, grammar: &Grammar) -> Result<String, Error> {
+        let grammar = grammar.flattened();
         let start = grammar.start();
         let mut draft = self.plain(grammar.rules().to_vec(), &[start])?;
         draft.drop_unproductive();

@@ -20,14 +20,14 @@ impl Grammar {
     }
 }
 
-pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
-    let mut pattern = translate::parse(reader, source)?;
+pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
+    let mut pattern = translate::parse(reader, source, work)?;
     drop_anchors(&mut pattern, End::First);
     drop_anchors(&mut pattern, End::Last);
     let mut rules = vec![Rule::new("root", Expr::nothing())];
     rules[0].body = match pattern.plain() {
         Some(body) => body,
-        None => Dfa::of_pattern(&pattern, Semantics::AnyMatch, &mut Work::new(reader.max_work))
+        None => Dfa::of_pattern(&pattern, Semantics::AnyMatch, work)
             .map_err(|_| reader.too_much_work())?
             .network()
             .spell("state", &mut rules),

@@ -8,9 +8,10 @@ use regex_syntax::hir::{self, translate::TranslatorBuilder};
 
 use crate::ir::CharSet;
 use crate::pattern::{Neighbour, Pattern, chars_of};
+use crate::work::Work;
 use crate::{Error, Reader};
 
-pub(super) fn parse(reader: &Reader, source: &str) -> Result<Pattern, Error> {
+pub(super) fn parse(reader: &Reader, source: &str, work: &mut Work) -> Result<Pattern, Error> {
     // A group is up to four levels of the tree: itself, its repeat, a choice and a sequence.
     let levels = u32::try_from(reader.max_nesting.saturating_mul(4) + 8).unwrap_or(u32::MAX);
     let tree = ast::parse::ParserBuilder::new().nest_limit(levels).build().parse(source);
@@ -27,7 +28,7 @@ pub(super) fn parse(reader: &Reader, source: &str) -> Result<Pattern, Error> {
         };
         cause.at(source, error.span().start.offset)
     })?;
-    Translator { reader, source, flags: Flags::default(), work: 0 }.pattern(&tree, 0)
+    Translator { reader, source, flags: Flags::default(), work }.pattern(&tree, 0)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -58,7 +59,7 @@ struct Translator<'s> {
     reader: &'s Reader,
     source: &'s str,
     flags: Flags,
-    work: u64,
+    work: &'s mut Work,
 }
 
 impl Translator<'_> {
@@ -255,8 +256,7 @@ impl Translator<'_> {
     }
 
     fn spend(&mut self, steps: u64, span: &ast::Span) -> Result<(), Error> {
-        self.work += steps;
-        if self.work > self.reader.max_work {
+        if self.work.spend(steps as usize).is_err() {
             return Err(self.reader.too_much_work().at(self.source, span.start.offset));
         }
         Ok(())

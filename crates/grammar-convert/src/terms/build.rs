@@ -28,7 +28,7 @@ impl Terms {
             list.iter().map(|one| self.from_expr(one, rule)).collect::<Option<Vec<_>>>()
         };
         Some(match expr {
-            Expr::Literal(text) => self.literal(text),
+            Expr::Literal(text) | Expr::Marker(text) => self.literal(text),
             Expr::Class(set) => self.class(set.ranges()),
             Expr::Seq(parts) => {
                 let parts = all(parts)?;
@@ -65,7 +65,9 @@ impl Terms {
                 }))
             }
             Expr::Rule(id) => rule(*id)?,
-            Expr::Token(_) | Expr::Unordered(_) | Expr::TokenLimit(_) => return None,
+            Expr::Token(_) | Expr::Unordered(_) | Expr::Limited { .. } | Expr::Part(_) => {
+                return None;
+            }
         })
     }
 

@@ -192,6 +192,11 @@ impl Terms {
         self.fuel = i64::try_from(fuel).unwrap_or(i64::MAX);
     }
 
+    /// The work that may still be done.
+    pub fn fuel(&self) -> u64 {
+        u64::try_from(self.fuel).unwrap_or(0)
+    }
+
     /// Counts work, and fails once there is no fuel left.
     #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<(), OutOfFuel> {

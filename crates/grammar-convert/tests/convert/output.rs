@@ -77,8 +77,8 @@ fn tokens_are_printed_or_refused_by_name() {
 
 #[test]
 fn a_token_limit_is_refused() {
-    use grammar_convert::ir::{Expr, Rule, RuleId};
-    let grammar = Grammar::from_rules(vec![Rule::new("root", Expr::TokenLimit(3))], RuleId::new(0));
+    let grammar =
+        Grammar::from_choices(["a"]).unwrap().after_reasoning("</think>", Some(3)).unwrap();
     let error = grammar.print(Dialect::Gbnf).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     assert!(error.message().contains("limit on the number of tokens"));

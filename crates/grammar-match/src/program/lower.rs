@@ -4,14 +4,16 @@
 //! their masks are cached per vocabulary: a term is a loop over short pieces, with at most a short
 //! piece before it and nothing after.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use grammar_convert::Grammar;
-use grammar_convert::ir::{Expr, RuleId, TokenSet, components};
+use grammar_convert::ir::{Expr, MarkerNames, RuleId, TokenSet, components};
 use grammar_convert::terms::{TermId, Terms, UNBOUNDED};
-use outlines_vocab::Vocabulary;
+use outlines_vocab::{TokenId, Vocabulary};
 use rustc_hash::FxHashMap;
 
+use super::markers::MarkerFinder;
 use super::{Children, Node, NodeId, Program, TokenIds};
 use crate::{Error, Limits};
 
@@ -38,6 +40,13 @@ struct Lowering<'a> {
     /// The whole rule as one term, where something needs that and it is regular.
     regular: Vec<Option<TermId>>,
     token_sets: FxHashMap<Arc<TokenSet>, u32>,
+    /// Those of the grammar's parts.
+    parts: Vec<Piece>,
+    marker_names: &'a MarkerNames,
+    /// Made when the first marker is met.
+    finder: Option<MarkerFinder<'a>>,
+    /// The choice between a marker token and its text, by that text.
+    marker_tokens: FxHashMap<Box<str>, Piece>,
 }
 
 pub(super) fn lower(
@@ -45,22 +54,6 @@ pub(super) fn lower(
     vocabulary: Option<&Vocabulary>,
     limits: &Limits,
 ) -> Result<Program, Error> {
-    let rules = grammar.rules();
-    let mut order: Vec<(usize, bool)> = Vec::new();
-    components(
-        rules.len(),
-        [grammar.start().index() as u32],
-        |rule, out| {
-            rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32))
-        },
-        |group| order.extend(group.iter().rev().map(|&rule| (rule as usize, group.len() > 1))),
-    );
-    let mut wanted_whole = vec![false; rules.len()];
-    for &(index, _) in order.iter().rev() {
-        wanted_whole[index] |= rules[index].is_terminal;
-        mark_regular_operands(&rules[index].body, wanted_whole[index], &mut wanted_whole);
-    }
-
     let mut lowering = Lowering {
         program: Program {
             nodes: Vec::new(),
@@ -73,25 +66,19 @@ pub(super) fn lower(
         },
         vocabulary,
         limits,
-        pieces: vec![None; rules.len()],
-        regular: vec![None; rules.len()],
+        pieces: Vec::new(),
+        regular: Vec::new(),
+        parts: Vec::new(),
+        marker_names: grammar.marker_names(),
+        finder: None,
+        marker_tokens: FxHashMap::default(),
         token_sets: FxHashMap::default(),
     };
-    for (index, is_recursive) in order {
-        let rule = &rules[index];
-        if wanted_whole[index] && !is_recursive {
-            let term = lowering.whole(&rule.body);
-            lowering.regular[index] =
-                term.filter(|&term| lowering.program.terms.facts(term).depth <= TERM_DEPTH);
-        }
-        let piece = match lowering.regular[index] {
-            Some(term) if rule.is_terminal => Piece::Term { term, leaves: 1 },
-            _ => lowering.piece(&rule.body)?,
-        };
-        lowering.define(index, piece);
-        lowering.spend(1)?;
+    for part in grammar.parts() {
+        let start = lowering.rules(part)?;
+        lowering.parts.push(start);
     }
-    let start = lowering.rule(grammar.start());
+    let start = lowering.rules(grammar)?;
     let start = lowering.list(&[start]);
     lowering.program.root = lowering.push(Node::Seq(start));
     Ok(lowering.program)
@@ -106,6 +93,43 @@ fn mark_regular_operands(expr: &Expr, inside: bool, wanted: &mut [bool]) {
 }
 
 impl Lowering<'_> {
+    /// Lowers a grammar's own rules, and returns its start.
+    fn rules(&mut self, grammar: &Grammar) -> Result<Piece, Error> {
+        let rules = grammar.rules();
+        let mut order: Vec<(usize, bool)> = Vec::new();
+        components(
+            rules.len(),
+            [grammar.start().index() as u32],
+            |rule, out| {
+                rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32))
+            },
+            |group| order.extend(group.iter().rev().map(|&rule| (rule as usize, group.len() > 1))),
+        );
+        let mut wanted_whole = vec![false; rules.len()];
+        for &(index, _) in order.iter().rev() {
+            wanted_whole[index] |= rules[index].is_terminal;
+            mark_regular_operands(&rules[index].body, wanted_whole[index], &mut wanted_whole);
+        }
+
+        self.pieces = vec![None; rules.len()];
+        self.regular = vec![None; rules.len()];
+        for (index, is_recursive) in order {
+            let rule = &rules[index];
+            if wanted_whole[index] && !is_recursive {
+                let term = self.whole(&rule.body);
+                self.regular[index] =
+                    term.filter(|&term| self.program.terms.facts(term).depth <= TERM_DEPTH);
+            }
+            let piece = match self.regular[index] {
+                Some(term) if rule.is_terminal => Piece::Term { term, leaves: 1 },
+                _ => self.piece(&rule.body)?,
+            };
+            self.define(index, piece);
+            self.spend(1)?;
+        }
+        Ok(self.rule(grammar.start()))
+    }
+
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
         self.program.terms.spend(steps).map_err(|_| Error::CompileWork(self.limits.compile_work))
     }
@@ -168,8 +192,16 @@ impl Lowering<'_> {
         }
         let node = match expr {
             Expr::Rule(rule) => return Ok(self.rule(*rule)),
+            Expr::Part(index) => return Ok(self.parts[*index as usize]),
+            Expr::Marker(text) => return self.marker(text),
+            Expr::Seq(parts) if matches!(**parts, [Expr::Limited { .. }, Expr::Marker(_)]) => {
+                return self.limited(&parts[0], &parts[1]);
+            }
             Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),
             Expr::Choice(alternatives) => {
+                if let Some(factored) = self.factor_markers(alternatives) {
+                    return self.piece(&factored);
+                }
                 return self.pieces(alternatives).map(|all| self.choice(all));
             }
             Expr::Repeat { body, min, max } => {
@@ -189,10 +221,7 @@ impl Lowering<'_> {
                 Node::Unordered { members, separator, schedule: list.schedule.clone() }
             }
             Expr::Token(set) => return self.tokens(set),
-            Expr::TokenLimit(count) => {
-                self.program.token_limits.push(*count);
-                Node::TokenLimit(*count)
-            }
+            Expr::Limited { .. } => return self.limited(expr, &Expr::empty()),
             _ => {
                 let term = self.whole(expr).ok_or_else(|| {
                     Error::Unsupported(
@@ -277,6 +306,84 @@ impl Lowering<'_> {
         }
         let list = self.list(&alternatives);
         Piece::Node(self.push(Node::Choice(list)))
+    }
+
+    /// Limited text and the marker after it. The limit may fall inside the marker, and then only
+    /// its rest has to come.
+    fn limited(&mut self, limited: &Expr, end: &Expr) -> Result<Piece, Error> {
+        let Expr::Limited { text, max_tokens } = limited else { return self.piece(limited) };
+        self.program.token_limits.push(*max_tokens);
+        let limit = Piece::Node(self.push(Node::TokenLimit(*max_tokens)));
+        let (text, whole) = (self.piece(text)?, self.piece(end)?);
+        let mut endings = vec![whole, self.seq(&[limit, whole])];
+        if let Expr::Marker(end) = end {
+            for (cut, _) in end.char_indices().skip(1) {
+                let (head, tail) = (self.literal(&end[..cut]), self.literal(&end[cut..]));
+                endings.push(self.seq(&[head, limit, tail]));
+            }
+        }
+        let endings = self.choice(endings);
+        Ok(self.seq(&[text, endings]))
+    }
+
+    fn literal(&mut self, text: &str) -> Piece {
+        Piece::Term { term: self.program.terms.literal(text), leaves: 1 }
+    }
+
+    fn find_marker_tokens(&mut self, text: &str) -> Vec<(Range<usize>, Vec<TokenId>)> {
+        let Some(vocabulary) = self.vocabulary else { return Vec::new() };
+        self.finder
+            .get_or_insert_with(|| MarkerFinder::new(vocabulary, self.marker_names))
+            .find(text)
+    }
+
+    /// A marker's text, in which each marker token may stand for its name.
+    fn marker(&mut self, text: &str) -> Result<Piece, Error> {
+        self.spend(text.len())?;
+        let (mut parts, mut done) = (Vec::new(), 0);
+        for (place, tokens) in self.find_marker_tokens(text) {
+            let name = &text[place.clone()];
+            if !self.marker_tokens.contains_key(name) {
+                let token = self.push(Node::Tokens(self.program.token_sets.len() as u32));
+                self.program.token_sets.push(TokenIds::of(tokens));
+                let spelled = self.literal(name);
+                let either = self.choice(vec![Piece::Node(token), spelled]);
+                self.marker_tokens.insert(name.into(), either);
+            }
+            parts.extend([self.literal(&text[done..place.start]), self.marker_tokens[name]]);
+            done = place.end;
+        }
+        parts.push(self.literal(&text[done..]));
+        Ok(self.seq(&parts))
+    }
+
+    /// Takes out the start that the tags of a choice share, so that free text before a hundred
+    /// tools watches for one marker.
+    fn factor_markers(&mut self, alternatives: &[Expr]) -> Option<Expr> {
+        let tags = alternatives.iter().map(|one| match one {
+            Expr::Seq(parts) => match &**parts {
+                [Expr::Marker(begin), rest @ ..] => Some((&**begin, rest)),
+                _ => None,
+            },
+            _ => None,
+        });
+        let tags: Vec<(&str, &[Expr])> = tags.collect::<Option<_>>()?;
+        let (first, _) = *tags.first()?;
+        let shared_with =
+            |other: &str| first.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        let mut shared =
+            first.floor_char_boundary(tags.iter().map(|tag| shared_with(tag.0)).min()?);
+        if shared == 0 {
+            return None;
+        }
+        // A marker token is not cut.
+        let places = tags.iter().flat_map(|tag| self.find_marker_tokens(tag.0));
+        let cut = places.filter(|(place, _)| place.contains(&shared)).map(|(place, _)| place.start);
+        shared = cut.min().unwrap_or(shared);
+        let rests = tags.iter().map(|(begin, rest)| {
+            Expr::seq([Expr::marker(&begin[shared..])].into_iter().chain(rest.iter().cloned()))
+        });
+        (shared > 0).then(|| Expr::seq([Expr::marker(&first[..shared]), Expr::choice(rests)]))
     }
 
     fn tokens(&mut self, set: &Arc<TokenSet>) -> Result<Piece, Error> {

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod lower;
+mod markers;
 mod token_sets;
 
 use std::sync::Arc;

@@ -35,6 +35,12 @@ impl TokenIds {
         Ok(Self(ids))
     }
 
+    pub fn of(mut ids: Vec<TokenId>) -> Self {
+        ids.sort_unstable();
+        ids.dedup();
+        Self(ids)
+    }
+
     pub fn contains(&self, token: TokenId) -> bool {
         self.0.binary_search(&token).is_ok()
     }

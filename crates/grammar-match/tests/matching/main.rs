@@ -11,4 +11,5 @@ mod random_schema;
 mod reference;
 mod schemas;
 mod serving;
+mod structural_tags;
 mod vocabularies;

@@ -8,13 +8,16 @@ use crate::ir::{Expr, RuleId};
 use crate::json_schema::formula::{Contains, Formula};
 use crate::json_schema::shapes::ArrayShape;
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn arrays(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
         for mut shape in self.schema.shapes::<ArrayShape>(formula)? {
             if let Some(keyword) = shape.not_unique {
                 let message = "`uniqueItems` is narrowed where it must not hold: arrays that break only it do not match";
                 self.schema.warn(keyword, true, message.to_owned());
                 continue;
+            }
+            if self.schema.reader.is_in_tag {
+                shape.close_tuple();
             }
             for index in (0..=shape.prefix.len() as u32).rev() {
                 if self.schema.span(shape.item(index))?.some == 0 {
@@ -34,7 +37,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn item(&mut self, formula: Formula) -> Result<Expr, Error> {
-        self.value(formula, &[&self.name, "_item"].concat())
+        let value = self.value(formula, &[&self.name, "_item"].concat())?;
+        Ok(match self.markup {
+            Some(markup) => self.tagged_item(markup, value),
+            None => value,
+        })
     }
 
     /// This and the other lists have at least one item.

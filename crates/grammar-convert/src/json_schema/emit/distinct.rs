@@ -22,7 +22,7 @@ const MOST_UNIQUE_COUNTED: usize = 8;
 
 pub(super) const DISTINCT_STRINGS: &str = "their first letters or digits all differ, or the last decimal digits of their last ones' codes do";
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// Two partitions of the strings, by first and by last character. Every class of the second
     /// stays possible until the string ends and costs the matcher a walk, so it has few.
     pub(super) fn string_partitions(&mut self) -> [Vec<Formula>; 2] {

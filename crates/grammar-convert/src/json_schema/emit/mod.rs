@@ -2,79 +2,135 @@
 
 mod array;
 mod distinct;
+mod implied;
 mod key_order;
+mod markup;
 mod number;
 mod object;
+mod parameters;
+mod raw;
 mod spelling;
 
 use rustc_hash::FxHashMap;
 
+use self::markup::{GEMMA_QUOTE, Markup};
+use self::parameters::each_type;
 use super::Schema;
-use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar, Types};
+use super::formula::{ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types};
 use super::scalars::Side;
 use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::{Error, Grammar, Whitespace};
+use crate::{Error, Style, Whitespace, free_text};
 
-pub(super) fn grammar(schema: Schema<'_>, root: Formula) -> Result<Grammar, Error> {
-    let nothing = Expr::nothing();
+/// The rules of a formula's values. The first is the start.
+pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>, Error> {
+    let (style, nothing) = (schema.reader.style, Expr::nothing());
+    let markup = Markup::of(style);
+    let terminator =
+        markup.map(|markup| markup.terminator).or((style == Style::Gemma).then_some(GEMMA_QUOTE));
     let mut emitter = Emitter {
+        forbidden: schema
+            .reader
+            .excluded
+            .iter()
+            .cloned()
+            .chain(terminator.map(str::to_owned))
+            .collect(),
         schema,
         rules: vec![Rule::new("root", nothing.clone())],
         values: FxHashMap::default(),
         pending: Vec::new(),
-        name: String::new(),
+        name: "root".to_owned(),
+        markup,
         space: nothing.clone(),
+        json_comma: nothing.clone(),
         comma: nothing.clone(),
-        colon: nothing,
+        colon: nothing.clone(),
+        padding: nothing,
     };
     emitter.punctuation()?;
     let root = emitter.schema.body(root)?;
-    emitter.values.insert((root, true), RuleId::new(0));
-    emitter.pending.push((root, RuleId::new(0)));
+    if let Some(markup) = markup {
+        emitter.rules[0].body = emitter.parameter_list(markup, root)?;
+    } else {
+        emitter.values.insert((root, Role::Value), RuleId::new(0));
+        emitter.pending.push((root, Role::Value, RuleId::new(0)));
+    }
     let mut done = 0;
-    while let Some(&(formula, rule)) = emitter.pending.get(done) {
+    while let Some(&(formula, role, rule)) = emitter.pending.get(done) {
         emitter.name.clone_from(&emitter.rules[rule.index()].name);
-        emitter.rules[rule.index()].body = emitter.alternatives(formula)?;
+        emitter.markup = markup.filter(|_| role == Role::TaggedValue);
+        emitter.rules[rule.index()].body = match emitter.markup {
+            Some(markup) => emitter.tagged_value(markup, formula)?,
+            None => emitter.alternatives(formula)?,
+        };
         done += 1;
     }
     emitter.schema.warn_of_replaced_keys();
-    Ok(Grammar::with_warnings(emitter.rules, RuleId::new(0), emitter.schema.warnings))
+    Ok(emitter.rules)
 }
 
-struct Emitter<'a> {
-    schema: Schema<'a>,
+/// Which of a formula's values a rule is for, and how it writes them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Role {
+    Value,
+    /// The numbers alone.
+    Number,
+    /// In the tags of an XML style.
+    TaggedValue,
+}
+
+struct Emitter<'s, 'a> {
+    schema: &'s mut Schema<'a>,
     rules: Vec<Rule>,
-    /// The rule of a formula's values, or (with `false`) of its numbers alone.
-    values: FxHashMap<(Formula, bool), RuleId>,
-    pending: Vec<(Formula, RuleId)>,
+    values: FxHashMap<(Formula, Role), RuleId>,
+    pending: Vec<(Formula, Role, RuleId)>,
     /// The name of the rule that is being written.
     name: String,
+    /// The XML style of what is being written. `None` within a parameter that holds JSON.
+    markup: Option<&'static Markup>,
+    /// What no string or key may hold.
+    forbidden: Vec<String>,
     /// Inside brackets.
     space: Expr,
+    json_comma: Expr,
+    /// Between the items of the array or object that is being written.
     comma: Expr,
     colon: Expr,
+    /// Around the tags of an XML style.
+    padding: Expr,
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     fn punctuation(&mut self) -> Result<(), Error> {
-        let (item, key) = match &self.schema.reader.whitespace {
-            Whitespace::Compact => (",", ":"),
-            Whitespace::Separators { item, key } => (item.as_str(), key.as_str()),
+        let run = |most| Expr::Class(CharSet::of(raw::WHITESPACE)).repeat(0, Some(most));
+        let whitespace = &self.schema.reader.whitespace;
+        if self.markup.is_some() {
+            let most = if let Whitespace::AtMost(most) = whitespace {
+                *most
+            } else {
+                Whitespace::USUAL_RUN
+            };
+            self.padding = self.add(Rule::terminal("padding", run(most)));
+        }
+        let space = match whitespace {
+            Whitespace::Compact => return self.fixed_punctuation(",", ":"),
+            Whitespace::Separators { item, key } => return self.fixed_punctuation(item, key),
+            Whitespace::AtMost(most) => run(*most),
             Whitespace::Flexible => {
                 let blanks = |most| Expr::Class(CharSet::of(" \t")).repeat(0, Some(most));
                 let breaks = Expr::choice(["\n", "\r\n"].map(Expr::literal)).repeat(1, Some(2));
-                self.space = self.add(Rule::terminal(
-                    "ws",
-                    Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()]),
-                ));
-                let [comma, colon] = [",", ":"].map(|sign| {
-                    Expr::seq([self.space.clone(), Expr::literal(sign), self.space.clone()])
-                });
-                (self.comma, self.colon) =
-                    (self.add(Rule::new("comma", comma)), self.add(Rule::new("colon", colon)));
-                return Ok(());
+                Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()])
             }
         };
+        self.space = self.add(Rule::terminal("ws", space));
+        let [comma, colon] = [",", ":"]
+            .map(|sign| Expr::seq([self.space.clone(), Expr::literal(sign), self.space.clone()]));
+        (self.json_comma, self.colon) =
+            (self.add(Rule::new("comma", comma)), self.add(Rule::new("colon", colon)));
+        Ok(())
+    }
+
+    fn fixed_punctuation(&mut self, item: &str, key: &str) -> Result<(), Error> {
         for (separator, sign) in [(item, ","), (key, ":")] {
             if separator.trim_matches([' ', '\t', '\n', '\r']) != sign {
                 return Err(Error::invalid(format!(
@@ -82,7 +138,7 @@ impl Emitter<'_> {
                 )));
             }
         }
-        (self.space, self.comma, self.colon) =
+        (self.space, self.json_comma, self.colon) =
             (Expr::empty(), Expr::literal(item), Expr::literal(key));
         Ok(())
     }
@@ -97,13 +153,14 @@ impl Emitter<'_> {
         self.add(Rule::new([&self.name, "_", suffix].concat(), body))
     }
 
-    /// The JSON values in a formula.
+    /// The values in a formula.
     fn value(&mut self, formula: Formula, name: &str) -> Result<Expr, Error> {
         let formula = self.schema.body(formula)?;
         if self.schema.span(formula)?.some == 0 {
             return Ok(Expr::nothing());
         }
-        if let Some(&rule) = self.values.get(&(formula, true)) {
+        let role = if self.markup.is_some() { Role::TaggedValue } else { Role::Value };
+        if let Some(&rule) = self.values.get(&(formula, role)) {
             return Ok(Expr::Rule(rule));
         }
         self.schema.spend(16)?;
@@ -114,32 +171,81 @@ impl Emitter<'_> {
             _ => &name[..name.floor_char_boundary(40)],
         };
         let rule = RuleId::new(self.rules.len());
-        self.values.insert((formula, true), rule);
-        self.pending.push((formula, rule));
+        self.values.insert((formula, role), rule);
+        self.pending.push((formula, role, rule));
         Ok(self.add(Rule::new(name, Expr::Rule(rule))))
     }
 
     fn alternatives(&mut self, formula: Formula) -> Result<Expr, Error> {
-        let some = self.schema.span(formula)?.some;
         let mut alternatives = Vec::new();
-        for json_type in [OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL]
-            .into_iter()
-            .filter(|json_type| some & json_type != 0)
-        {
-            match json_type {
-                OBJECT => self.objects(formula, &mut alternatives)?,
-                ARRAY => self.arrays(formula, &mut alternatives)?,
-                NUMBER => alternatives.push(self.numbers(formula)?),
-                _ => alternatives.push(self.scalars(formula, json_type)?),
-            }
+        for json_type in each_type(self.types(formula)?) {
+            self.add_values(formula, json_type, &mut alternatives)?;
         }
         Ok(Expr::choice(alternatives))
+    }
+
+    fn of_type(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
+        let mut alternatives = Vec::new();
+        self.add_values(formula, json_type, &mut alternatives)?;
+        Ok(Expr::choice(alternatives))
+    }
+
+    fn add_values(
+        &mut self,
+        formula: Formula,
+        json_type: Types,
+        out: &mut Vec<Expr>,
+    ) -> Result<(), Error> {
+        self.comma = match self.markup {
+            Some(markup) => self.tagged_separator(markup, json_type),
+            None => self.json_comma.clone(),
+        };
+        match json_type {
+            OBJECT => self.objects(formula, out)?,
+            ARRAY => self.arrays(formula, out)?,
+            NUMBER => out.push(self.numbers(formula)?),
+            STRING if self.schema.reader.style == Style::Gemma => {
+                let (quote, strings) =
+                    (Expr::marker(GEMMA_QUOTE), self.raw_strings(formula, false)?);
+                out.push(Expr::seq([quote.clone(), strings, quote]));
+            }
+            _ => out.push(self.scalars(formula, json_type)?),
+        }
+        Ok(())
+    }
+
+    /// A listed string or a declared key, in JSON.
+    fn json_text(&mut self, text: &str) -> Expr {
+        let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
+        let spellings = spelling::string(text);
+        if !self.forbidden.iter().any(may_hold) {
+            return spellings;
+        }
+        // Only some characters of a listed string may be escaped, so it may be lost.
+        let allowed = self.json_without_forbidden(spellings);
+        if self.schema.has_sentence(&allowed) == Ok(false) {
+            self.warn_of_lost(text);
+            return Expr::nothing();
+        }
+        allowed
+    }
+
+    /// Those of some JSON strings that do not spell anything forbidden between their quotes.
+    fn json_without_forbidden(&self, strings: Expr) -> Expr {
+        let quote = Expr::literal("\"");
+        match *self.forbidden {
+            [] => strings,
+            _ => Expr::and([
+                strings,
+                Expr::seq([quote.clone(), free_text::without(&self.forbidden), quote]),
+            ]),
+        }
     }
 
     fn numbers(&mut self, formula: Formula) -> Result<Expr, Error> {
         let formula =
             if self.schema.span(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
-        if let Some(&rule) = self.values.get(&(formula, false)) {
+        if let Some(&rule) = self.values.get(&(formula, Role::Number)) {
             return Ok(Expr::Rule(rule));
         }
         let name = if formula == Formula::TRUE {
@@ -148,7 +254,7 @@ impl Emitter<'_> {
             format!("{}_number", self.name)
         };
         let rule = Rule::terminal(name, self.scalars(formula, NUMBER)?);
-        self.values.insert((formula, false), RuleId::new(self.rules.len()));
+        self.values.insert((formula, Role::Number), RuleId::new(self.rules.len()));
         Ok(self.add(rule))
     }
 
@@ -159,14 +265,18 @@ impl Emitter<'_> {
                 _ => self.schema.string_language(formula, Side::Inner)?.json_string(),
             };
             self.schema.check_decidable(formula, json_type, &language)?;
-            return Ok(language);
+            return Ok(if json_type == STRING {
+                self.json_without_forbidden(language)
+            } else {
+                language
+            });
         };
         let mut spellings = Vec::with_capacity(values.len());
         for value in &values {
             spellings.push(match value {
                 Scalar::Null => Expr::literal("null"),
                 Scalar::Bool(value) => Expr::literal(if *value { "true" } else { "false" }),
-                Scalar::String(text) => spelling::string(text),
+                Scalar::String(text) => self.json_text(text),
                 Scalar::Number(number) => {
                     let is_plain = number.is_integer() && self.schema.reader.plain_integers;
                     number::constant(
@@ -181,6 +291,9 @@ impl Emitter<'_> {
 
     /// Brackets around a list that is not empty, or around nothing if it `may_be_empty`.
     fn bracketed(&self, [open, close]: [&str; 2], list: Expr, may_be_empty: bool) -> Expr {
+        if let Some(markup) = self.markup {
+            return self.tagged_list(markup, list, may_be_empty);
+        }
         let inside =
             Expr::seq([list, self.space.clone()]).repeat(u32::from(!may_be_empty), Some(1));
         Expr::seq([Expr::literal(open), self.space.clone(), inside, Expr::literal(close)])

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::distinct::DISTINCT_STRINGS;
-use super::{Emitter, key_order, spelling};
-use crate::Error;
+use super::{Emitter, key_order};
 use crate::ir::{Expr, Member, Schedule, Unordered};
 use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
 use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape};
+use crate::{Error, Style};
 
 /// A free order keeps a set of keys for each key.
 const MOST_UNORDERED: usize = 4096;
@@ -35,7 +35,7 @@ struct Entry {
     last_value: Formula,
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
         let shapes = self.schema.shapes::<ObjectShape>(formula)?;
         // Shapes that differ only in keys which cannot be present have the same layout.
@@ -100,14 +100,14 @@ impl Emitter<'_> {
 
         let mut entries = Vec::with_capacity(shape.slots.len() + 1);
         for (&key, slot) in &shape.slots {
-            let value = shape.value(&mut self.schema, key, Side::Inner)?;
+            let value = shape.value(self.schema, key, Side::Inner)?;
             let is_wanted = slot.is_declared || self.schema.has(invited, key, Side::Inner)?;
             if slot.is_required || slot.is_linked || (is_wanted && value != Formula::FALSE) {
                 entries.push(entry(Keys::One(key), value, slot.is_required));
             }
         }
         entries.sort_unstable();
-        let regions = shape.regions(&mut self.schema, invited, &cuts)?;
+        let regions = shape.regions(self.schema, invited, &cuts)?;
         let mut partitions = vec![vec![Formula::TRUE]];
         if shape.min > required + 1 && !regions.is_empty() {
             let count = self.schema.formulas.object(ObjectRule::Count(shape.min, None));
@@ -192,16 +192,31 @@ impl Emitter<'_> {
     }
 
     fn pair(&mut self, keys: Keys, value: Formula) -> Result<Expr, Error> {
-        let (key, value) = match keys {
+        let is_bare = self.schema.reader.style == Style::Gemma;
+        let (key, name) = match keys {
             Keys::One(key) => {
                 let name = self.schema.formulas.name(key).clone();
-                (spelling::string(&name), self.value(value, &name)?)
+                let key = match self.markup {
+                    Some(markup) => self.parameter_name(markup, &name),
+                    None if is_bare => self.raw_text(&name),
+                    None => self.json_text(&name),
+                };
+                (key, name)
             }
             Keys::Many(keys) => {
-                (self.scalars(keys, STRING)?, self.value(value, &[&self.name, "_value"].concat())?)
+                let keys = match self.markup {
+                    Some(markup) => self.parameter_names(markup, keys)?,
+                    None if is_bare => self.raw_keys(keys, &[], Some(":,{}[] \t\r\n"))?,
+                    None => self.scalars(keys, STRING)?,
+                };
+                (keys, [&self.name, "_value"].concat().into())
             }
         };
-        Ok(Expr::seq([key, self.colon.clone(), value]))
+        let value = self.value(value, &name)?;
+        Ok(match self.markup {
+            Some(markup) => self.parameter(markup, key, value),
+            None => Expr::seq([key, self.colon.clone(), value]),
+        })
     }
 
     fn object(&mut self, shape: &ObjectShape, entries: &[Entry]) -> Result<Expr, Error> {
@@ -232,30 +247,49 @@ impl Emitter<'_> {
             Some(order) if needs_no_count && needs.is_empty() => {
                 self.ordered_list(entries, order)?
             }
-            _ => self.unordered_list(shape, entries, orders, &needs)?,
+            _ => {
+                if self.puts_others_last() {
+                    let others = named..entries.len();
+                    self.schema.spend(others.len() * orders.iter().map(Vec::len).sum::<usize>())?;
+                    let then_other =
+                        |other| orders.iter().map(move |order| [order, &[other][..]].concat());
+                    orders.extend(others.flat_map(then_other).collect::<Vec<_>>());
+                }
+                self.unordered_list(shape, entries, orders, &needs)?
+            }
         };
         Ok(self.bracketed(["{", "}"], list, may_be_empty))
     }
 
-    /// The named entries in one order, with the others anywhere among them. Never empty.
+    fn puts_others_last(&self) -> bool {
+        self.schema.reader.is_in_tag && !self.schema.reader.any_order
+    }
+
+    /// The named entries in one order, with the others among or after them. Never empty.
     fn ordered_list(&mut self, entries: &[Entry], order: &[usize]) -> Result<Expr, Error> {
         let others: Vec<Expr> = entries[order.len()..]
             .iter()
             .map(|entry| self.pair(entry.keys, entry.value))
             .collect::<Result<_, _>>()?;
-        let other = if others.is_empty() {
+        let mut other = if others.is_empty() {
             Expr::nothing()
         } else {
             self.part("other", Expr::choice(others))
         };
-        let more_others = Expr::seq([self.comma.clone(), other.clone()]).star();
+        let mut more_others = Expr::seq([self.comma.clone(), other.clone()]).star();
+        // What the list ends with, or is if no named entry comes.
+        let mut last = Expr::nothing();
+        if self.puts_others_last() {
+            last = Expr::seq([other, std::mem::replace(&mut more_others, Expr::empty())]);
+            other = Expr::nothing();
+        }
         let pairs: Vec<Expr> = order
             .iter()
             .map(|&index| self.pair(entries[index].keys, entries[index].value))
             .collect::<Result<_, _>>()?;
 
         // From the right: `first` is the list from the next named entry on, as a sequence.
-        let (mut first, mut is_owed) = (VecDeque::from([Expr::nothing()]), false);
+        let (mut first, mut is_owed) = (VecDeque::from([last]), false);
         let after = |this: &Self, first: &Expr, is_owed: bool| {
             [
                 more_others.clone(),

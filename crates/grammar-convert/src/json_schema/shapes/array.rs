@@ -23,6 +23,14 @@ impl ArrayShape {
         self.prefix.get(index as usize).copied().or(self.rest).unwrap_or(Formula::TRUE)
     }
 
+    /// Allows no items after those of a tuple, unless some rule asks for them.
+    pub fn close_tuple(&mut self) {
+        let length = self.prefix.len() as u32;
+        if length > 0 && self.min <= length && self.rest.is_none() && self.contains.is_empty() {
+            self.max = self.max.into_iter().chain([length]).min();
+        }
+    }
+
     fn widen(&mut self, length: u32) {
         let rest = self.item(u32::MAX);
         self.prefix.resize(self.prefix.len().max(length as usize), rest);

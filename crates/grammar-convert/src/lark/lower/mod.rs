@@ -21,7 +21,11 @@ const INSTANCE_NODE_WORK: usize = 10;
 /// A terminal of up to this many nodes asks to be one automaton.
 const SHORT_TERMINAL: usize = 64;
 
-pub(super) fn lower(reader: &Reader, table: &Definitions) -> Result<Grammar, Error> {
+pub(super) fn lower(
+    reader: &Reader,
+    table: &Definitions,
+    work: &mut Work,
+) -> Result<Grammar, Error> {
     let is_own = |&index: &usize| {
         let Definition { name, parameters, at, .. } = &table.all[index];
         at.file == 0 && parameters.is_empty() && table.by_name[name] == index
@@ -44,7 +48,7 @@ pub(super) fn lower(reader: &Reader, table: &Definitions) -> Result<Grammar, Err
         gaps: None,
         missing: Vec::new(),
         warnings: Vec::new(),
-        work: Work::new(reader.max_work),
+        work,
     };
     // The grammar's own definitions come first, in order, whether or not they are used.
     let mut roots: Vec<RuleId> =
@@ -91,7 +95,7 @@ struct Lowering<'a> {
     gaps: Option<Gaps>,
     missing: Vec<(&'a str, Place)>,
     warnings: Vec<Warning>,
-    work: Work,
+    work: &'a mut Work,
 }
 
 impl<'a> Lowering<'a> {
@@ -109,7 +113,7 @@ impl<'a> Lowering<'a> {
             });
         }
         if let Some((_, at)) = table.ignored.first() {
-            let gaps = Gaps::new(&ignored, &self.rules, self.reader.max_work);
+            let gaps = Gaps::new(&ignored, &self.rules, self.work);
             self.gaps = Some(gaps.map_err(|_| self.too_much_work(*at))?);
         }
         for &index in own.iter().filter(|&&index| table.all[index].is_terminal) {
@@ -276,13 +280,12 @@ impl<'a> Lowering<'a> {
             return Ok(known.clone());
         }
         let grammar =
-            self.reader.clone().syntax(Syntax::JsonSchema).read(text).map_err(|error| {
-                let (line, column) = (error.line().unwrap_or(1), error.column().unwrap_or(1));
-                let before: usize = text.split_inclusive('\n').take(line - 1).map(str::len).sum();
-                let within: usize =
-                    text[before..].chars().take(column - 1).map(char::len_utf8).sum();
-                self.table.locate(error, Place { offset: at.offset + before + within, ..at })
-            })?;
+            self.reader.clone().syntax(Syntax::JsonSchema).read_within(text, self.work).map_err(
+                |error| {
+                    let offset = at.offset + error.offset().unwrap_or(0);
+                    self.table.locate(error, Place { offset, ..at })
+                },
+            )?;
         self.spend(INSTANCE_WORK * grammar.rules().len(), at)?;
         let first = self.rules.len();
         let mut moved = |rule: RuleId| Expr::Rule(RuleId::new(first + rule.index()));

@@ -27,7 +27,7 @@ impl<'a> Lowering<'a> {
 
     /// The terminal's texts, and whether they are simply all that its regex matches.
     fn language(&mut self, piece: Piece, name: &str, at: Place) -> Result<(Expr, bool), Error> {
-        match first_match::language(&piece.into_pattern(), name, &mut self.rules, &mut self.work) {
+        match first_match::language(&piece.into_pattern(), name, &mut self.rules, self.work) {
             Ok(Language::Plain(expr)) => Ok((expr, true)),
             Ok(Language::Narrowed(expr)) => Ok((expr, false)),
             Ok(Language::LooksOutside) => {
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
     fn leaf_piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
         let (index, at) = match node {
             Node::Literal(literal, at) => {
-                return Piece::literal(self.reader, literal, &mut self.work)
+                return Piece::literal(self.reader, literal, self.work)
                     .map_err(|(error, offset)| self.within_literal(error, literal, offset, *at));
             }
             Node::Bound(index, at) => (*index, *at),

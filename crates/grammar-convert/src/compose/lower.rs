@@ -1,0 +1,175 @@
+//! From a format to rules.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::format::{Node, Text};
+use super::{Format, Marker, marker};
+use crate::grammar::Contents;
+use crate::ir::{CharSet, Expr, MarkerNames, Rule, RuleId};
+use crate::work::Work;
+use crate::{Error, Grammar, Reader, Warning, free_text};
+
+/// The work of lowering one node.
+const NODE_WORK: usize = 16;
+
+impl Grammar {
+    /// The grammar of a format.
+    ///
+    /// # Errors
+    /// When a part of the format is not valid, or it passes a limit.
+    pub fn from_format(format: &Format) -> Result<Self, Error> {
+        let reader = Reader::new();
+        format.lower(&reader, &mut Work::new(reader.max_work), Vec::new())
+    }
+}
+
+impl Format {
+    pub(crate) fn lower(
+        &self,
+        reader: &Reader,
+        work: &mut Work,
+        warnings: Vec<Warning>,
+    ) -> Result<Grammar, Error> {
+        let mut lowering = Lowering {
+            reader,
+            work,
+            contents: Contents {
+                rules: vec![Rule::new("root", Expr::nothing())],
+                start: RuleId::new(0),
+                parts: Vec::new(),
+                markers: MarkerNames::default(),
+                warnings,
+            },
+            parts: FxHashMap::default(),
+            shared: FxHashMap::default(),
+            warned: FxHashSet::default(),
+        };
+        lowering.contents.rules[0].body = lowering.format(self, &Surroundings::default())?;
+        Ok(Grammar::new(lowering.contents))
+    }
+}
+
+/// What the formats around a free text keep out of it.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Surroundings {
+    /// The ends of the nearest tag.
+    ends: Rc<[Marker]>,
+    excluded: Rc<[Marker]>,
+}
+
+struct Lowering<'a> {
+    reader: &'a Reader,
+    work: &'a mut Work,
+    contents: Contents,
+    parts: FxHashMap<Grammar, u32>,
+    /// The rules of the formats that have been cloned, and so may be met again.
+    shared: FxHashMap<(*const Node, Surroundings), Expr>,
+    /// The grammars whose warnings have been passed on.
+    warned: FxHashSet<*const Node>,
+}
+
+impl Lowering<'_> {
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.work.spend(steps).map_err(|_| self.reader.too_much_work())
+    }
+
+    fn format(&mut self, format: &Format, around: &Surroundings) -> Result<Expr, Error> {
+        self.spend(NODE_WORK)?;
+        let name = match *format.node {
+            _ if Arc::strong_count(&format.node) == 1 => return self.node(&format.node, around),
+            Node::Text(_) => "text",
+            Node::Sequence(_) | Node::Choice(_) | Node::Repeat { .. } | Node::Without { .. } => {
+                "section"
+            }
+            Node::Tag { .. } => "tag",
+            _ => return self.node(&format.node, around),
+        };
+        self.spend(around.ends.len() + around.excluded.len())?;
+        let key = (Arc::as_ptr(&format.node), around.clone());
+        if let Some(known) = self.shared.get(&key) {
+            return Ok(known.clone());
+        }
+        let body = self.node(&format.node, around)?;
+        let rule = Expr::Rule(RuleId::new(self.contents.rules.len()));
+        self.contents.rules.push(Rule::new(name, body));
+        self.shared.insert(key, rule.clone());
+        Ok(rule)
+    }
+
+    fn all(&mut self, formats: &[Format], around: &Surroundings) -> Result<Vec<Expr>, Error> {
+        formats.iter().map(|format| self.format(format, around)).collect()
+    }
+
+    fn node(&mut self, node: &Node, around: &Surroundings) -> Result<Expr, Error> {
+        Ok(match node {
+            Node::Invalid(error) => return Err(error.clone()),
+            Node::Marker(marker) => marker.expr(),
+            Node::Grammar(grammar, warnings) => {
+                if !warnings.is_empty() && self.warned.insert(node) {
+                    self.contents.warnings.extend_from_slice(warnings);
+                }
+                self.part(grammar)
+            }
+            Node::Text(text) => self.text(text, around)?,
+            Node::OtherToken(excluded) => {
+                self.spend(excluded.len() + around.ends.len() + around.excluded.len())?;
+                marker::tokens(excluded.iter().chain(&*around.ends).chain(&*around.excluded), true)
+            }
+            Node::Sequence(parts) => Expr::seq(self.all(parts, around)?),
+            Node::Choice(alternatives) => Expr::choice(self.all(alternatives, around)?),
+            Node::Repeat { body, min, max } => self.format(body, around)?.repeat(*min, *max),
+            Node::Tag { begin, content, ends } => {
+                let inside = Surroundings { ends: ends[..].into(), ..around.clone() };
+                let (begin, content) =
+                    (self.format(begin, around)?, self.format(content, &inside)?);
+                Expr::seq([begin, content, Expr::choice(ends.iter().map(Marker::expr))])
+            }
+            Node::Without { body, markers } => {
+                self.spend(markers.len() + around.excluded.len())?;
+                let excluded = around.excluded.iter().chain(markers).cloned().collect();
+                self.format(body, &Surroundings { excluded, ..around.clone() })?
+            }
+        })
+    }
+
+    /// A grammar stays whole, so that a compiler can see that it has met it before.
+    fn part(&mut self, grammar: &Grammar) -> Expr {
+        Expr::Part(*self.parts.entry(grammar.clone()).or_insert_with(|| {
+            self.contents.markers.add_all(grammar.marker_names());
+            self.contents.parts.push(grammar.flattened());
+            self.contents.parts.len() as u32 - 1
+        }))
+    }
+
+    fn text(&mut self, text: &Text, around: &Surroundings) -> Result<Expr, Error> {
+        let ends = if text.ignores_end { &[] } else { &*around.ends };
+        // A token's name is excluded too: spelled out, it would pass for the token once decoded.
+        let markers = text.excluded.iter().chain(ends).chain(&*around.excluded);
+        let mut excluded: Vec<&Arc<str>> =
+            markers.filter_map(Marker::spelling).filter(|text| !text.is_empty()).collect();
+        self.spend(excluded.iter().map(|text| NODE_WORK + text.len()).sum())?;
+        excluded.sort_unstable();
+        excluded.dedup();
+        self.contents.markers.excluded.extend(excluded.iter().copied().cloned());
+
+        let language = match text.before.as_ref().and_then(Marker::as_text) {
+            Some(next) => {
+                // A marker that overlaps itself at every place has that many endings to rule out.
+                self.spend(
+                    excluded.iter().map(|text| text.len() * text.len().min(next.len()) / 16).sum(),
+                )?;
+                free_text::before(next, &excluded)
+            }
+            None => free_text::without(&excluded),
+        };
+        let language = Expr::and([language, Expr::Class(CharSet::any()).repeat(0, text.max_chars)]);
+        Ok(match text.max_tokens {
+            None => language,
+            Some(0) => Expr::empty(),
+            Some(max_tokens) => Expr::Limited { text: language.into(), max_tokens },
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! The XML styles, in which an object is a list of tagged parameters.
+//!
+//! Which keys and items may come is worked out as for JSON. Only the punctuation differs: the
+//! marker that opens a parameter takes the place of the comma, and of the opening bracket.
+
+use super::markup::{Close, Heads, Markup, Padding};
+use super::{Emitter, raw};
+use crate::ir::Expr;
+use crate::json_schema::formula::{
+    ALL, ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types,
+};
+use crate::{Error, Style, free_text};
+
+impl Emitter<'_, '_> {
+    /// The whole text: the parameters of an object or, if the schema allows none, a bare value.
+    pub(super) fn parameter_list(
+        &mut self,
+        markup: &'static Markup,
+        formula: Formula,
+    ) -> Result<Expr, Error> {
+        let types = self.types(formula)?;
+        if types & OBJECT != 0 {
+            return self.of_type(formula, OBJECT);
+        }
+        let mut alternatives = Vec::new();
+        for json_type in each_type(types) {
+            alternatives.push(match json_type {
+                STRING => self.raw_strings(formula, false)?,
+                ARRAY if markup.nests => self.of_type(formula, ARRAY)?,
+                _ => self.as_json(formula, json_type)?,
+            });
+        }
+        Ok(Expr::choice(alternatives))
+    }
+
+    /// What follows `open` in a parameter with this key and [tagged value](Self::tagged_value).
+    pub(super) fn parameter(&self, markup: &Markup, key: Expr, value: Expr) -> Expr {
+        let close = match markup.close {
+            Close::Same(close) => Expr::marker(close),
+            Close::WithKey(start) => {
+                Expr::seq([Expr::marker(start), key.clone(), Expr::marker(">")])
+            }
+        };
+        let [before, after] = [markup.before_key, markup.after_key].map(Expr::marker);
+        Expr::seq([before, key, after, value, close])
+    }
+
+    /// The same for an item of an array.
+    pub(super) fn tagged_item(&self, markup: &Markup, value: Expr) -> Expr {
+        match markup.close {
+            Close::Same(close) => Expr::seq([value, Expr::marker(close)]),
+            Close::WithKey(_) => self.parameter(markup, Expr::literal("item"), value),
+        }
+    }
+
+    pub(super) fn parameter_name(&mut self, markup: &Markup, name: &str) -> Expr {
+        self.raw_text(&raw::escaped_text(name, markup.entities))
+    }
+
+    pub(super) fn parameter_names(
+        &mut self,
+        markup: &Markup,
+        keys: Formula,
+    ) -> Result<Expr, Error> {
+        if let Close::Same(_) = markup.close {
+            return self.raw_keys(keys, markup.entities, markup.key_ends);
+        }
+        let style = self.schema.reader.style;
+        let message = format!(
+            "the style `{style}` is narrowed: a closing tag repeats its key, so only declared keys can be written"
+        );
+        self.schema.warn(self.schema.blamed, true, message);
+        Ok(Expr::nothing())
+    }
+
+    /// A formula's values, each after the head of its type.
+    pub(super) fn tagged_value(
+        &mut self,
+        markup: &'static Markup,
+        formula: Formula,
+    ) -> Result<Expr, Error> {
+        let mut types = self.types(formula)?;
+        let takes_any_string = self.schema.span(formula)?.all & types & STRING != 0;
+        if takes_any_string && !matches!(markup.heads, Heads::Typed { .. }) {
+            // Where no head tells the type, a value that is written as JSON reads as a string too.
+            types &= STRING | if markup.nests { ARRAY | OBJECT } else { 0 };
+        }
+        // Cohere's models write a listed array or object as JSON.
+        let nests = markup.nests
+            && !(self.schema.reader.style == Style::CohereXml && self.is_listed(formula)?);
+        let mut alternatives = Vec::new();
+        for json_type in each_type(types) {
+            let is_json = json_type != STRING && !(nests && json_type & (ARRAY | OBJECT) != 0);
+            let value = match json_type {
+                STRING if takes_any_string => free_text::without(&self.forbidden),
+                STRING => {
+                    let is_padded = markup.padding == Padding::All;
+                    let strings = self.raw_strings(formula, is_padded)?;
+                    self.padded(strings, is_padded)
+                }
+                _ if is_json => {
+                    let json = self.as_json(formula, json_type)?;
+                    self.padded(json, markup.padding != Padding::None)
+                }
+                _ => self.of_type(formula, json_type)?,
+            };
+            let named_as = if markup.nests && is_json { NUMBER } else { json_type };
+            alternatives.push(Expr::seq([self.head(markup, named_as), value]));
+        }
+        // Kimi's models name an integer's type `number`, unless the schema leaves the type open.
+        if self.schema.reader.style == Style::KimiK3Xml && types & NUMBER != 0 && types != NUMBER {
+            let integers = self.schema.formulas.add(Node::Integer { may_have_point: false });
+            let integers = self.schema.formulas.both(formula, integers);
+            let integers = self.as_json(integers, NUMBER)?;
+            let head = Expr::marker("\" type=\"integer\"<|sep|>");
+            alternatives.push(Expr::seq([head, self.padded(integers, true)]));
+        }
+        Ok(Expr::choice(alternatives))
+    }
+
+    fn head(&self, markup: &Markup, json_type: Types) -> Expr {
+        match &markup.heads {
+            Heads::Same(head) => Expr::marker(head),
+            Heads::Spaced(first, second) => {
+                Expr::seq([Expr::marker(first), self.padding.clone(), Expr::marker(second)])
+            }
+            Heads::Typed { before, names, after } => {
+                let name = match json_type {
+                    STRING => names.string,
+                    NUMBER => names.number,
+                    BOOLEAN => names.boolean,
+                    ARRAY => names.array,
+                    OBJECT => names.object,
+                    _ => names.null,
+                };
+                Expr::marker(&[before, name, after].concat())
+            }
+        }
+    }
+
+    fn padded(&self, value: Expr, is_padded: bool) -> Expr {
+        if is_padded {
+            Expr::seq([self.padding.clone(), value, self.padding.clone()])
+        } else {
+            value
+        }
+    }
+
+    fn as_json(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
+        let markup = self.markup.take();
+        let json = self.of_type(formula, json_type);
+        self.markup = markup;
+        json
+    }
+
+    /// Whether `const` or `enum` lists the formula's values.
+    fn is_listed(&mut self, formula: Formula) -> Result<bool, Error> {
+        let body = self.schema.body(formula)?;
+        let (formulas, documents) = (&self.schema.formulas, &self.schema.documents);
+        let lists = |&part: &Formula| {
+            let keyword = formulas.origin(part).and_then(|keyword| documents.key(keyword));
+            matches!(keyword, Some("const" | "enum"))
+        };
+        Ok(lists(&body)
+            || matches!(formulas.get(body), Node::And(parts) if parts.iter().any(lists)))
+    }
+
+    /// What comes between two parameters or items, with the marker that opens the second.
+    pub(super) fn tagged_separator(&self, markup: &Markup, container: Types) -> Expr {
+        let is_tight = container == ARRAY && self.schema.reader.style == Style::CohereXml;
+        let padding = if is_tight { Expr::empty() } else { self.padding.clone() };
+        Expr::seq([padding, Expr::marker(markup.open)])
+    }
+
+    /// A list that is not empty with its first `open`, or nothing if it `may_be_empty`.
+    pub(super) fn tagged_list(&self, markup: &Markup, list: Expr, may_be_empty: bool) -> Expr {
+        let list = Expr::seq([Expr::marker(markup.open), list, self.padding.clone()]);
+        let count = u32::from(!may_be_empty);
+        if markup.padding == Padding::None {
+            Expr::seq([self.padding.clone(), list]).repeat(count, Some(1))
+        } else {
+            Expr::seq([self.padding.clone(), list.repeat(count, Some(1))])
+        }
+    }
+}
+
+pub(super) fn each_type(types: Types) -> impl Iterator<Item = Types> {
+    debug_assert_eq!(types & !ALL, 0);
+    [OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL].into_iter().filter(move |one| types & one != 0)
+}

@@ -1,0 +1,308 @@
+//! The combinators that each type of format stands for.
+
+use super::fields::{Fields, Source};
+use super::nested::{self, Nested};
+use super::triggers::{self, Calls, Start};
+use crate::json_schema::document::{Value, ValueId};
+use crate::work::Work;
+use crate::{Error, Format, Marker, Reader, Style, Syntax, Whitespace};
+
+pub(super) const TYPES: [&str; 21] = [
+    "any_text",
+    "any_tokens",
+    "const_string",
+    "dispatch",
+    "exclude_token",
+    "grammar",
+    "json_schema",
+    "optional",
+    "or",
+    "plus",
+    "qwen_xml_parameter",
+    "regex",
+    "repeat",
+    "sequence",
+    "star",
+    "tag",
+    "tags_with_separator",
+    "token",
+    "token_dispatch",
+    "token_triggered_tags",
+    "triggered_tags",
+];
+
+/// The type of a format that gives none, by the first of these fields that it has.
+const TYPE_BY_FIELD: [(&str, &str); 9] = [
+    ("begin", "tag"),
+    ("value", "const_string"),
+    ("json_schema", "json_schema"),
+    ("triggers", "triggered_tags"),
+    ("rules", "dispatch"),
+    ("excludes", "any_text"),
+    ("elements", "sequence"),
+    ("separator", "tags_with_separator"),
+    ("content", "optional"),
+];
+
+pub(super) struct Translator<'a> {
+    reader: &'a Reader,
+    source: &'a Source<'a>,
+    work: &'a mut Work,
+    /// The fixed text of the tag being read, so far. It holds the name of the tool.
+    opening: Vec<&'a str>,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(reader: &'a Reader, source: &'a Source<'a>, work: &'a mut Work) -> Self {
+        Self { reader, source, work, opening: Vec::new() }
+    }
+
+    pub fn root(&mut self, mut fields: Fields<'a>) -> Result<Format, Error> {
+        let kind = fields.optional("type");
+        let is_wrapper = match kind {
+            Some(kind) => self.source.string(kind)? == "structural_tag",
+            None => fields.has("format") || fields.has("structures"),
+        };
+        if !is_wrapper {
+            return self.format(fields.object);
+        }
+        let format = match fields.optional("format") {
+            Some(format) => self.format(format)?,
+            None if fields.has("structures") || fields.has("tags") => {
+                self.older_form(&mut fields)?
+            }
+            None => {
+                return Err(self.source.invalid("the field `format` is missing", fields.object));
+            }
+        };
+        fields.finish();
+        Ok(format)
+    }
+
+    fn older_form(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
+        let key = if fields.has("structures") { "structures" } else { "tags" };
+        let mut tags = Vec::new();
+        for structure in fields.items(key)? {
+            let mut fields = Fields::open(self.source, structure)?;
+            let (begin, end) = (fields.string("begin")?, fields.string("end")?);
+            self.opening = vec![begin];
+            let reader = nested::schema_reader(self.reader);
+            let content = match fields.optional("schema") {
+                Some(schema) => self.nested(reader, schema)?,
+                None => reader.read("true")?.into(),
+            };
+            fields.finish();
+            tags.push(Start::new(structure, begin.into(), Format::tag(begin, content, end)));
+        }
+        let triggers = fields.texts("triggers")?;
+        let calls = Calls::read(fields)?;
+        triggers::text_with_tags(self.source, triggers, tags, Vec::new(), calls)
+    }
+
+    fn format(&mut self, object: ValueId) -> Result<Format, Error> {
+        let mut fields = Fields::open(self.source, object)?;
+        let kind = match fields.optional("type") {
+            Some(kind) => self.source.string(kind)?,
+            None => {
+                let implied = TYPE_BY_FIELD.iter().find(|(field, _)| fields.has(field));
+                implied.ok_or_else(|| self.source.invalid("the field `type` is missing", object))?.1
+            }
+        };
+        let format = match kind {
+            "const_string" => {
+                let text = fields.string("value")?;
+                self.opening.push(text);
+                text.into()
+            }
+            "json_schema" | "qwen_xml_parameter" => self.schema(&mut fields, kind)?,
+            "grammar" | "regex" => self.grammar(&mut fields, kind)?,
+            "any_text" => any_text(&mut fields)?,
+            "token" => self.source.token(fields.required("token")?)?.into(),
+            "exclude_token" => Format::other_token(fields.tokens("exclude_tokens")?),
+            "any_tokens" => Format::other_token(fields.tokens("exclude_tokens")?)
+                .repeat(0, fields.count("max_tokens")?),
+            "sequence" => Format::sequence(self.elements(&mut fields, true)?),
+            "or" => Format::choice(self.elements(&mut fields, false)?),
+            "optional" => self.format(fields.required("content")?)?.optional(),
+            "star" => self.format(fields.required("content")?)?.repeat(0, None),
+            "plus" => self.format(fields.required("content")?)?.repeat(1, None),
+            "repeat" => self.repeat(&mut fields)?,
+            "tag" => self.tag(&mut fields)?.format,
+            "tags_with_separator" => self.separated_tags(&mut fields)?,
+            "triggered_tags" | "token_triggered_tags" => self.triggered_tags(&mut fields, kind)?,
+            "dispatch" | "token_dispatch" => self.dispatch(&mut fields, kind)?,
+            _ => return Err(self.unknown_type(kind, object)),
+        };
+        fields.finish();
+        Ok(format)
+    }
+
+    fn unknown_type(&self, kind: &str, object: ValueId) -> Error {
+        let error = self.source.invalid(format!("`{kind}` is not a type of format"), object);
+        error.with_hint(format!("the types are {}", TYPES.join(", ")))
+    }
+
+    fn elements(&mut self, fields: &mut Fields<'a>, in_order: bool) -> Result<Vec<Format>, Error> {
+        let (mut formats, before) = (Vec::new(), self.opening.len());
+        for element in fields.some_items("elements")? {
+            formats.push(self.format(element)?);
+            if !in_order {
+                self.opening.truncate(before);
+            }
+        }
+        Ok(formats)
+    }
+
+    fn repeat(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
+        let (min, max) = (self.source.count(fields.required("min")?)?, fields.required("max")?);
+        let max = match self.source.integer(max) {
+            Some(count) if count == -1 || count > i32::MAX.into() => None,
+            Some(count) if count >= min.into() => Some(count as u32),
+            _ => return Err(self.source.expected("-1 or a whole number no less than `min`", max)),
+        };
+        Ok(self.format(fields.required("content")?)?.repeat(min, max))
+    }
+
+    /// A tag's `begin` or `end`: a string, or a format of the type `token`.
+    fn marker(&self, value: ValueId) -> Result<Marker, Error> {
+        match self.source.documents.get(value) {
+            Value::String(text) => Ok(text.into()),
+            Value::Object => {
+                self.source.token(Fields::open(self.source, value)?.required("token")?)
+            }
+            _ => Err(self.source.expected("a string or a token", value)),
+        }
+    }
+
+    fn tag(&mut self, fields: &mut Fields<'a>) -> Result<Start, Error> {
+        let (begin, end) = (fields.required("begin")?, fields.required("end")?);
+        let ends = match self.source.documents.get(end) {
+            Value::Array => self.source.items(end)?,
+            _ => vec![end],
+        };
+        if ends.is_empty() {
+            return Err(self.source.expected("an array that is not empty", end));
+        }
+        let ends = ends.into_iter().map(|end| self.marker(end)).collect::<Result<_, _>>()?;
+        let opening = self.source.documents.string(begin).into_iter().collect();
+        let outer = std::mem::replace(&mut self.opening, opening);
+        let (begin, content) = (self.marker(begin)?, self.format(fields.required("content")?)?);
+        self.opening = outer;
+        let format = Format::tag_with_ends(begin.clone().into(), content, ends);
+        Ok(Start::new(fields.object, begin, format))
+    }
+
+    fn tags(&mut self, fields: &mut Fields<'a>) -> Result<Vec<Start>, Error> {
+        let mut tags = Vec::new();
+        for object in fields.some_items("tags")? {
+            let mut fields = Fields::open(self.source, object)?;
+            if let Some(kind) = fields.optional("type")
+                && self.source.string(kind)? != "tag"
+            {
+                return Err(self.source.expected("`tag` here", kind));
+            }
+            tags.push(self.tag(&mut fields)?);
+            fields.finish();
+        }
+        Ok(tags)
+    }
+
+    fn separated_tags(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
+        let tag = Format::choice(self.tags(fields)?.into_iter().map(|tag| tag.format));
+        let Calls { at_least_one, at_most_one } = Calls::read(fields)?;
+        let separator = fields.string("separator")?;
+        Ok(tag.separated_by(separator, at_least_one.into(), at_most_one.then_some(1)))
+    }
+
+    fn triggered_tags(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
+        let (tags, calls) = (self.tags(fields)?, Calls::read(fields)?);
+        if kind == "triggered_tags" {
+            let (triggers, excluded) = (fields.texts("triggers")?, fields.texts("excludes")?);
+            triggers::text_with_tags(self.source, triggers, tags, excluded, calls)
+        } else {
+            let (triggers, excluded) =
+                (fields.tokens("trigger_tokens")?, fields.tokens("exclude_tokens")?);
+            triggers::tokens_with_tags(self.source, triggers, tags, excluded, calls)
+        }
+    }
+
+    fn dispatch(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
+        let is_text = kind == "dispatch";
+        let mut rules = Vec::new();
+        for rule in fields.some_items("rules")? {
+            let [trigger, content] = *self.source.items(rule)? else {
+                return Err(self.source.expected("a trigger and a format", rule));
+            };
+            let opening = self.source.documents.string(trigger).into_iter().collect();
+            let outer = std::mem::replace(&mut self.opening, opening);
+            let trigger = if is_text {
+                self.source.text_marker(trigger)?
+            } else {
+                self.source.token(trigger)?
+            };
+            rules
+                .push((trigger.clone(), Format::sequence([trigger.into(), self.format(content)?])));
+            self.opening = outer;
+        }
+        let calls = Calls { at_least_one: false, at_most_one: !fields.flag("loop", true)? };
+        Ok(if is_text {
+            triggers::text_with_rules(rules, fields.texts("excludes")?, calls)
+        } else {
+            triggers::tokens_with_rules(rules, fields.tokens("exclude_tokens")?, calls)
+        })
+    }
+
+    fn schema(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
+        let mut reader = nested::schema_reader(self.reader);
+        reader.style = match fields.optional("style") {
+            _ if kind == "qwen_xml_parameter" => Style::QwenXml,
+            Some(name) => {
+                self.source.string(name)?.parse().map_err(|error| self.source.place(error, name))?
+            }
+            None => Style::Json,
+        };
+        reader.any_order |= fields.flag("any_order", false)?;
+        if let Some(count) = fields.count("max_whitespace_cnt")? {
+            reader.whitespace = Whitespace::AtMost(count);
+        }
+        reader.excluded = fields.texts("excludes")?.iter().map(Marker::to_string).collect();
+        let schema = fields.required("json_schema")?;
+        if self.source.documents.string(schema).is_some() {
+            return Err(self.source.expected("an object, `true` or `false`", schema));
+        }
+        self.nested(reader, schema)
+    }
+
+    fn grammar(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
+        let (syntax, text) = if kind == "regex" {
+            (Syntax::Regex, fields.required("pattern")?)
+        } else {
+            let syntax = match fields.optional("syntax") {
+                None => Syntax::Gbnf,
+                Some(name) => match self.source.string(name)? {
+                    "ebnf" => Syntax::Gbnf,
+                    "lark" => Syntax::Lark,
+                    _ => return Err(self.source.expected("`ebnf` or `lark`", name)),
+                },
+            };
+            (syntax, fields.required("grammar")?)
+        };
+        self.source.string(text)?;
+        self.nested(self.reader.clone().syntax(syntax), text)
+    }
+
+    fn nested(&mut self, reader: Reader, value: ValueId) -> Result<Format, Error> {
+        Nested { source: self.source, value, opening: &self.opening }.read(reader, self.work)
+    }
+}
+
+fn any_text(fields: &mut Fields<'_>) -> Result<Format, Error> {
+    let mut text = Format::text().without(fields.texts("excludes")?);
+    if let Some(tokens) = fields.count("max_tokens")? {
+        text = text.max_tokens(tokens);
+    }
+    if let Some(chars) = fields.count("max_chars")? {
+        text = text.max_chars(chars);
+    }
+    Ok(text)
+}

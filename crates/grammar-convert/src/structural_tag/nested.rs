@@ -1,0 +1,116 @@
+//! The schemas, grammars and regexes inside a tag.
+
+use super::fields::Source;
+use super::recent;
+use crate::ir::{Expr, Rule};
+use crate::json_schema::document::{Value, ValueId};
+use crate::work::Work;
+use crate::{Error, Format, Grammar, Reader, Syntax, Whitespace};
+
+/// The most characters of a tag's opening that a message quotes.
+const QUOTED_CHARS: usize = 200;
+
+/// The options of a schema whose format sets none: xgrammar's defaults.
+pub(super) fn schema_reader(outer: &Reader) -> Reader {
+    let mut reader =
+        outer.clone().syntax(Syntax::JsonSchema).strict_objects(true).plain_integers(true);
+    reader.is_in_tag = true;
+    if reader.whitespace == Whitespace::Flexible {
+        reader.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);
+    }
+    reader
+}
+
+pub(super) struct Nested<'a> {
+    pub source: &'a Source<'a>,
+    /// The schema, or a string that holds the grammar.
+    pub value: ValueId,
+    /// The fixed text before it in its tag, which names the tool.
+    pub opening: &'a [&'a str],
+}
+
+impl Nested<'_> {
+    /// Reads it with what is left of the whole tag's work.
+    pub fn read(&self, mut reader: Reader, work: &mut Work) -> Result<Format, Error> {
+        let documents = &self.source.documents;
+        let text = match (documents.get(self.value), documents.unparsed(self.value)) {
+            (Value::String(text), _) => text,
+            (Value::Bool(true), _) => "true",
+            (Value::Bool(false), _) => "false",
+            (Value::Object, Some(range)) => &self.source.text[range],
+            _ => return Err(self.source.expected("an object, `true` or `false`", self.value)),
+        };
+        reader.marker_tokens.clear();
+        let grammar = recent::read(&reader, text, work).and_then(has_sentence);
+        let mut grammar = grammar.map_err(|error| self.placed(error))?;
+        if matches!(reader.syntax, Some(Syntax::Regex | Syntax::Gbnf)) {
+            grammar = with_markers(&grammar);
+        }
+        let mut warnings = grammar.warnings().to_vec();
+        if !warnings.is_empty() {
+            let (subject, pointer) = (self.subject(), documents.pointer(self.value));
+            work.spend(warnings.len() * (pointer.len() + QUOTED_CHARS) / 8)
+                .map_err(|_| self.placed(reader.too_much_work()))?;
+            for warning in &mut warnings {
+                warning.pointer = within(&pointer, &warning.pointer);
+                if let Some(subject) = &subject {
+                    *warning = warning.clone().about(subject);
+                }
+            }
+        }
+        Ok(Format::grammar_with_warnings(grammar, warnings))
+    }
+
+    fn subject(&self) -> Option<String> {
+        let chars = self.opening.iter().take(QUOTED_CHARS).flat_map(|text| text.chars());
+        let opening: String = chars.take(QUOTED_CHARS).collect();
+        (!opening.is_empty()).then(|| format!("in the tag `{}`", opening.replace('\n', "\\n")))
+    }
+
+    /// Moves an error's place from the nested text to the tag's.
+    fn placed(&self, error: Error) -> Error {
+        let documents = &self.source.documents;
+        let pointer = within(&documents.pointer(self.value), error.pointer().unwrap_or("#"));
+        let error = match (documents.unparsed(self.value), error.offset()) {
+            (Some(range), Some(offset)) => error.at(self.source.text, range.start + offset),
+            // A grammar is escaped in the tag, so its own line shows the place better.
+            (None, Some(_)) => error,
+            (_, None) => self.source.place(error, self.value),
+        };
+        match self.subject() {
+            Some(subject) => error.with_pointer(pointer).about(&subject),
+            None => error.with_pointer(pointer),
+        }
+    }
+}
+
+/// Lets the fixed texts of a regex or a grammar be markers. vLLM writes Kimi's `<|sep|>` in a regex.
+fn with_markers(grammar: &Grammar) -> Grammar {
+    let may_name_token = |text: &str| text.contains(|c| matches!(c, '<' | '[') || !c.is_ascii());
+    let mut marked = |leaf: &Expr| match leaf {
+        Expr::Literal(text) if may_name_token(text) => Expr::Marker(text.clone()),
+        _ => leaf.clone(),
+    };
+    let rules = grammar
+        .rules()
+        .iter()
+        .map(|rule| Rule { body: rule.body.map_leaves(&mut marked), ..rule.clone() });
+    Grammar::with_warnings(rules.collect(), grammar.start(), grammar.warnings().to_vec())
+}
+
+/// Among many tools, one that can never be called would go unnoticed.
+fn has_sentence(grammar: Grammar) -> Result<Grammar, Error> {
+    if !grammar.rules()[grammar.start().index()].body.is_nothing() {
+        return Ok(grammar);
+    }
+    let error = Error::invalid("no text can match it");
+    Err(match grammar.warnings().last() {
+        Some(warning) => error.with_hint(warning.to_string()),
+        None => error,
+    })
+}
+
+/// A pointer into a nested document, from the root of the tag. One into another file stays.
+fn within(outer: &str, inner: &str) -> String {
+    inner.strip_prefix('#').map_or_else(|| inner.to_owned(), |path| [outer, path].concat())
+}
