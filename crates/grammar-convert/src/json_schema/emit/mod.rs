@@ -19,7 +19,7 @@ use super::Schema;
 use super::formula::{ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types};
 use super::scalars::Side;
 use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::{Error, Style, Whitespace, free_text};
+use crate::{Error, Style, Whitespace};
 
 /// The rules of a formula's values. The first is the start.
 pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>, Error> {
@@ -214,34 +214,6 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    /// A listed string or a declared key, in JSON.
-    fn json_text(&mut self, text: &str) -> Expr {
-        let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
-        let spellings = spelling::string(text);
-        if !self.forbidden.iter().any(may_hold) {
-            return spellings;
-        }
-        // Only some characters of a listed string may be escaped, so it may be lost.
-        let allowed = self.json_without_forbidden(spellings);
-        if self.schema.has_sentence(&allowed) == Ok(false) {
-            self.warn_of_lost(text);
-            return Expr::nothing();
-        }
-        allowed
-    }
-
-    /// Those of some JSON strings that do not spell anything forbidden between their quotes.
-    fn json_without_forbidden(&self, strings: Expr) -> Expr {
-        let quote = Expr::literal("\"");
-        match *self.forbidden {
-            [] => strings,
-            _ => Expr::and([
-                strings,
-                Expr::seq([quote.clone(), free_text::without(&self.forbidden), quote]),
-            ]),
-        }
-    }
-
     fn numbers(&mut self, formula: Formula) -> Result<Expr, Error> {
         let formula =
             if self.schema.span(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
@@ -262,14 +234,13 @@ impl Emitter<'_, '_> {
         let Some(values) = self.schema.values(formula, json_type, Side::Inner)? else {
             let language = match json_type {
                 NUMBER => self.schema.number_language(formula, Side::Inner)?,
-                _ => self.schema.string_language(formula, Side::Inner)?.json_string(),
+                _ => {
+                    let values = self.schema.string_language(formula, Side::Inner)?;
+                    self.json_strings(values)?
+                }
             };
             self.schema.check_decidable(formula, json_type, &language)?;
-            return Ok(if json_type == STRING {
-                self.json_without_forbidden(language)
-            } else {
-                language
-            });
+            return Ok(language);
         };
         let mut spellings = Vec::with_capacity(values.len());
         for value in &values {

@@ -30,8 +30,10 @@ impl Emitter<'_, '_> {
         }
         let language = self.schema.string_language(formula, Side::Inner)?;
         self.schema.check_decidable(formula, STRING, &language)?;
+        let is_indifferent = !WHITESPACE.chars().any(|space| may_hold(&language, space))
+            || matches!(&language, Expr::Repeat { body, min: 0, .. } if matches!(**body, Expr::Class(_)));
         let language = self.without_forbidden(language)?;
-        if !is_trimmed {
+        if !is_trimmed || is_indifferent {
             return Ok(language);
         }
         let solid = Expr::Class(CharSet::of(WHITESPACE).complement());

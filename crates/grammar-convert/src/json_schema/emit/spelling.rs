@@ -1,11 +1,55 @@
-//! How a declared key or a constant string may be written.
-//!
-//! Only in the ways that JSON writers use. Allowing `\u0061` for `a` would leave a model a choice at
-//! every character, and an engine nothing to skip.
+//! How strings and keys are written in JSON.
 
+use super::Emitter;
 use crate::ir::Expr;
+use crate::{Error, free_text};
 
-pub(super) fn string(value: &str) -> Expr {
+impl Emitter<'_, '_> {
+    /// The JSON strings with these values.
+    pub(super) fn json_strings(&mut self, values: Expr) -> Result<Expr, Error> {
+        let may_start_in_escape = |text: &String| {
+            text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '/')
+                || text.contains(['\\', '"'])
+        };
+        if values.is_anything() || self.forbidden.iter().any(may_start_in_escape) {
+            return Ok(self.json_without_forbidden(values.json_string()));
+        }
+        // Masks are far cheaper when a length or a pattern meets the exclusion inside the string.
+        Ok(self.without_forbidden(values)?.json_string())
+    }
+
+    /// A listed string or a declared key, in JSON.
+    pub(super) fn json_text(&mut self, text: &str) -> Expr {
+        let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
+        let spellings = string(text);
+        if !self.forbidden.iter().any(may_hold) {
+            return spellings;
+        }
+        // Only some characters of a listed string may be escaped, so it may be lost.
+        let allowed = self.json_without_forbidden(spellings);
+        if self.schema.has_sentence(&allowed) == Ok(false) {
+            self.warn_of_lost(text);
+            return Expr::nothing();
+        }
+        allowed
+    }
+
+    /// Those of some JSON strings that do not spell anything forbidden between their quotes.
+    fn json_without_forbidden(&self, strings: Expr) -> Expr {
+        let quote = Expr::literal("\"");
+        match *self.forbidden {
+            [] => strings,
+            _ => Expr::and([
+                strings,
+                Expr::seq([quote.clone(), free_text::without(&self.forbidden), quote]),
+            ]),
+        }
+    }
+}
+
+/// A declared key or a constant, only in the ways that JSON writers use. Allowing `\u0061` for `a`
+/// would leave a model a choice at every character, and an engine nothing to skip.
+fn string(value: &str) -> Expr {
     let (mut parts, mut run) = (Vec::new(), String::with_capacity(value.len() + 2));
     run.push('"');
     for c in value.chars() {
