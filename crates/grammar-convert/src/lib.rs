@@ -32,6 +32,8 @@ pub use compose::{CallCount, Format, Marker, Reasoning, Tool, ToolCalls, ToolCho
 pub use error::{Error, ErrorKind, Warning};
 pub use grammar::Grammar;
 pub use print::{Dialect, Printer};
+#[doc(hidden)]
+pub use reader::Options as ReaderOptions;
 pub use reader::{Reader, Syntax, Whitespace};
 pub use style::Style;
 pub use vllm::{choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark};

@@ -71,8 +71,9 @@ pub struct Reader {
     pub(crate) max_work: u64,
 }
 
+#[doc(hidden)]
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Options {
+pub struct Options {
     syntax: Option<Syntax>,
     whitespace: Whitespace,
     style: Style,
@@ -207,7 +208,8 @@ impl Reader {
     }
 
     /// All that decides how a text is read, unless there is a resolver.
-    pub(crate) fn options(&self) -> Option<Options> {
+    #[doc(hidden)]
+    pub fn options(&self) -> Option<Options> {
         let Self {
             syntax,
             resolver,

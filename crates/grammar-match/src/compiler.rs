@@ -1,24 +1,21 @@
-//! One compiler per model, and the grammars it compiles.
+//! One compiler per model.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use grammar_convert::Grammar;
-use lru::LruCache;
+use grammar_convert::{Grammar, Reader};
 use outlines_vocab::Vocabulary;
 
-use crate::cursor::Cursor;
-use crate::masks::Lexicon;
-use crate::parser::{Parser, lock};
-use crate::program::Program;
-use crate::{Error, Limits, Matcher};
+use crate::cache::{GrammarCache, Source};
+use crate::vocabulary::Lexicon;
+use crate::{CompiledGrammar, Error, Limits};
 
 /// Compiles grammars for one vocabulary. Make one per model and share it: it holds what all
 /// grammars have in common, and the most recently used of them.
 pub struct Compiler {
     lexicon: Arc<Lexicon>,
     limits: Limits,
-    compiled: Mutex<LruCache<Grammar, CompiledGrammar>>,
+    cache: GrammarCache,
 }
 
 impl Compiler {
@@ -29,11 +26,8 @@ impl Compiler {
 
     /// A compiler with other limits.
     pub fn with_limits(vocabulary: Vocabulary, limits: Limits) -> Self {
-        Self {
-            lexicon: Arc::new(Lexicon::new(vocabulary, &limits)),
-            limits,
-            compiled: Mutex::new(LruCache::unbounded()),
-        }
+        let lexicon = Arc::new(Lexicon::new(vocabulary, &limits));
+        Self { lexicon, limits, cache: GrammarCache::new(&limits) }
     }
 
     /// The vocabulary that the masks are over.
@@ -46,30 +40,33 @@ impl Compiler {
     /// # Errors
     /// When the grammar has no sentence, names a token that the vocabulary lacks, or passes a limit.
     pub fn compile(&self, grammar: &Grammar) -> Result<CompiledGrammar, Error> {
-        let is_cached = self.limits.grammar_cache_entries > 0;
-        if is_cached && let Some(known) = lock(&self.compiled).get(grammar) {
-            return Ok(known.clone());
-        }
-        let program = Program::new(grammar, Some(self.vocabulary()), &self.limits)?;
-        let parser = Parser::new(program, self.limits)?;
-        let compiled = CompiledGrammar(Arc::new(Shared { parser, lexicon: self.lexicon.clone() }));
-        Ok(if is_cached { self.keep(grammar, compiled) } else { compiled })
+        self.cache.get_or_compile(Source::Grammar(grammar.clone()), || self.compile_anew(grammar))
     }
 
-    fn keep(&self, grammar: &Grammar, compiled: CompiledGrammar) -> CompiledGrammar {
-        // Declared first, so that what is evicted is freed after the lock is released.
-        let mut evicted = Vec::new();
-        let mut cache = lock(&self.compiled);
-        let compiled = cache.get_or_insert(grammar.clone(), || compiled).clone();
-        let mut bytes: usize = cache.iter().map(|(_, one)| one.memory_bytes()).sum();
-        while (cache.len() > self.limits.grammar_cache_entries
-            || bytes > self.limits.grammar_cache_bytes)
-            && let Some(oldest) = cache.pop_lru()
-        {
-            bytes = bytes.saturating_sub(oldest.1.memory_bytes());
-            evicted.push(oldest);
-        }
-        compiled
+    /// Reads and compiles a grammar. A text that is in the cache with the same options is not even
+    /// parsed, unless the reader has a resolver, whose documents may have changed.
+    ///
+    /// ```
+    /// use grammar_convert::Reader;
+    /// use grammar_match::{Compiler, Vocabulary};
+    ///
+    /// let bytes = (0..=255u8).map(|byte| ([byte], u32::from(byte)));
+    /// let compiler = Compiler::new(Vocabulary::builder().tokens(bytes).eos([256u32]).build()?);
+    /// let grammar = compiler.compile_text(&Reader::new(), r#"{"type": "boolean"}"#)?;
+    /// assert_eq!(grammar.matcher().mask()?.count(), 2);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Grammar`] when the reader refuses the text, and otherwise as [`Compiler::compile`].
+    pub fn compile_text(&self, reader: &Reader, text: &str) -> Result<CompiledGrammar, Error> {
+        let Some(options) = reader.options() else { return self.compile(&reader.read(text)?) };
+        self.cache
+            .get_or_compile(Source::Text(options, text), || self.compile_anew(&reader.read(text)?))
+    }
+
+    fn compile_anew(&self, grammar: &Grammar) -> Result<CompiledGrammar, Error> {
+        CompiledGrammar::new(grammar, &self.lexicon, self.limits)
     }
 
     /// The memory of what is kept for the vocabulary, compiled grammars apart.
@@ -78,51 +75,8 @@ impl Compiler {
     }
 }
 
-/// A grammar that is ready to run. Clones share its tables and masks, across threads too.
-#[derive(Clone)]
-pub struct CompiledGrammar(pub(crate) Arc<Shared>);
-
-pub(crate) struct Shared {
-    pub parser: Parser,
-    pub lexicon: Arc<Lexicon>,
-}
-
-impl CompiledGrammar {
-    /// A matcher for one request, at the start of the text.
-    pub fn matcher(&self) -> Matcher {
-        let tables = self.0.parser.tables();
-        Matcher::new(self.clone(), Cursor { state: tables.start, tables }, Arc::default())
-    }
-
-    /// A matcher that goes on from a text, such as the start of an answer that the prompt holds.
-    /// Rolling back and resetting stop at its end.
-    ///
-    /// # Errors
-    /// [`Error::Mismatch`] when no sentence starts with the text.
-    pub fn matcher_after(&self, prefix: impl AsRef<[u8]>) -> Result<Matcher, Error> {
-        let cursor = Cursor::after(&self.0.parser, prefix.as_ref())?;
-        Ok(Matcher::new(self.clone(), cursor, prefix.as_ref().into()))
-    }
-
-    /// The `i32` words of one mask.
-    pub fn mask_words(&self) -> usize {
-        self.0.lexicon.words
-    }
-
-    /// The memory of its tables and masks, including partial masks shared with other grammars.
-    pub fn memory_bytes(&self) -> usize {
-        self.0.parser.heap_bytes()
-    }
-}
-
 impl fmt::Debug for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Compiler").field("limits", &self.limits).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for CompiledGrammar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CompiledGrammar").finish_non_exhaustive()
     }
 }

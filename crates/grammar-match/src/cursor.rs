@@ -2,27 +2,33 @@
 
 use std::sync::Arc;
 
-use crate::parser::{Parser, StateId, Tables};
+use crate::generations::Generations;
+use crate::parser::StateId;
+use crate::tables::{Fault, Tables};
 use crate::{Error, Mismatch};
 
 #[derive(Clone)]
 pub(crate) struct Cursor {
     pub tables: Arc<Tables>,
     pub state: StateId,
+    /// The states before the last tokens, back to when the tables were last renewed.
+    pub earlier: Vec<StateId>,
 }
 
 impl Cursor {
+    pub fn at_start(tables: Arc<Tables>) -> Self {
+        Self { state: tables.start, tables, earlier: Vec::new() }
+    }
+
     /// The cursor after a text, which need not be a whole sentence.
-    pub fn after(parser: &Parser, text: &[u8]) -> Result<Self, Error> {
-        let tables = parser.tables();
-        let mut cursor = Self { state: tables.start, tables };
-        let mut offset = 0;
+    pub fn after(generations: &Generations, text: &[u8]) -> Result<Self, Fault> {
+        let (mut cursor, mut offset) = (Self::at_start(generations.unspent()?), 0);
         // A character at a time, so that a mismatch is never inside one.
         for char_bytes in text.chunk_by(|_, next| next & 0xC0 == 0x80).flat_map(|run| run.chunks(4))
         {
-            cursor.renew_if_spent(parser)?;
+            cursor.renew_if_spent(generations)?;
             match cursor.tables.after_bytes(cursor.state, char_bytes)? {
-                StateId::DEAD => return Err(Mismatch::new(&cursor, text, offset)?.into()),
+                StateId::DEAD => return Err(Error::from(cursor.mismatch(text, offset)?).into()),
                 next => cursor.state = next,
             }
             offset += char_bytes.len();
@@ -30,17 +36,34 @@ impl Cursor {
         Ok(cursor)
     }
 
+    /// How a text departs from the grammar at `offset`, up to which the cursor has read it.
+    pub fn mismatch(&self, text: &[u8], offset: usize) -> Result<Mismatch, Fault> {
+        self.tables.parse(|parser| Mismatch::new(parser, self.state, text, offset))
+    }
+
+    #[inline]
     pub fn is_accepting(&self) -> bool {
         self.tables.states.get(self.state).is_accepting
     }
 
-    /// Says whether the tables were renewed, which voids every other state id of the caller.
     #[inline]
-    pub fn renew_if_spent(&mut self, parser: &Parser) -> Result<bool, Error> {
-        let is_spent = parser.is_spent(&self.tables);
-        if is_spent {
-            (self.tables, self.state) = parser.renew(&self.tables, self.state)?;
+    pub fn advance(&mut self, next: StateId) {
+        self.earlier.push(std::mem::replace(&mut self.state, next));
+    }
+
+    /// Goes back so many tokens, if it still has the state from then.
+    pub fn retreat(&mut self, tokens: usize) -> bool {
+        let Some(kept) = self.earlier.len().checked_sub(tokens) else { return false };
+        self.state = self.earlier.drain(kept..).next().unwrap_or(self.state);
+        true
+    }
+
+    #[inline]
+    pub fn renew_if_spent(&mut self, generations: &Generations) -> Result<(), Fault> {
+        if self.tables.is_spent() {
+            (self.tables, self.state) = self.tables.carry(self.state, || generations.unspent())?;
+            self.earlier.clear();
         }
-        Ok(is_spent)
+        Ok(())
     }
 }

@@ -8,6 +8,10 @@ use crate::Mismatch;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The text given to [`Compiler::compile_text`](crate::Compiler::compile_text) is not a grammar
+    /// that can be enforced.
+    #[error(transparent)]
+    Grammar(#[from] grammar_convert::Error),
     /// No text matches the grammar.
     #[error("the grammar has no sentence: no text can match it")]
     NoSentence,
@@ -17,6 +21,9 @@ pub enum Error {
     /// The grammar cannot be run; the text says why.
     #[error("{0}")]
     Unsupported(String),
+    /// A stop token is past the end of the vocabulary.
+    #[error("the stop token {0} is not in the vocabulary")]
+    UnknownStopToken(TokenId),
     /// The token may not come next.
     #[error("token {0} is not allowed here")]
     TokenRefused(TokenId),

@@ -1,26 +1,49 @@
 #![doc = include_str!("../README.md")]
 
-mod batch;
+// The layers, each of which imports only from those above it.
+mod storage;
+
+mod program;
+
+mod parser;
+
+mod vocabulary;
+
+mod masks;
+
 mod budget;
-mod compiler;
+
+mod tables;
+
+mod generations;
+
 mod cursor;
+
+// What callers use.
+mod batch;
+mod cache;
+mod compiled;
+mod compiler;
 mod error;
 mod forced;
 mod limits;
-mod masks;
 mod matcher;
 mod mismatch;
-mod parser;
-mod program;
 mod recognizer;
+mod request;
+mod seats;
+mod stops;
 
-pub use batch::fill_batch;
-pub use compiler::{CompiledGrammar, Compiler};
+pub use batch::{Batch, OnFailure, Threads, fill_batch};
+pub use compiled::CompiledGrammar;
+pub use compiler::Compiler;
 pub use error::Error;
 pub use grammar_convert::Grammar;
 pub use limits::Limits;
 pub use logits_mask::TokenMask;
+pub use masks::{MaskId, MaskView};
 pub use matcher::Matcher;
 pub use mismatch::Mismatch;
 pub use outlines_vocab::{TokenId, Vocabulary};
 pub use recognizer::Recognizer;
+pub use vocabulary::{Layer, LayerId};

@@ -22,7 +22,7 @@ impl Default for Limits {
             grammar_cache_bytes: 256 << 20,
             compile_work: 10_000_000,
             step_work: 10_000_000,
-            large_subtree: 1024,
+            large_subtree: 128,
         }
     }
 }
@@ -42,7 +42,7 @@ impl Limits {
     }
 
     /// How many compiled grammars a compiler keeps, and how much memory they may hold when it
-    /// adds another. Default: 128 and 256 MiB.
+    /// adds another. A grammar that alone holds more is not kept. Default: 128 and 256 MiB.
     pub fn grammar_cache(mut self, entries: usize, bytes: usize) -> Self {
         self.grammar_cache_entries = entries;
         self.grammar_cache_bytes = bytes;
@@ -61,10 +61,10 @@ impl Limits {
         self
     }
 
-    /// Lets tests reach, with a small vocabulary, the paths that only large subtrees take.
+    /// Lets tests reach, with a small vocabulary, the paths that only exits with many tokens take.
     #[doc(hidden)]
-    pub fn large_subtree(mut self, nodes: usize) -> Self {
-        self.large_subtree = nodes;
+    pub fn large_subtree(mut self, tokens: usize) -> Self {
+        self.large_subtree = tokens;
         self
     }
 }

@@ -6,41 +6,58 @@ use std::sync::Arc;
 use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
+use crate::budget::Fit;
 use crate::cursor::Cursor;
-use crate::masks::Lexicon;
+use crate::forced::Forced;
 use crate::parser::StateId;
-use crate::{CompiledGrammar, Error};
+use crate::request::{Position, Request, Shared};
+use crate::seats::Seat;
+use crate::stops::Stops;
+use crate::tables::{Fault, Tables, retrying};
+use crate::{Error, MaskId, MaskView};
 
 /// Follows one request through a grammar: says which tokens may come next, and takes the one that did.
 ///
 /// A clone is a fork, for beam search or several samples. It copies eight bytes per token.
 pub struct Matcher {
-    grammar: CompiledGrammar,
-    pub(crate) cursor: Cursor,
-    prefix: Arc<[u8]>,
-    tokens: Vec<TokenId>,
-    /// The states before the last tokens, back to when the tables were last renewed.
-    earlier: Vec<StateId>,
-    /// The count of tokens by which the text must be complete.
-    deadline: Option<usize>,
+    request: Request,
+    seat: Seat,
     mask: Option<TokenMask>,
 }
 
 impl Matcher {
-    pub(crate) fn new(grammar: CompiledGrammar, cursor: Cursor, prefix: Arc<[u8]>) -> Self {
-        Self {
-            grammar,
-            cursor,
-            prefix,
-            tokens: Vec::new(),
-            earlier: Vec::new(),
-            deadline: None,
-            mask: None,
-        }
+    pub(crate) fn new(shared: Arc<Shared>, cursor: Cursor, prefix: Arc<[u8]>) -> Self {
+        let is_complete = cursor.is_accepting();
+        let seat = shared.seats.add(Some(cursor));
+        let (tokens, stopped_at, deadline, stops) = (Vec::new(), None, None, None);
+        let request = Request { shared, prefix, tokens, stopped_at, is_complete, deadline, stops };
+        Self { request, seat, mask: None }
     }
 
-    pub(crate) fn lexicon(&self) -> &Lexicon {
-        &self.grammar.0.lexicon
+    /// Takes a step with a cursor in tables that are not spent. The step may be taken again, so it
+    /// must change nothing unless it succeeds.
+    #[inline]
+    fn step<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Request, &mut Cursor) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        let (request, seat) = (&mut self.request, &mut *self.seat.cursor());
+        let mut attempt = |seat: &mut Option<Cursor>| {
+            let cursor = match seat {
+                Some(cursor) => cursor,
+                None => seat.insert(request.replay(request.tokens.len())?),
+            };
+            cursor.renew_if_spent(&request.shared.generations)?;
+            request.shared.seats.sweep(cursor.tables.generation);
+            step(request, cursor)
+        };
+        retrying(|| {
+            let result = attempt(seat);
+            if let Err(Fault::Retired) = result {
+                *seat = None;
+            }
+            result
+        })
     }
 
     /// Allows, from now on, only tokens after which the text can be completed within `tokens` more.
@@ -51,18 +68,34 @@ impl Matcher {
     /// # Errors
     /// [`Error::BudgetTooSmall`] when even that does not fit.
     pub fn set_token_budget(&mut self, tokens: usize) -> Result<(), Error> {
-        self.renew()?;
-        let (state, lexicon) = (self.cursor.state, self.lexicon());
-        if let Some(needed) =
-            self.cursor.tables.work(|machine| machine.shortfall(lexicon, state, tokens))?
-        {
-            return Err(needed.map_or(Error::Unspellable, |needed| Error::BudgetTooSmall {
-                budget: tokens,
-                needed,
-            }));
+        match self.step(|request, at| at.tables.fit(&request.shared.lexicon, at.state, tokens))? {
+            Fit::Fits => self.request.deadline = Some(self.tokens().len().saturating_add(tokens)),
+            Fit::NeedsAtLeast(needed) => {
+                return Err(Error::BudgetTooSmall { budget: tokens, needed });
+            }
+            Fit::Unspellable => return Err(Error::Unspellable),
         }
-        self.deadline = Some(self.tokens.len().saturating_add(tokens));
         Ok(())
+    }
+
+    /// Gives this request its own stop tokens, in place of the vocabulary's EOS ids. Nothing is
+    /// compiled again.
+    ///
+    /// Like EOS, a stop token is allowed exactly where the text is complete, or where the grammar
+    /// names it. One that has a text is no longer allowed as that text. With no stop tokens the
+    /// matcher never finishes.
+    ///
+    /// # Errors
+    /// [`Error::UnknownStopToken`] for an id past the end of the vocabulary.
+    pub fn set_stop_tokens(&mut self, tokens: &[impl Into<TokenId> + Copy]) -> Result<(), Error> {
+        let tokens = tokens.iter().map(|&token| token.into()).collect();
+        self.request.stops = Stops::new(&self.request.shared.lexicon.vocabulary, tokens)?;
+        Ok(())
+    }
+
+    /// The tokens that finish this request: its own, or else the vocabulary's EOS ids.
+    pub fn stop_tokens(&self) -> &[TokenId] {
+        self.request.stop_tokens()
     }
 
     /// The tokens that may come next. It is never empty; once finished, it holds EOS alone.
@@ -70,22 +103,54 @@ impl Matcher {
     /// # Errors
     /// When a limit is passed, or no token spells what must come next.
     pub fn mask(&mut self) -> Result<&TokenMask, Error> {
-        let size = self.lexicon().vocabulary.size();
+        let size = self.request.shared.lexicon.vocabulary.size();
         let mut words =
             self.mask.take().map_or_else(|| vec![0; size.div_ceil(32)], TokenMask::into_words);
         self.fill_mask(&mut words)?;
         Ok(self.mask.insert(TokenMask::from_words(words, size)))
     }
 
+    /// The same mask in the form in which it is stored. No bitmask is written.
+    ///
+    /// # Errors
+    /// As [`Matcher::mask`].
+    pub fn mask_view(&mut self) -> Result<MaskView, Error> {
+        self.step(|request, cursor| {
+            Ok(MaskView(request.mask(&cursor.tables, request.position(cursor))?.into_owned()))
+        })
+    }
+
     /// Writes the mask into the caller's buffer: token `t` is bit `t % 32` of word `t / 32`, and 1
-    /// means allowed. Words past [`CompiledGrammar::mask_words`] are cleared.
+    /// means allowed. Words past [`CompiledGrammar::mask_words`](crate::CompiledGrammar::mask_words)
+    /// are cleared.
     ///
     /// # Errors
     /// As [`Matcher::mask`], and when the buffer is too short.
     pub fn fill_mask(&mut self, words: &mut [i32]) -> Result<(), Error> {
+        self.refill_mask(words, &mut None)
+    }
+
+    /// As [`Matcher::fill_mask`], but writes nothing if `held` says that the buffer has the mask
+    /// already, as it usually does inside a string. It sets `held` to what the buffer holds now.
+    ///
+    /// Keep one `held` for each row, whichever matchers fill it. Start it as `None`, and set it to
+    /// `None` whenever anything else writes to the row.
+    ///
+    /// # Errors
+    /// As [`Matcher::fill_mask`].
+    pub fn refill_mask(
+        &mut self,
+        words: &mut [i32],
+        held: &mut Option<MaskId>,
+    ) -> Result<(), Error> {
         self.row_words(words.len(), 1)?;
-        self.renew()?;
-        self.write_mask(words)
+        self.step(|request, cursor| {
+            let mask = request.mask(&cursor.tables, request.position(cursor))?;
+            if held.replace(mask.id) != Some(mask.id) {
+                mask.write(words);
+            }
+            Ok(())
+        })
     }
 
     /// Takes the token that came next.
@@ -94,8 +159,16 @@ impl Matcher {
     /// [`Error::TokenRefused`] when the mask does not allow it; the matcher stays as it was.
     pub fn accept(&mut self, token: impl Into<TokenId>) -> Result<(), Error> {
         let token = token.into();
-        self.renew()?;
-        if self.advance(token)? { Ok(()) } else { Err(Error::TokenRefused(token)) }
+        self.step(|request, cursor| {
+            let next = request.after(&cursor.tables, request.position(cursor), token)?;
+            cursor.advance(next.ok_or(Error::TokenRefused(token))?.state);
+            if cursor.state == StateId::FINISHED {
+                request.stopped_at.get_or_insert(request.tokens.len());
+            }
+            request.tokens.push(token);
+            request.is_complete = cursor.is_accepting();
+            Ok(())
+        })
     }
 
     /// Undoes the last `tokens` accepted tokens.
@@ -103,27 +176,27 @@ impl Matcher {
     /// # Errors
     /// When fewer were accepted.
     pub fn rollback(&mut self, tokens: usize) -> Result<(), Error> {
-        let accepted = self.tokens.len();
+        let (request, seat) = (&mut self.request, &mut *self.seat.cursor());
+        let accepted = request.tokens.len();
         let kept = accepted
             .checked_sub(tokens)
             .ok_or(Error::RollbackTooFar { asked: tokens, accepted })?;
-        if tokens <= self.earlier.len() {
-            self.retreat(tokens);
-            return Ok(());
+        if !seat.as_mut().is_some_and(|cursor| cursor.retreat(tokens)) {
+            // Those states went with their tables, so the text is read again.
+            *seat = Some(retrying(|| request.replay(kept))?);
         }
-        // Those states went with their tables, so the text is read again.
-        let mut replay = self.grammar.matcher_after(&self.prefix)?;
-        self.tokens[..kept].iter().try_for_each(|&token| replay.accept(token))?;
-        *self = Self { deadline: self.deadline, ..replay };
+        request.tokens.truncate(kept);
+        request.stopped_at.take_if(|stop| *stop >= kept);
+        request.is_complete = seat.as_ref().is_some_and(Cursor::is_accepting);
         Ok(())
     }
 
-    /// Goes back to the start. A token budget stays.
+    /// Goes back to the start. A token budget and stop tokens stay.
     ///
     /// # Errors
     /// When reading the matcher's prefix again passes a limit.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.rollback(self.tokens.len())
+        self.rollback(self.tokens().len())
     }
 
     /// How many of the draft tokens, from the first, could be accepted. None of them is.
@@ -131,7 +204,7 @@ impl Matcher {
     /// # Errors
     /// When a limit is passed.
     pub fn count_valid(&mut self, drafts: &[impl Into<TokenId> + Copy]) -> Result<usize, Error> {
-        self.try_drafts(drafts, |_| Ok(()))
+        self.try_drafts(drafts, |_, _, _, _| Ok(()))
     }
 
     /// Writes the masks of a draft window into equal rows: one before each draft token and one
@@ -145,162 +218,125 @@ impl Matcher {
         drafts: &[impl Into<TokenId> + Copy],
         words: &mut [i32],
     ) -> Result<usize, Error> {
-        let mut rows = words.chunks_exact_mut(self.row_words(words.len(), drafts.len() + 1)?);
-        let valid = self.try_drafts(drafts, |matcher| {
-            rows.next().map_or(Ok(()), |row| matcher.write_mask(row))
+        let row_words = self.row_words(words.len(), drafts.len() + 1)?;
+        let valid = self.try_drafts(drafts, |request, tables, at, row| {
+            request.mask(tables, at)?.write(&mut words[row * row_words..][..row_words]);
+            Ok(())
         })?;
-        rows.for_each(|row| row.fill(-1));
+        words[(valid + 1) * row_words..].fill(-1);
         Ok(valid)
+    }
+
+    /// The masks of a draft window as views: one before the first draft, and one after each valid one.
+    ///
+    /// # Errors
+    /// As [`Matcher::mask`].
+    pub fn draft_mask_views(
+        &mut self,
+        drafts: &[impl Into<TokenId> + Copy],
+    ) -> Result<Vec<MaskView>, Error> {
+        let mut views = Vec::with_capacity(drafts.len() + 1);
+        self.try_drafts(drafts, |request, tables, at, row| {
+            views.truncate(row);
+            views.push(MaskView(request.mask(tables, at)?.into_owned()));
+            Ok(())
+        })?;
+        Ok(views)
+    }
+
+    /// Calls `visit` before the first draft and after each valid one, with the count of drafts so far.
+    fn try_drafts(
+        &mut self,
+        drafts: &[impl Into<TokenId> + Copy],
+        mut visit: impl FnMut(&mut Request, &Tables, Position, usize) -> Result<(), Fault>,
+    ) -> Result<usize, Error> {
+        self.step(|request, cursor| {
+            let (tables, mut at, mut valid) = (&*cursor.tables, request.position(cursor), 0);
+            visit(request, tables, at, valid)?;
+            while let Some(&draft) = drafts.get(valid)
+                && let Some(next) = request.after(tables, at, draft.into())?
+            {
+                (at, valid) = (next, valid + 1);
+                visit(request, tables, at, valid)?;
+            }
+            Ok(valid)
+        })
+    }
+
+    /// The bytes that every completion starts with, up to 4,096 at a time.
+    ///
+    /// # Errors
+    /// When a limit is passed.
+    pub fn forced_bytes(&mut self) -> Result<Vec<u8>, Error> {
+        self.step(|_, cursor| Ok(Forced::after(&cursor.tables, cursor.state)?.bytes))
+    }
+
+    /// The tokens that can be accepted without asking the model, and without changing how the text
+    /// would be tokenised. It accepts none of them.
+    ///
+    /// `encode` is the model's tokenizer, adding no prefix and no special token. The last forced
+    /// bytes are left to the model wherever an allowed token could join them to what follows.
+    ///
+    /// # Errors
+    /// When a limit is passed.
+    pub fn forced_tokens<T: Into<TokenId>>(
+        &mut self,
+        encode: impl FnOnce(&str) -> Vec<T>,
+    ) -> Result<Vec<TokenId>, Error> {
+        let (settled, bytes) = self.step(|request, cursor| {
+            let forced = Forced::after(&cursor.tables, cursor.state)?;
+            Ok((forced.settled(&request.shared.lexicon, &cursor.tables)?, forced.bytes))
+        })?;
+        let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        if settled == 0 || text.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (vocabulary, mut rest) = (&self.request.shared.lexicon.vocabulary, &bytes[..settled]);
+        let is_next = |&token: &TokenId| {
+            let after =
+                vocabulary.token_bytes(token).and_then(|spelled| rest.strip_prefix(spelled));
+            after.inspect(|after| rest = after).is_some()
+        };
+        let mut tokens: Vec<TokenId> =
+            encode(text).into_iter().map(Into::into).take_while(is_next).collect();
+        // A token budget may need another spelling than the tokenizer's.
+        let valid = self.count_valid(&tokens)?;
+        tokens.truncate(valid);
+        Ok(tokens)
     }
 
     /// Whether the text so far is a sentence of the grammar, so that EOS is allowed.
     pub fn is_complete(&self) -> bool {
-        self.cursor.is_accepting()
+        self.request.is_complete
     }
 
-    /// Whether EOS has been accepted.
+    /// Whether EOS, or a stop token of the request's own, has been accepted.
     pub fn is_finished(&self) -> bool {
-        self.cursor.state == StateId::FINISHED
+        self.request.stopped_at.is_some()
     }
 
     /// The tokens accepted so far.
     pub fn tokens(&self) -> &[TokenId] {
-        &self.tokens
+        &self.request.tokens
     }
 
+    #[inline]
     pub(crate) fn row_words(&self, words: usize, rows: usize) -> Result<usize, Error> {
-        let row_words = self.lexicon().words.max(1);
+        let row_words = self.request.shared.lexicon.words().max(1);
         if words.is_multiple_of(rows) && words / rows >= row_words {
             Ok(words / rows)
         } else {
             Err(Error::BufferShape { words, rows, row_words })
         }
     }
-
-    #[inline]
-    pub(crate) fn renew(&mut self) -> Result<(), Error> {
-        if self.cursor.renew_if_spent(&self.grammar.0.parser)? {
-            self.earlier.clear();
-        }
-        Ok(())
-    }
-
-    /// Calls `visit` before the first draft and after each valid one.
-    fn try_drafts(
-        &mut self,
-        drafts: &[impl Into<TokenId> + Copy],
-        mut visit: impl FnMut(&Self) -> Result<(), Error>,
-    ) -> Result<usize, Error> {
-        self.renew()?;
-        let accepted = self.tokens.len();
-        let mut run = || {
-            visit(self)?;
-            for &draft in drafts {
-                if !self.advance(draft.into())? {
-                    break;
-                }
-                visit(self)?;
-            }
-            Ok(())
-        };
-        let result = run();
-        let valid = self.tokens.len() - accepted;
-        self.retreat(valid);
-        result.map(|()| valid)
-    }
-
-    fn retreat(&mut self, tokens: usize) {
-        self.tokens.truncate(self.tokens.len() - tokens);
-        if let Some(state) = self.earlier.drain(self.earlier.len() - tokens..).next() {
-            self.cursor.state = state;
-        }
-    }
-
-    /// The tokens of the budget that are left.
-    fn tokens_left(&self) -> Option<usize> {
-        self.deadline.map(|deadline| deadline.saturating_sub(self.tokens.len()))
-    }
-
-    fn write_mask(&self, row: &mut [i32]) -> Result<(), Error> {
-        let (Cursor { tables, state }, lexicon) = (&self.cursor, self.lexicon());
-        let (words, surplus) = row.split_at_mut(lexicon.words);
-        surplus.fill(0);
-        if let Some(left) = self.tokens_left()
-            && let Some(any) =
-                tables.work(|machine| machine.write_tight_mask(lexicon, *state, left, words))?
-        {
-            return if any { Ok(()) } else { Err(Error::Unspellable) };
-        }
-        let slot = &tables.states.get(*state).mask;
-        let mask = match slot.get() {
-            Some(mask) => mask,
-            None => tables.work(|machine| {
-                // Another thread may have built it while this one waited.
-                if let Some(mask) = slot.get() {
-                    return Ok(mask);
-                }
-                let mask = machine.assemble_mask(lexicon, *state, None)?;
-                machine.shared_bytes += mask.heap_bytes();
-                Ok(slot.get_or_init(|| mask))
-            })?,
-        };
-        if mask.is_empty() {
-            return Err(Error::Unspellable);
-        }
-        mask.write(words);
-        Ok(())
-    }
-
-    /// Takes a token if it is allowed.
-    fn advance(&mut self, token: TokenId) -> Result<bool, Error> {
-        let (Cursor { tables, state }, lexicon) = (&self.cursor, self.lexicon());
-        let bytes = lexicon.vocabulary.token_bytes(token);
-        let mut next = match bytes {
-            _ if tables.states.get(*state).reads_tokens => {
-                tables.work(|machine| machine.after_token(*state, token, bytes))?
-            }
-            Some(bytes) => tables.after_bytes(*state, bytes)?,
-            None => StateId::DEAD,
-        };
-        if let Some(left) = self.tokens_left()
-            && next != StateId::DEAD
-            && (left == 0
-                || tables.work(|machine| machine.shortfall(lexicon, next, left - 1))?.is_some())
-        {
-            next = StateId::DEAD;
-        }
-        // A grammar may name EOS as a token. It then ends the text only where the text is complete.
-        if bytes.is_none()
-            && lexicon.vocabulary.eos_ids().contains(&token)
-            && (self.is_complete() || tables.states.get(next).is_accepting)
-        {
-            next = StateId::FINISHED;
-        }
-        if next == StateId::DEAD {
-            return Ok(false);
-        }
-        let count = self.tokens.len() as u32 + 1;
-        // A limit that falls inside a character is passed after it.
-        if tables.states.get(next).reads_tokens
-            && self.grammar.0.parser.program.token_limits.iter().any(|&limit| limit <= count)
-        {
-            next = tables.work(|machine| machine.at_token_count(next, count))?;
-        }
-        self.earlier.push(std::mem::replace(&mut self.cursor.state, next));
-        self.tokens.push(token);
-        Ok(true)
-    }
 }
 
 impl Clone for Matcher {
     fn clone(&self) -> Self {
+        let cursor = self.seat.cursor().clone();
         Self {
-            grammar: self.grammar.clone(),
-            cursor: self.cursor.clone(),
-            prefix: self.prefix.clone(),
-            tokens: self.tokens.clone(),
-            earlier: self.earlier.clone(),
-            deadline: self.deadline,
+            request: self.request.clone(),
+            seat: self.request.shared.seats.add(cursor),
             mask: None,
         }
     }
@@ -309,7 +345,7 @@ impl Clone for Matcher {
 impl fmt::Debug for Matcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Matcher")
-            .field("tokens", &self.tokens.len())
+            .field("tokens", &self.tokens().len())
             .field("is_complete", &self.is_complete())
             .finish_non_exhaustive()
     }

@@ -5,13 +5,11 @@ use std::collections::BTreeSet;
 use grammar_convert::ir::CharSet;
 use grammar_convert::terms::{OutOfFuel, TermId, Terms};
 
-use crate::Error;
-use crate::cursor::Cursor;
-use crate::parser::{HeadKind, Machine, StateId};
+use crate::parser::{HeadKind, Parser, StateId};
 
-const MOST_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
 const LONGEST_WORD: usize = 40;
-const MOST_RANGES: usize = 12;
+const MAX_RANGES: usize = 12;
 
 /// The first place at which a text can no longer become a sentence of the grammar.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,18 +21,19 @@ pub struct Mismatch {
 }
 
 impl Mismatch {
-    pub(crate) fn new(cursor: &Cursor, text: &[u8], offset: usize) -> Result<Self, Error> {
+    pub(crate) fn new(
+        parser: &mut Parser,
+        state: StateId,
+        text: &[u8],
+        offset: usize,
+    ) -> Result<Self, OutOfFuel> {
         let next = text[offset..text.len().min(offset + 4)].utf8_chunks().next();
         let found = match next.map(|chunk| chunk.valid().chars().next()) {
             None => "the end of the text".to_owned(),
             Some(Some(c)) => quoted(c.encode_utf8(&mut [0; 4])),
             Some(None) => format!("the byte 0x{:02X}, which is not UTF-8,", text[offset]),
         };
-        Ok(Self {
-            offset,
-            found,
-            expected: cursor.tables.work(|machine| expected(machine, cursor.state))?,
-        })
+        Ok(Self { offset, found, expected: expected(parser, state)? })
     }
 
     /// The offset in bytes of the character at fault, or the text's length if it ends too early.
@@ -48,11 +47,12 @@ impl Mismatch {
     }
 }
 
-fn expected(machine: &mut Machine, state: StateId) -> Result<String, OutOfFuel> {
+fn expected(parser: &mut Parser, state: StateId) -> Result<String, OutOfFuel> {
     let (mut words, mut ranges, mut others) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
-    for item in machine.items(state).to_vec() {
-        let terms = &mut machine.heads.terms;
+    for item in [parser.items(state), parser.following_items(state)].concat() {
+        let terms = &mut parser.heads.terms;
         match item.head.kind() {
+            HeadKind::Term(TermId::EMPTY) => {}
             HeadKind::Term(term) if terms.facts(term).literal => {
                 spell(terms, term, &mut String::new(), &mut words)?
             }
@@ -66,11 +66,11 @@ fn expected(machine: &mut Machine, state: StateId) -> Result<String, OutOfFuel> 
             HeadKind::TokenLimit(_) => {}
         }
     }
-    let mut parts: Vec<String> = words.iter().take(MOST_WORDS).map(|word| quoted(word)).collect();
-    parts.extend((words.len() > MOST_WORDS).then(|| "others like them".to_owned()));
+    let mut parts: Vec<String> = words.iter().take(MAX_WORDS).map(|word| quoted(word)).collect();
+    parts.extend((words.len() > MAX_WORDS).then(|| "others like them".to_owned()));
     parts.extend(describe(&CharSet::new(ranges)));
     parts.extend(others.into_iter().map(str::to_owned));
-    parts.extend(machine.is_accepting(state).then(|| "the end of the text".to_owned()));
+    parts.extend(parser.is_accepting(state).then(|| "the end of the text".to_owned()));
     let last = parts.pop().unwrap_or_default();
     Ok(if parts.is_empty() { last } else { format!("{} or {last}", parts.join(", ")) })
 }
@@ -91,7 +91,7 @@ fn spell(
     }
     for edge in terms.edges(term)?.to_vec() {
         for c in (edge.low..=edge.high).filter_map(char::from_u32) {
-            if words.len() > MOST_WORDS {
+            if words.len() > MAX_WORDS {
                 return Ok(());
             }
             terms.spend(1)?;
@@ -112,8 +112,8 @@ fn describe(class: &CharSet) -> Option<String> {
         1 => show(low) + &show(high),
         _ => format!("{}-{}", show(low), show(high)),
     };
-    let mut list: String = shown.ranges().iter().take(MOST_RANGES).map(range).collect();
-    list.extend((shown.ranges().len() > MOST_RANGES).then_some('…'));
+    let mut list: String = shown.ranges().iter().take(MAX_RANGES).map(range).collect();
+    list.extend((shown.ranges().len() > MAX_RANGES).then_some('…'));
     match (is_mostly_all, shown.ranges()) {
         (true, []) => Some("any character".to_owned()),
         (true, _) => Some(format!("any character but [{list}]")),

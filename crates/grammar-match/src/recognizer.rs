@@ -5,8 +5,9 @@ use std::fmt;
 use grammar_convert::Grammar;
 
 use crate::cursor::Cursor;
-use crate::parser::Parser;
+use crate::generations::Generations;
 use crate::program::Program;
+use crate::tables::retrying;
 use crate::{Error, Limits, Mismatch};
 
 /// Says whether texts match a grammar. It needs no tokenizer: a token that the grammar names
@@ -20,7 +21,7 @@ use crate::{Error, Limits, Mismatch};
 /// assert_eq!(recognizer.mismatch("not")?.map(|mismatch| mismatch.offset()), Some(2));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Recognizer(Parser);
+pub struct Recognizer(Generations);
 
 impl Recognizer {
     /// Compiles a grammar with the default limits.
@@ -33,7 +34,7 @@ impl Recognizer {
 
     /// Like [`Recognizer::new`], with other limits.
     pub fn with_limits(grammar: &Grammar, limits: Limits) -> Result<Self, Error> {
-        Parser::new(Program::new(grammar, None, &limits)?, limits).map(Self)
+        Generations::new(Program::new(grammar, None, &limits)?, limits).map(Self)
     }
 
     /// Where the text departs from the grammar, or `None` if it matches.
@@ -42,9 +43,12 @@ impl Recognizer {
     /// When a limit is passed.
     pub fn mismatch(&self, text: impl AsRef<[u8]>) -> Result<Option<Mismatch>, Error> {
         let text = text.as_ref();
-        match Cursor::after(&self.0, text) {
-            Ok(end) if end.is_accepting() => Ok(None),
-            Ok(end) => Mismatch::new(&end, text, text.len()).map(Some),
+        let check = || match Cursor::after(&self.0, text)? {
+            end if end.is_accepting() => Ok(None),
+            end => end.mismatch(text, text.len()).map(Some),
+        };
+        match retrying(check) {
+            Ok(verdict) => Ok(verdict),
             Err(Error::Mismatch(mismatch)) => Ok(Some(mismatch)),
             Err(other) => Err(other),
         }

@@ -1,11 +1,13 @@
 //! A set of small numbers, of a fixed capacity.
 
+use smallvec::{SmallVec, smallvec};
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Bits(Box<[u64]>);
+pub(super) struct Bits(SmallVec<[u64; 2]>);
 
 impl Bits {
     pub fn from_fn(len: usize, has: impl Fn(usize) -> bool) -> Self {
-        let mut bits = Self(vec![0; len.div_ceil(64)].into());
+        let mut bits = Self(smallvec![0; len.div_ceil(64)]);
         (0..len).filter(|&index| has(index)).for_each(|index| bits.insert(index));
         bits
     }
@@ -56,6 +58,6 @@ impl Bits {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        if self.0.spilled() { size_of_val(&*self.0) } else { 0 }
     }
 }

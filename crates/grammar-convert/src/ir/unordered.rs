@@ -122,16 +122,25 @@ impl Schedule {
         Some(self.needs[index].1.shared(&progress.open))
     }
 
-    /// Whether `member` may come next.
-    pub fn allows(&self, progress: &Progress, member: usize) -> bool {
-        if progress.missing == 0 && progress.room.is_none() && self.needs.is_empty() {
-            let skips_owed = self
-                .closes
-                .get(member)
-                .is_some_and(|closed| closed.count_shared(&progress.owed) > 0);
-            return progress.open.has(member) && !skips_owed;
-        }
-        self.step(progress, member).is_some()
+    /// Whether no member limits the place or the presence of another.
+    pub fn is_free(&self) -> bool {
+        self.closes.is_empty() && self.needs.is_empty()
+    }
+
+    /// The members that may come next.
+    pub fn allowed<'a>(&'a self, progress: &'a Progress) -> impl Iterator<Item = usize> + 'a {
+        let extras = progress.extras_needed();
+        let is_full = progress.room == Some(progress.owed.count() + extras);
+        let is_uncounted = progress.missing == 0 && progress.room.is_none();
+        progress.open.iter().filter(move |&member| {
+            if self.is_free() {
+                !is_full || progress.owed.has(member) || (extras > 0 && progress.fresh.has(member))
+            } else if is_uncounted && self.needs.is_empty() {
+                self.closes[member].count_shared(&progress.owed) == 0
+            } else {
+                self.step(progress, member).is_some()
+            }
+        })
     }
 
     /// The progress after `member`, if it may come next.
@@ -171,17 +180,53 @@ impl Schedule {
         progress.owed.iter().map(&cost).chain(extras).fold(0, u64::saturating_add)
     }
 
-    /// The same after a separator, where some member must come.
-    pub fn cheapest_with_member(
+    /// The members of a cheapest completion of a list whose schedule [is free](Self::is_free).
+    /// `key` orders the members, the cheapest first.
+    pub fn cheapest_members<K: Ord>(
+        &self,
+        progress: &Progress,
+        key: impl Fn(usize) -> K,
+    ) -> Vec<usize> {
+        let mut members = Vec::new();
+        if let needed @ 1.. = progress.extras_needed() as usize {
+            members.extend(progress.fresh.iter().filter(|&member| !progress.owed.has(member)));
+            members.select_nth_unstable_by_key(needed - 1, |&member| key(member));
+            members.truncate(needed);
+        }
+        members.extend(progress.owed.iter());
+        members
+    }
+
+    /// Calls `visit` with each member that may come next, and the least cost of completing the list
+    /// after it. Returns the work done, which is linear in the usual cases.
+    pub fn cheapest_after_each(
         &self,
         progress: &Progress,
         cost: impl Fn(usize) -> u64,
-    ) -> Option<u64> {
-        if !progress.is_complete() {
-            return Some(self.cheapest(progress, cost));
+        mut visit: impl FnMut(usize, u64),
+    ) -> usize {
+        let mut work = self.members.len();
+        if !self.needs.is_empty() || (!self.closes.is_empty() && progress.extras_needed() > 0) {
+            for member in self.allowed(progress) {
+                let next = self.step(progress, member);
+                visit(member, next.map_or(u64::MAX, |next| self.cheapest(&next, &cost)));
+                work += self.members.len() / 8;
+            }
+            return work;
         }
-        let open = progress.open.iter().filter(|_| progress.room != Some(0));
-        open.map(|member| self.with_unmet(progress, member, &cost)).min()
+        let chosen = self.cheapest_members(progress, &cost);
+        let total = chosen.iter().map(|&member| cost(member)).fold(0, u64::saturating_add);
+        let extras = chosen.iter().filter(|&&member| !progress.owed.has(member));
+        let dearest_extra = extras.map(|&member| cost(member)).max().unwrap_or(0);
+        for member in self.allowed(progress) {
+            let saved = match (progress.owed.has(member), progress.fresh.has(member)) {
+                (true, _) => cost(member),
+                (false, true) => cost(member).min(dearest_extra),
+                (false, false) => 0,
+            };
+            visit(member, total - saved);
+        }
+        work
     }
 
     fn with_unmet(&self, progress: &Progress, member: usize, cost: impl Fn(usize) -> u64) -> u64 {

@@ -1,6 +1,6 @@
 //! Constructors that keep terms in normal form.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::{Escape, Facts, Multiple, Term, TermId, Terms, UNBOUNDED};
 use crate::ir::{Expr, RuleId};
@@ -259,10 +259,10 @@ impl Terms {
         source: &Self,
         term: TermId,
         shared: usize,
-        copied: &mut FxHashMap<TermId, TermId>,
+        copied: &mut HashMap<TermId, TermId>,
     ) -> TermId {
         let mut pending = vec![term];
-        let known = |id: TermId, copied: &FxHashMap<TermId, TermId>| {
+        let known = |id: TermId, copied: &HashMap<TermId, TermId>| {
             if id.index() < shared { Some(id) } else { copied.get(&id).copied() }
         };
         while let Some(&next) = pending.last() {

@@ -8,12 +8,17 @@ mod build;
 mod edges;
 mod json;
 mod search;
+mod starts;
+mod text;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub use starts::Starts;
 
 use crate::ir::CharSet;
 
@@ -158,11 +163,13 @@ struct Entry {
 pub struct Terms {
     entries: Vec<Entry>,
     table: HashTable<TermId>,
+    /// Seeded, so that no grammar can be written to make its terms collide.
+    hasher: RandomState,
     text: String,
     ranges: Vec<(u32, u32)>,
     lists: Vec<TermId>,
     edges: Vec<Edge>,
-    distances: FxHashMap<TermId, u32>,
+    distances: HashMap<TermId, u32>,
     fuel: i64,
 }
 
@@ -172,11 +179,12 @@ impl Terms {
         let mut terms = Self {
             entries: Vec::with_capacity(64),
             table: HashTable::with_capacity(64),
+            hasher: RandomState::default(),
             text: String::new(),
             ranges: Vec::new(),
             lists: Vec::new(),
             edges: Vec::new(),
-            distances: FxHashMap::default(),
+            distances: HashMap::default(),
             fuel: 0,
         };
         terms.intern(Term::Nothing);
@@ -270,7 +278,7 @@ impl Terms {
     }
 
     fn find(&self, term: Term<'_>) -> Result<TermId, u32> {
-        let hash = FxBuildHasher.hash_one(term) as u32;
+        let hash = self.hasher.hash_one(term) as u32;
         self.table.find(widen(hash), |&id| self.get(id) == term).copied().ok_or(hash)
     }
 
@@ -283,7 +291,7 @@ impl Terms {
     }
 }
 
-/// The table reads both ends of a hash.
-fn widen(hash: u32) -> u64 {
+/// A stored hash of 32 bits as one for a table, which reads both ends of its hashes.
+pub fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }

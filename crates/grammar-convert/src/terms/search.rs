@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::{OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
@@ -75,7 +75,7 @@ impl Terms {
 
     /// Greedy best-first search. It marks the path it finds as live or else all it saw as dead.
     fn find_sentence(&mut self, start: TermId) -> Result<bool, OutOfFuel> {
-        let mut came_from = FxHashMap::default();
+        let mut came_from = HashMap::default();
         came_from.insert(start, start);
         let mut frontier = BinaryHeap::from([(Reverse(0), start)]);
         while let Some((_, term)) = frontier.pop() {
@@ -114,7 +114,7 @@ impl Terms {
             return Ok(UNBOUNDED);
         }
         // A*, guided by `min_chars`. Among equal estimates the farthest from the start goes first.
-        let mut reached = FxHashMap::default();
+        let mut reached = HashMap::default();
         reached.insert(start, (0u32, start));
         let mut frontier = BinaryHeap::from([(Reverse(0), 0, start)]);
         while let Some((Reverse(total), bytes, term)) = frontier.pop() {

@@ -1,251 +1,182 @@
-//! The token budget: how many tokens each state needs to be completed.
+//! The token budget: which tokens leave enough of it to complete the text.
 //!
-//! A state's cost is that of its shortest completion in bytes, spelled in the fewest tokens. Ties
+//! A state's *cost* is that of its shortest completion in bytes, spelled in the fewest tokens. Ties
 //! between completions are broken in a fixed order, so the rest of that completion is also the
 //! completion of the state after its first token. Some allowed token therefore always lowers the
 //! cost by one, and a text that fits its budget once can always be completed.
+//!
+//! A state's *ceiling* is a cost that no allowed token leads past. With more tokens left than that,
+//! the budget cannot change the mask. It is found in up to three steps, each only if needed:
+//!
+//! 1. a bound in bytes, at about the price of a mask;
+//! 2. the highest cost among the states that the tokens lead to;
+//! 3. the tokens grouped by that cost, from which a tight mask is made.
+//!
+//! [`CostTable`] has what is known and is read without a lock. The [`Budget`] adds to it.
 
-mod distance;
+mod bytes;
+mod completion;
 mod peak;
+mod table;
+mod texts;
 
 use std::collections::BTreeMap;
 
-use grammar_convert::terms::{OutOfFuel, TermId};
-use outlines_vocab::TokenId;
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
+use grammar_convert::terms::OutOfFuel;
 
-use crate::masks::{Landings, Lexicon, Mask, Trie};
-use crate::parser::{HeadKind, Machine, StackId, StateId};
+use self::bytes::ByteCosts;
+use self::completion::Completions;
+use self::peak::Peaks;
+pub(crate) use self::table::{CostTable, Room};
+use crate::masks::{MAX_LISTED, MaskBuilder, Memo, landings};
+use crate::parser::{HeadKind, Item, Parser, StateId};
 use crate::program::NEVER;
+use crate::vocabulary::Lexicon;
 
-/// What is known of costs. It stays empty until a request has a budget.
-#[derive(Default)]
-pub(crate) struct Costs {
-    node_bytes: Vec<u64>,
-    stack_bytes: FxHashMap<StackId, u64>,
-    state_bytes: FxHashMap<StateId, u64>,
-    peaks: FxHashMap<(TermId, bool), u64>,
-    /// The next byte of the state's completion, or `None` for a named token, and the state after it.
-    ways: FxHashMap<StateId, (Option<u8>, StateId)>,
-    tokens: FxHashMap<StateId, u64>,
-    /// No token allowed in the state leads to a higher cost.
-    ceilings: FxHashMap<StateId, u64>,
-    /// The state's tokens, grouped by the cost they lead to.
-    groups: FxHashMap<StateId, Vec<(u64, Mask)>>,
+/// A longer completion is not spelled out, and costs a token for each byte.
+const MAX_SPELLED_BYTES: u64 = 1 << 18;
+
+/// Whether a state can be completed within a budget.
+pub(crate) enum Fit {
+    Fits,
+    NeedsAtLeast(usize),
+    Unspellable,
+}
+
+/// It is made when the first request has a budget.
+pub(crate) struct Budget {
+    peaks: Peaks,
+    memo: Memo<Option<u64>>,
+    completions: Completions,
     group_bytes: usize,
 }
 
-impl Costs {
-    pub fn heap_bytes(&self) -> usize {
-        let entries = self.stack_bytes.capacity()
-            + self.state_bytes.capacity()
-            + self.peaks.capacity()
-            + self.ways.capacity()
-            + self.tokens.capacity()
-            + self.ceilings.capacity();
-        8 * self.node_bytes.capacity() + 17 * entries + self.group_bytes
-    }
+/// The layers that a budget is worked out from.
+pub(crate) struct Sources<'a, 't> {
+    pub lexicon: &'a Lexicon,
+    pub parser: &'a mut Parser,
+    pub masks: &'a mut MaskBuilder,
+    pub table: &'t CostTable,
 }
 
-impl Machine {
-    /// `None` if the state can be completed in `budget` tokens. Otherwise a number of tokens that
-    /// it needs at least, if the vocabulary can spell its completion at all.
-    pub fn shortfall(
+impl Budget {
+    pub fn new(parser: &mut Parser) -> Result<Self, OutOfFuel> {
+        Ok(Self {
+            peaks: Peaks::new(ByteCosts::new(parser)?),
+            memo: Memo::default(),
+            completions: Completions::default(),
+            group_bytes: 0,
+        })
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.peaks.heap_bytes()
+            + self.memo.heap_bytes()
+            + self.completions.heap_bytes()
+            + self.group_bytes
+    }
+
+    pub fn fit(
         &mut self,
-        lexicon: &Lexicon,
+        from: &mut Sources<'_, '_>,
         state: StateId,
         budget: usize,
-    ) -> Result<Option<Option<usize>>, OutOfFuel> {
-        let (bytes, budget) = (self.state_bytes(state)?, budget as u64);
+    ) -> Result<Fit, OutOfFuel> {
+        let (bytes, budget) = (self.bytes(from, state)?, budget as u64);
         if bytes <= budget {
-            return Ok(None);
+            return Ok(Fit::Fits);
         }
-        // Far too long a completion is not worth spelling out.
-        let at_least = bytes.div_ceil(lexicon.longest.max(1) as u64);
-        let needed = if at_least > budget.max(1024) {
-            at_least
+        let cost = self.cost(from, state)?;
+        Ok(if cost <= budget {
+            Fit::Fits
+        } else if bytes >= NEVER
+            || (bytes <= MAX_SPELLED_BYTES && self.tokens(from, state)? == NEVER)
+        {
+            Fit::Unspellable
         } else {
-            self.tokens_needed(lexicon, state)?
-        };
-        Ok((needed > budget).then_some((needed < NEVER).then_some(needed as usize)))
+            Fit::NeedsAtLeast(usize::try_from(cost).unwrap_or(usize::MAX))
+        })
     }
 
-    /// Writes the mask of a state with `left` tokens to go and says whether it allows any, unless
-    /// the budget is so ample that the ordinary mask holds.
-    pub fn write_tight_mask(
+    /// Works out as much as [`CostTable::room`] needs for a state with `left` tokens to go.
+    pub fn room<'t>(
         &mut self,
-        lexicon: &Lexicon,
+        from: &mut Sources<'_, 't>,
         state: StateId,
         left: usize,
-        words: &mut [i32],
-    ) -> Result<Option<bool>, OutOfFuel> {
-        if self.ceiling(lexicon, state)? < left as u64 {
-            return Ok(None);
+    ) -> Result<Room<'t>, OutOfFuel> {
+        let (table, lexicon) = (from.table, from.lexicon);
+        if !table.has_ceiling(state) {
+            table.lower_ceiling(state, self.ceiling_in_bytes(from, state)?);
         }
-        if !self.costs.groups.contains_key(&state) {
-            let groups = self.group_by_cost(lexicon, state)?;
-            self.costs.group_bytes +=
-                groups.iter().map(|(_, mask)| 64 + mask.heap_bytes()).sum::<usize>();
-            self.costs.groups.insert(state, groups);
-        }
-        words.fill(0);
-        self.costs.groups[&state]
-            .iter()
-            .filter(|(cost, _)| *cost < left as u64)
-            .for_each(|(_, mask)| mask.add_to(words));
-        if self.is_accepting(state) {
-            lexicon
-                .vocabulary
-                .eos_ids()
-                .iter()
-                .for_each(|eos| words[eos.index() / 32] |= 1 << (eos.index() % 32));
-        }
-        Ok(Some(words.iter().any(|&word| word != 0)))
-    }
-
-    /// A bound in bytes, found at the price of an ordinary mask.
-    fn ceiling(&mut self, lexicon: &Lexicon, state: StateId) -> Result<u64, OutOfFuel> {
-        if let Some(&known) = self.costs.ceilings.get(&state) {
+        if let Some(known) = table.room(state, left) {
             return Ok(known);
         }
-        let mut landings = Landings::default();
-        let mask = self.assemble_mask(lexicon, state, Some(&mut landings))?;
-        let bytes = mask.heap_bytes();
-        self.shared_bytes += self.states.get(state).mask.set(mask).map_or(0, |()| bytes);
-        let mut ceiling = 0;
-        landings.states.dedup();
-        for landing in landings.states {
-            ceiling = ceiling.max(self.state_bytes(landing)?);
+        let landings = landings(lexicon, from.parser, state)?;
+        let mut costs: HashMap<StateId, u64> = HashMap::default();
+        for same in landings.chunk_by(|a, b| a.1 == b.1) {
+            costs.insert(same[0].1, self.cost(from, same[0].1)?);
         }
-        for (term, stack) in landings.terms {
-            ceiling = ceiling.max(self.peak(term, false)?.saturating_add(self.stack_bytes(stack)?));
+        let ceiling = costs.values().copied().max().unwrap_or(0);
+        table.lower_ceiling(state, ceiling);
+        if ceiling < left as u64 {
+            return Ok(Room::Ample);
         }
-        self.costs.ceilings.insert(state, ceiling);
+        let mut groups = BTreeMap::new();
+        for (tokens, next) in landings {
+            tokens.add_to(
+                groups.entry(costs[&next]).or_insert_with(|| lexicon.token_set(MAX_LISTED)),
+            );
+        }
+        let groups: Box<[_]> =
+            groups.into_iter().map(|(cost, tokens)| (cost, tokens.finish())).collect();
+        self.group_bytes += size_of_val(&*groups);
+        self.group_bytes += groups.iter().map(|(_, tokens)| tokens.heap_bytes()).sum::<usize>();
+        Ok(table.set_groups(state, groups))
+    }
+
+    fn ceiling_in_bytes(
+        &mut self,
+        from: &mut Sources<'_, '_>,
+        state: StateId,
+    ) -> Result<u64, OutOfFuel> {
+        let Sources { lexicon, parser, masks, .. } = from;
+        let as_text = masks.tally(lexicon, parser, &mut self.peaks, &mut self.memo, state)?;
+        let mut ceiling = as_text.unwrap_or(0);
+        if parser.states.get(state).reads_tokens() {
+            for Item { head, stack } in parser.following_items(state).to_vec() {
+                if matches!(head.kind(), HeadKind::Tokens(_)) {
+                    ceiling = ceiling.max(self.peaks.bytes.of_stack(parser, stack)?);
+                }
+            }
+        }
         Ok(ceiling)
     }
 
-    fn group_by_cost(
-        &mut self,
-        lexicon: &Lexicon,
-        state: StateId,
-    ) -> Result<Vec<(u64, Mask)>, OutOfFuel> {
-        let mut landings: FxHashMap<StateId, Vec<u32>> = FxHashMap::default();
-        let named = self.named_tokens(state);
-        self.visit_tokens(&lexicon.trie, Trie::ROOT, state, |_, tokens, next| {
-            let as_text_only =
-                tokens.iter().filter(|&&token| named.binary_search(&TokenId::new(token)).is_err());
-            landings.entry(next).or_default().extend(as_text_only);
-            Ok(true)
-        })?;
-        for token in named {
-            let next = self.after_token(state, token, lexicon.vocabulary.token_bytes(token))?;
-            landings.entry(next).or_default().push(token.get());
+    fn bytes(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
+        if let Some(known) = from.table.bytes(state) {
+            return Ok(known);
         }
-        let mut groups: BTreeMap<u64, Vec<u32>> = BTreeMap::new();
-        for (next, tokens) in landings {
-            // The same cost as `shortfall` goes by, which takes one token per byte for granted.
-            let cost = self.tokens_needed(lexicon, next)?.min(self.state_bytes(next)?);
-            groups.entry(cost).or_default().extend(tokens);
-        }
-        Ok(groups
-            .into_iter()
-            .map(|(cost, tokens)| (cost, Mask::new(Vec::new(), &[], &tokens, lexicon.words)))
-            .collect())
+        let bytes = self.peaks.bytes.of_state(from.parser, state)?;
+        from.table.set_bytes(state, bytes);
+        Ok(bytes)
     }
 
-    fn named_tokens(&self, state: StateId) -> Vec<TokenId> {
-        let ids = |kind| {
-            if let HeadKind::Tokens(set) = kind {
-                self.program.token_sets[set as usize].ids()
-            } else {
-                &[]
-            }
+    /// It takes one token per byte for granted, even where the vocabulary lacks some.
+    fn cost(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
+        if let Some(known) = from.table.cost(state) {
+            return Ok(known);
+        }
+        let cost = match self.bytes(from, state)? {
+            bytes @ 1..=MAX_SPELLED_BYTES => bytes.min(self.tokens(from, state)?),
+            bytes => bytes,
         };
-        let mut named: Vec<TokenId> =
-            self.items(state).iter().flat_map(|item| ids(item.head.kind())).copied().collect();
-        named.sort_unstable();
-        named.dedup();
-        named
+        from.table.set_cost(state, cost);
+        Ok(cost)
     }
 
-    /// The fewest tokens that spell the state's completion, or `NEVER`.
-    fn tokens_needed(&mut self, lexicon: &Lexicon, state: StateId) -> Result<u64, OutOfFuel> {
-        // Follow the completion until it ends or its cost is known, then cost it backwards.
-        let (mut unknown, mut next) = (Vec::new(), Some(state));
-        while let Some(state) = next.filter(|state| !self.costs.tokens.contains_key(state)) {
-            unknown.push(state);
-            next = self.way(lexicon, state)?.map(|(_, next)| next);
-        }
-        for &from in unknown.iter().rev() {
-            let mut best = if self.is_accepting(from) { 0 } else { NEVER };
-            let (mut node, mut at) = (Trie::ROOT, from);
-            while let Some(&(byte, next)) = self.costs.ways.get(&at) {
-                self.spend(1)?;
-                let child = byte.and_then(|byte| lexicon.trie.child(node, byte));
-                let ends_token = child.map_or(byte.is_none() && at == from, |child| {
-                    !lexicon.trie.tokens_at(child).is_empty()
-                });
-                if ends_token {
-                    best = best.min(self.costs.tokens[&next] + 1);
-                }
-                let Some(child) = child else { break };
-                (node, at) = (child, next);
-            }
-            self.costs.tokens.insert(from, best);
-        }
-        Ok(self.costs.tokens[&state])
-    }
-
-    /// The first step of the state's completion, if it needs one.
-    fn way(
-        &mut self,
-        lexicon: &Lexicon,
-        state: StateId,
-    ) -> Result<Option<(Option<u8>, StateId)>, OutOfFuel> {
-        let distance = self.state_bytes(state)?;
-        if distance == 0 {
-            return Ok(None);
-        }
-        // Printable bytes first, and those that are not tokens last.
-        let live = self.states.get(state).live;
-        let is_token = |&byte: &u8| {
-            lexicon
-                .trie
-                .child(Trie::ROOT, byte)
-                .is_some_and(|node| !lexicon.trie.tokens_at(node).is_empty())
-        };
-        let ranked = live
-            .iter()
-            .filter(|&byte| byte >= b' ')
-            .chain(live.iter().filter(|&byte| byte < b' '))
-            .filter(is_token);
-        let bytes =
-            ranked.chain(live.iter().filter(|byte| !is_token(byte))).map(|byte| (Some(byte), None));
-        let first_of_set = |kind| {
-            if let HeadKind::Tokens(set) = kind {
-                self.program.token_sets[set as usize].ids().first()
-            } else {
-                None
-            }
-        };
-        let named: Vec<_> = self
-            .items(state)
-            .iter()
-            .filter_map(|item| first_of_set(item.head.kind()))
-            .map(|&id| (None, Some(id)))
-            .collect();
-        for (byte, token) in bytes.chain(named) {
-            let next = match token {
-                Some(token) => {
-                    self.after_token(state, token, lexicon.vocabulary.token_bytes(token))?
-                }
-                None => self.after_bytes(state, byte.as_slice())?,
-            };
-            if self.state_bytes(next)? < distance {
-                self.costs.ways.insert(state, (byte, next));
-                return Ok(Some((byte, next)));
-            }
-        }
-        Ok(None)
+    fn tokens(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
+        self.completions.tokens(from.lexicon, from.parser, &mut self.peaks.bytes, state)
     }
 }

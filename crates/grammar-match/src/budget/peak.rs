@@ -1,25 +1,105 @@
-//! A bound on the bytes needed to end a term, wherever in it a token stops.
+//! A bound on the bytes that are still needed after any token that a state allows.
 //!
-//! It only decides whether a budget is ample, so too high a bound costs time and changes no mask.
+//! A term's *peak* is the most bytes needed to end it, wherever in it a token stops. The bound only
+//! decides whether a budget is ample, so too high a one costs time and changes no mask.
 
+use foldhash::HashMap;
 use grammar_convert::terms::{OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
-use crate::parser::Machine;
-use crate::program::NEVER;
+use super::bytes::ByteCosts;
+use crate::masks::{Rest, SetId, Sets, Tally};
+use crate::parser::{Head, HeadKind, Parser};
+use crate::program::{NEVER, sum};
+use crate::storage::map_bytes;
+use crate::vocabulary::Lexicon;
 
 /// The longest spelling of a character in a JSON string: a surrogate pair.
 const ESCAPED_CHAR: u64 = 12;
+/// A token may stop this many bytes short of the end of a character.
+const REST_OF_CHAR: u64 = 3;
 /// A term with more derivatives than this is not searched.
-const MOST_DERIVATIVES: usize = 64;
+const MAX_DERIVATIVES: usize = 128;
 
-impl Machine {
+pub(super) struct Peaks {
+    pub bytes: ByteCosts,
+    /// By term, and by whether it is the content of a JSON string.
+    terms: HashMap<(TermId, bool), u64>,
+    /// By rank: the bytes of all the nodes of a left-recursive group.
+    groups: HashMap<u32, u64>,
+}
+
+impl Tally for Peaks {
+    type Value = Option<u64>;
+
+    fn inside(
+        &mut self,
+        parser: &mut Parser,
+        head: Head,
+        _: SetId,
+    ) -> Result<Option<u64>, OutOfFuel> {
+        let (term, begun) = match head.kind() {
+            HeadKind::Term(term) => (term, 0),
+            HeadKind::Partial(index) => (parser.heads.partial_at(index).term, REST_OF_CHAR),
+            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => return Ok(None),
+        };
+        Ok(Some(sum([begun, self.peak(&mut parser.heads.terms, term, false)?, REST_OF_CHAR])))
+    }
+
+    #[inline]
+    fn join(_: &Lexicon, _: &mut Sets, a: Option<u64>, b: Option<u64>) -> Option<u64> {
+        a.max(b)
+    }
+
+    #[inline]
+    fn before(
+        &mut self,
+        parser: &mut Parser,
+        peak: Option<u64>,
+        rest: Rest,
+    ) -> Result<Option<u64>, OutOfFuel> {
+        let Some(peak) = peak else { return Ok(None) };
+        let rest = match rest {
+            Rest::Frame(frame) => self.bytes.of_frame(parser, frame)?,
+            Rest::Stack(stack) => self.bytes.of_stack(parser, stack)?,
+            Rest::Group(rank) => self.group_bytes(parser, rank),
+        };
+        Ok(Some(sum([peak, rest])))
+    }
+}
+
+impl Peaks {
+    pub fn new(bytes: ByteCosts) -> Self {
+        Self { bytes, terms: HashMap::default(), groups: HashMap::default() }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.bytes.heap_bytes() + map_bytes(&self.terms) + map_bytes(&self.groups)
+    }
+
+    /// The way out of a group passes each of its nodes at most once.
+    fn group_bytes(&mut self, parser: &Parser, rank: u32) -> u64 {
+        if self.groups.is_empty() {
+            for (node, _) in parser.program.nodes() {
+                let facts = parser.program.facts(node);
+                if facts.left_recursive {
+                    let total = self.groups.entry(facts.rank).or_default();
+                    *total = sum([*total, self.bytes.of_node(node)]);
+                }
+            }
+        }
+        self.groups[&rank]
+    }
+
     /// With `in_json`, the term is the content of a JSON string, whose bytes are its spelling.
-    pub(super) fn peak(&mut self, term: TermId, in_json: bool) -> Result<u64, OutOfFuel> {
-        if let Some(&known) = self.costs.peaks.get(&(term, in_json)) {
+    fn peak(&mut self, terms: &mut Terms, term: TermId, in_json: bool) -> Result<u64, OutOfFuel> {
+        let facts = terms.facts(term);
+        if facts.literal && facts.min_is_bytes && !in_json {
+            return Ok(facts.max_chars.into());
+        }
+        if let Some(&known) = self.terms.get(&(term, in_json)) {
             return Ok(known);
         }
-        self.spend(1)?;
-        let terms = &self.heads.terms;
+        terms.spend(1)?;
         let widest_char = if in_json { 6 } else { 4 };
         let char_bytes = |c: u32| match c {
             0x20..0x80 if !in_json || (c != 0x22 && c != 0x5C) => 1,
@@ -35,36 +115,34 @@ impl Machine {
                 .unwrap_or(0),
             Term::Concat(..) => {
                 let (mut sum, mut rest) = (0u64, term);
-                while let Term::Concat(head, tail) = self.heads.terms.get(rest) {
-                    sum = sum.saturating_add(self.peak(head, in_json)?);
+                while let Term::Concat(head, tail) = terms.get(rest) {
+                    sum = sum.saturating_add(self.peak(terms, head, in_json)?);
                     rest = tail;
                 }
-                sum.saturating_add(self.peak(rest, in_json)?)
+                sum.saturating_add(self.peak(terms, rest, in_json)?)
             }
             Term::Or(list) => Vec::from(list)
                 .into_iter()
-                .try_fold(0, |most, one| Ok(self.peak(one, in_json)?.max(most)))?,
+                .try_fold(0, |most, one| Ok(self.peak(terms, one, in_json)?.max(most)))?,
             Term::Repeat { body, min, .. } => {
-                self.peak(body, in_json)?.saturating_mul(min.max(1).into())
+                self.peak(terms, body, in_json)?.saturating_mul(min.max(1).into())
             }
-            Term::Json { content, .. } if !in_json => self.peak(content, true)? + ESCAPED_CHAR + 1,
+            Term::Json { content, .. } if !in_json => {
+                self.peak(terms, content, true)? + ESCAPED_CHAR + 1
+            }
             // Of the texts "", "a", "aa" and so on, one longer than all the excluded is not excluded.
             Term::Not(inner) if terms.facts(inner).max_chars != UNBOUNDED => {
                 u64::from(terms.facts(inner).max_chars) + 1
             }
-            _ if in_json => self.peak_chars(term)?.saturating_mul(widest_char),
-            _ => most_chars(terms, term).saturating_mul(widest_char),
-        };
-        // A token may also stop inside a character.
-        let peak = peak.min(NEVER) + if in_json { 0 } else { 3 };
-        self.costs.peaks.insert((term, in_json), peak);
+            _ => self.peak_chars(terms, term)?.saturating_mul(widest_char),
+        }
+        .min(NEVER);
+        self.terms.insert((term, in_json), peak);
         Ok(peak)
     }
 
-    /// A bound in characters for an intersection or a complement inside a string. It is worth a
-    /// search there, because a tight mask walks most of the vocabulary.
-    fn peak_chars(&mut self, term: TermId) -> Result<u64, OutOfFuel> {
-        let terms = &mut self.heads.terms;
+    /// A bound in characters for an intersection or a complement.
+    fn peak_chars(&mut self, terms: &mut Terms, term: TermId) -> Result<u64, OutOfFuel> {
         let most = most_chars(terms, term);
         if let Term::And(list) = terms.get(term)
             && let Some((length, (min, _))) =
@@ -73,11 +151,11 @@ impl Machine {
             // Follow any sentence up to the least length, and then end as soon as possible.
             let others: Vec<TermId> = list.iter().copied().filter(|&one| one != length).collect();
             let others = terms.and(&others);
-            return Ok(most.min(self.peak(others, true)? + u64::from(min)));
+            return Ok(most.min(self.peak(terms, others, true)? + u64::from(min)));
         }
         let (mut reached, mut farthest, mut done) = (vec![term], 0, 0);
         while let Some(&next) = reached.get(done) {
-            if reached.len() > MOST_DERIVATIVES {
+            if reached.len() > MAX_DERIVATIVES {
                 return Ok(most);
             }
             farthest = farthest.max(terms.distance(next)?);

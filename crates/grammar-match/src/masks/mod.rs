@@ -1,21 +1,25 @@
 //! From a parser state to the set of tokens that may come next.
 //!
-//! A token is allowed if any item of the state allows it, so items are taken one by one. For an
-//! item that reads a class or a loop, a [`Split`](split::Split) says which tokens stay inside its
-//! term and what is left of those that leave it. That does not depend on the stack, so it is
-//! cached per vocabulary. Only the leftovers and the literal items are walked with the parser.
+//! A token is allowed if some item of the state allows it. The item's head takes the tokens that end
+//! inside it, and leaves the rest of the others to its stack. Then each frame, from the top, takes
+//! some of those and leaves fewer, until none are left. A token rarely closes more than a few
+//! brackets, so the depth of the stack hardly matters.
+//!
+//! What a node does with the tokens of a place does not depend on the stack below it. So that is
+//! worked out once per grammar, from the grammar's nodes, without making any parser state.
+//!
+//! [`MaskTable`] has the known masks and is read without a lock. The [`MaskBuilder`] adds to it.
 
-mod assemble;
-mod fingerprint;
-mod lexicon;
+mod builder;
+mod explorer;
+mod landings;
+mod leaves;
 mod mask;
-mod slices;
-mod split;
-mod split_cache;
-mod trie;
+mod sets;
 
-pub(crate) use assemble::Landings;
-pub(crate) use lexicon::Lexicon;
-pub(crate) use mask::Mask;
-pub(crate) use split_cache::GrammarSplits;
-pub(crate) use trie::Trie;
+pub(crate) use builder::{MaskBuilder, MaskTable};
+pub(crate) use explorer::{Memo, Rest, Tally};
+pub(crate) use landings::{joins_after, landings};
+pub(crate) use mask::{MAX_LISTED, Mask};
+pub use mask::{MaskId, MaskView};
+pub(crate) use sets::{SetId, Sets};

@@ -24,11 +24,6 @@ impl ByteSet {
         }
     }
 
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0 == [0; 4]
-    }
-
     pub fn iter(self) -> impl Iterator<Item = u8> {
         let (mut words, mut index) = (self.0, 0);
         std::iter::from_fn(move || {

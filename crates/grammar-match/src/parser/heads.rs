@@ -1,7 +1,7 @@
 //! What an item is reading. Terms step by characters; this layer makes them step by UTF-8 bytes.
 
+use foldhash::HashMap;
 use grammar_convert::terms::{Edge, OutOfFuel, TermId, Terms, UNBOUNDED};
-use rustc_hash::FxHashMap;
 
 use super::ByteSet;
 
@@ -55,12 +55,12 @@ impl Head {
 
 /// A character of which `left` continuation bytes are still to come.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Partial {
-    left: u8,
-    term: TermId,
+pub(crate) struct Partial {
+    pub left: u8,
+    pub term: TermId,
     /// The characters it may be, and `term` is before it. With `None` any continuation will do,
     /// and `term` is after it.
-    range: Option<(u32, u32)>,
+    pub range: Option<(u32, u32)>,
 }
 
 /// The lead bytes at which the shape of a UTF-8 sequence changes.
@@ -91,12 +91,12 @@ fn block(lead: u8) -> Option<(u32, u32, u8)> {
 pub(crate) struct Heads {
     pub terms: Terms,
     partials: Vec<Partial>,
-    partial_ids: FxHashMap<Partial, u32>,
+    partial_ids: HashMap<Partial, u32>,
 }
 
 impl Heads {
     pub fn new(terms: Terms) -> Self {
-        Self { terms, partials: Vec::new(), partial_ids: FxHashMap::default() }
+        Self { terms, partials: Vec::new(), partial_ids: HashMap::default() }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -165,6 +165,41 @@ impl Heads {
             }
             _ => Ok(Head::DEAD),
         }
+    }
+
+    /// The head after all of `bytes`, whose longest prefix in valid UTF-8 is `text`. Calls `may_end`
+    /// with each count of bytes after which the head may end, short of them all.
+    #[inline]
+    pub fn read(
+        &mut self,
+        mut head: Head,
+        bytes: &[u8],
+        text: &str,
+        mut may_end: impl FnMut(usize),
+    ) -> Result<Head, OutOfFuel> {
+        let mut read = 0;
+        while read < bytes.len() && head != Head::DEAD {
+            if read > 0 && self.may_end(head) {
+                may_end(read);
+            }
+            match head.kind() {
+                _ if head == Head::DONE => return Ok(Head::DEAD),
+                HeadKind::Term(term) if read < text.len() => {
+                    let (skipped, rest) = self.terms.skip(term, &text[read..])?;
+                    head = if self.terms.is_live(rest)? { Head::term(rest) } else { Head::DEAD };
+                    read += skipped;
+                }
+                _ => {
+                    head = self.step(head, bytes[read])?;
+                    read += 1;
+                }
+            }
+        }
+        Ok(head)
+    }
+
+    pub fn partial_at(&self, index: u32) -> Partial {
+        self.partials[index as usize]
     }
 
     #[inline]

@@ -1,89 +1,130 @@
 //! Carries a state from one generation of tables to the next, with only the stacks it can reach.
 
-use grammar_convert::terms::OutOfFuel;
-use rustc_hash::FxHashMap;
+use foldhash::{HashMap, HashSet};
+use grammar_convert::terms::{OutOfFuel, TermId};
 
-use super::{Item, Machine, Stack, StackId, StateId};
-use crate::program::Node;
+use super::stacks::STACK_BYTES;
+use super::{Frame, HeadKind, Item, Parser, Stack, StackId, StateId};
 
-impl Machine {
-    pub(super) fn import(&mut self, source: &Self, state: StateId) -> Result<StateId, OutOfFuel> {
-        if state == StateId::FINISHED {
-            return Ok(state);
+/// About what one more term adds to the tables, without its list of operands.
+const TERM_BYTES: usize = 80;
+
+/// What a state needs in other tables. It is weighed before anything is copied.
+pub(crate) struct Luggage<'a> {
+    source: &'a Parser,
+    state: StateId,
+    /// Each after its parts. Only a corner's returns can come later.
+    stacks: Vec<StackId>,
+    pub bytes: usize,
+}
+
+impl<'a> Luggage<'a> {
+    pub fn of(source: &'a Parser, state: StateId) -> Self {
+        let mut pending: Vec<StackId> = source.items(state).iter().map(|item| item.stack).collect();
+        let (mut reached, mut progresses) = (HashSet::default(), HashSet::default());
+        let mut bytes = term_bytes(source, state);
+        while let Some(id) = pending.pop() {
+            if !reached.insert(id) {
+                continue;
+            }
+            pending.extend(source.stacks.alternatives(id));
+            bytes += STACK_BYTES + size_of_val(source.stacks.alternatives(id));
+            match source.stacks.get(id) {
+                Stack::Frame(frame, parent) => {
+                    pending.push(parent);
+                    if let Frame::BeforeMember(progress) | Frame::AfterMember { progress, .. } =
+                        frame
+                        && progresses.insert(progress)
+                    {
+                        let progress = source.progresses.get(progress).1;
+                        bytes += 2 * (size_of_val(progress) + progress.heap_bytes());
+                    }
+                }
+                Stack::Corner { entries, .. } => pending.push(entries),
+                Stack::End | Stack::Union(_) => {}
+            }
         }
-        let stacks = self.import_stacks(source, source.items(state).iter().map(|item| item.stack));
-        let (shared, mut copied) = (self.program.terms.count(), FxHashMap::default());
+        let mut stacks = Vec::from_iter(reached);
+        stacks.sort_unstable();
+        Self { source, state, stacks, bytes }
+    }
+
+    /// The same state in `target`.
+    pub fn unpack(&self, target: &mut Parser) -> Result<StateId, OutOfFuel> {
+        if self.state == StateId::FINISHED {
+            return Ok(self.state);
+        }
+        let (source, stacks) = (self.source, self.copy_stacks(target));
+        let (shared, mut copied) = (source.program.terms.count(), HashMap::default());
         let mut items = Vec::new();
-        for item in source.items(state) {
-            let head = self.heads.import(&source.heads, item.head, |terms, term| {
+        for item in source.items(self.state) {
+            let head = target.heads.import(&source.heads, item.head, |terms, term| {
                 terms.import(&source.heads.terms, term, shared, &mut copied)
             });
             items.push(Item { head, stack: stacks[&item.stack] });
         }
-        self.intern(&mut items, source.is_accepting(state))
+        target.intern(&mut items)
     }
 
-    fn import_stacks(
-        &mut self,
-        source: &Self,
-        roots: impl Iterator<Item = StackId>,
-    ) -> FxHashMap<StackId, StackId> {
-        let (mut pending, mut copies): (Vec<StackId>, _) = (roots.collect(), FxHashMap::default());
-        while let Some(id) = pending.pop() {
-            if copies.insert(id, StackId::END).is_some() {
-                continue;
-            }
-            match source.stacks.get(id) {
-                Stack::End => {}
-                Stack::Frame { parent, .. } | Stack::AfterMember { parent, .. } => {
-                    pending.push(parent)
+    fn copy_stacks(&self, target: &mut Parser) -> HashMap<StackId, StackId> {
+        let (source, mut copies) = (self.source, HashMap::<StackId, StackId>::default());
+        for &id in &self.stacks {
+            let mut copy_progress = |old| {
+                let (node, progress) = source.progresses.get(old);
+                target.progresses.intern(node, progress.clone())
+            };
+            let copy = match source.stacks.get(id) {
+                Stack::End => StackId::END,
+                Stack::Frame(frame, parent) => {
+                    let frame = match frame {
+                        Frame::Parts { .. } => frame,
+                        Frame::BeforeMember(progress) => {
+                            Frame::BeforeMember(copy_progress(progress))
+                        }
+                        Frame::AfterMember { progress, member } => {
+                            Frame::AfterMember { progress: copy_progress(progress), member }
+                        }
+                    };
+                    target.stacks.intern(Stack::Frame(frame, copies[&parent]))
                 }
-                Stack::Union { start, end } => pending.extend(source.stacks.members(start, end)),
-                Stack::Corner { entries, .. } => {
-                    pending.extend(source.stacks.returns(id).into_iter().chain([entries]))
-                }
-            }
-        }
-        // A stack is younger than its parts. Only a corner's returns are not, and they come last.
-        let mut reached: Vec<StackId> = copies.keys().copied().collect();
-        reached.sort_unstable();
-        for &id in &reached {
-            let mut progress =
-                |old: u32| self.stacks.intern_progress(source.stacks.progress(old).clone());
-            let stack = match source.stacks.get(id) {
-                Stack::End => Stack::End,
-                Stack::Frame { node, done, parent } => {
-                    let is_unordered = matches!(source.program.node(node), Node::Unordered { .. });
-                    Stack::Frame {
-                        node,
-                        done: if is_unordered { progress(done) } else { done },
-                        parent: copies[&parent],
-                    }
-                }
-                Stack::AfterMember { node, progress: old, member, parent } => Stack::AfterMember {
-                    node,
-                    progress: progress(old),
-                    member,
-                    parent: copies[&parent],
-                },
                 Stack::Corner { call, entries } => {
-                    Stack::Corner { call, entries: copies[&entries] }
+                    target.stacks.intern(Stack::Corner { call, entries: copies[&entries] })
                 }
-                Stack::Union { start, end } => {
-                    let (union, _) = self.stacks.union(
-                        source.stacks.members(start, end).iter().map(|member| copies[member]),
-                    );
-                    copies.insert(id, union);
-                    continue;
+                Stack::Union(_) => {
+                    target
+                        .stacks
+                        .union(source.stacks.alternatives(id).iter().map(|one| copies[one]))
+                        .0
                 }
             };
-            copies.insert(id, self.stacks.intern(stack));
+            copies.insert(id, copy);
         }
-        for id in reached {
-            if let Some(returns) = source.stacks.returns(id) {
-                self.stacks.set_returns(copies[&id], copies[&returns]);
+        for id in &self.stacks {
+            if let (Stack::Corner { .. }, [returns]) =
+                (source.stacks.get(*id), source.stacks.alternatives(*id))
+            {
+                target.stacks.set_returns(copies[id], copies[returns]);
             }
         }
         copies
     }
+}
+
+/// The memory of the state's terms that the program does not have.
+fn term_bytes(source: &Parser, state: StateId) -> usize {
+    let terms = source.items(state).iter().filter_map(|item| match item.head.kind() {
+        HeadKind::Term(term) => Some(term),
+        HeadKind::Partial(index) => Some(source.heads.partial_at(index).term),
+        HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => None,
+    });
+    let (mut pending, mut seen): (Vec<TermId>, _) = (terms.collect(), HashSet::default());
+    let mut bytes = 0;
+    while let Some(term) = pending.pop() {
+        bytes += size_of::<TermId>();
+        if term.index() >= source.program.terms.count() && seen.insert(term) {
+            bytes += TERM_BYTES;
+            pending.extend(source.heads.terms.get(term).operands());
+        }
+    }
+    bytes
 }

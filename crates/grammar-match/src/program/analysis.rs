@@ -4,20 +4,20 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use grammar_convert::ir::{Progress, Schedule, components};
-use grammar_convert::terms::OutOfFuel;
+use grammar_convert::terms::{OutOfFuel, Starts};
 
 use super::{Children, Node, NodeFacts, NodeId, Program};
 
 /// The cost of a node without a sentence. Every other cost is capped below it.
 pub(crate) const NEVER: u64 = 1 << 40;
 
-fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
+pub(crate) fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
     costs.into_iter().fold(0, |sum, cost| {
         if sum.max(cost) >= NEVER { NEVER } else { (sum + cost).min(NEVER - 1) }
     })
 }
 
-fn times(cost: u64, count: u32) -> u64 {
+pub(crate) fn times(cost: u64, count: u32) -> u64 {
     match count {
         0 => 0,
         _ if cost >= NEVER => NEVER,
@@ -46,17 +46,27 @@ impl Program {
         };
         let mut facts: Vec<NodeFacts> = costs.iter().map(facts).collect();
 
-        let is_call = |&index: &u32| matches!(self.nodes[index as usize], Node::Call(_));
-        let mut rank = 0;
+        let (term_starts, mut children, mut rank) = (self.terms.starts(), Vec::new(), 0);
         components(
             self.nodes.len(),
-            (0..self.nodes.len() as u32).filter(is_call),
+            0..self.nodes.len() as u32,
             |node, out| self.first_children(NodeId(node), &costs, out),
             |group| {
                 rank += 1;
+                let mut starts = Starts::default();
                 for &node in group {
-                    facts[node as usize].rank = rank;
-                    facts[node as usize].left_recursive = group.len() > 1;
+                    if let Node::Term(term) = self.nodes[node as usize]
+                        && facts[node as usize].productive
+                    {
+                        starts = term_starts[term.index()];
+                    }
+                    self.first_children(NodeId(node), &costs, &mut children);
+                }
+                starts =
+                    children.drain(..).fold(starts, |all, one| all | facts[one as usize].starts);
+                for &node in group {
+                    let facts = &mut facts[node as usize];
+                    *facts = NodeFacts { rank, starts, left_recursive: group.len() > 1, ..*facts };
                 }
             },
         );
@@ -128,7 +138,9 @@ impl Program {
 
     fn cost(&self, node: NodeId, costs: &[u64]) -> u64 {
         match *self.node(node) {
-            Node::Seq(_) | Node::Repeat { .. } => self.remaining_cost(node, 0, costs),
+            Node::Seq(parts) => sum(self.list(parts).iter().map(|part| costs[part.index()])),
+            Node::Repeat { body, min, max } if min <= max => times(costs[body.index()], min),
+            Node::Repeat { .. } => NEVER,
             Node::Choice(_) | Node::Call(_) => {
                 self.children(node).map(|child| costs[child.index()]).min().unwrap_or(NEVER)
             }
@@ -148,21 +160,8 @@ impl Program {
         }
     }
 
-    /// The least cost of what remains of a `Seq` or a `Repeat` after `done` parts.
-    pub fn remaining_cost(&self, node: NodeId, done: u32, costs: &[u64]) -> u64 {
-        match *self.node(node) {
-            Node::Seq(parts) => {
-                sum(self.list(parts)[done as usize..].iter().map(|part| costs[part.index()]))
-            }
-            Node::Repeat { body, min, max } if min <= max => {
-                times(costs[body.index()], min.saturating_sub(done))
-            }
-            _ => NEVER,
-        }
-    }
-
     /// The least cost of the members still needed, each with a separator.
-    pub fn unordered_cost(
+    fn unordered_cost(
         &self,
         members: Children,
         separator: NodeId,
@@ -177,7 +176,7 @@ impl Program {
         if total > 0 && costs[separator.index()] == NEVER { NEVER } else { total.min(NEVER - 1) }
     }
 
-    pub fn nodes(&self) -> &[Node] {
-        &self.nodes
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        (0..).map(NodeId).zip(&self.nodes)
     }
 }

@@ -7,11 +7,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use grammar_convert::Grammar;
 use grammar_convert::ir::{Expr, MarkerNames, RuleId, TokenSet, components};
 use grammar_convert::terms::{TermId, Terms, UNBOUNDED};
 use outlines_vocab::{TokenId, Vocabulary};
-use rustc_hash::FxHashMap;
 
 use super::markers::MarkerFinder;
 use super::{Children, Node, NodeId, Program, TokenIds};
@@ -39,14 +39,14 @@ struct Lowering<'a> {
     pieces: Vec<Option<Piece>>,
     /// The whole rule as one term, where something needs that and it is regular.
     regular: Vec<Option<TermId>>,
-    token_sets: FxHashMap<Arc<TokenSet>, u32>,
+    token_sets: HashMap<Arc<TokenSet>, u32>,
     /// Those of the grammar's parts.
     parts: Vec<Piece>,
     marker_names: &'a MarkerNames,
     /// Made when the first marker is met.
     finder: Option<MarkerFinder<'a>>,
     /// The choice between a marker token and its text, by that text.
-    marker_tokens: FxHashMap<Box<str>, Piece>,
+    marker_tokens: HashMap<Box<str>, Piece>,
 }
 
 pub(super) fn lower(
@@ -61,7 +61,6 @@ pub(super) fn lower(
             facts: Vec::new(),
             root: NodeId(0),
             token_sets: Vec::new(),
-            token_limits: Vec::new(),
             terms: Terms::new(limits.compile_work),
         },
         vocabulary,
@@ -71,8 +70,8 @@ pub(super) fn lower(
         parts: Vec::new(),
         marker_names: grammar.marker_names(),
         finder: None,
-        marker_tokens: FxHashMap::default(),
-        token_sets: FxHashMap::default(),
+        marker_tokens: HashMap::default(),
+        token_sets: HashMap::default(),
     };
     for part in grammar.parts() {
         let start = lowering.rules(part)?;
@@ -312,7 +311,6 @@ impl Lowering<'_> {
     /// its rest has to come.
     fn limited(&mut self, limited: &Expr, end: &Expr) -> Result<Piece, Error> {
         let Expr::Limited { text, max_tokens } = limited else { return self.piece(limited) };
-        self.program.token_limits.push(*max_tokens);
         let limit = Piece::Node(self.push(Node::TokenLimit(*max_tokens)));
         let (text, whole) = (self.piece(text)?, self.piece(end)?);
         let mut endings = vec![whole, self.seq(&[limit, whole])];

@@ -5,14 +5,15 @@ mod lower;
 mod markers;
 mod token_sets;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use grammar_convert::Grammar;
 use grammar_convert::ir::Schedule;
-use grammar_convert::terms::{OutOfFuel, TermId, Terms};
+use grammar_convert::terms::{OutOfFuel, Starts, TermId, Terms};
 use outlines_vocab::Vocabulary;
 
-pub(crate) use analysis::NEVER;
+pub(crate) use analysis::{NEVER, sum, times};
 pub(crate) use token_sets::TokenIds;
 
 use crate::{Error, Limits};
@@ -31,6 +32,13 @@ impl NodeId {
 pub(crate) struct Children {
     start: u32,
     end: u32,
+}
+
+impl Children {
+    /// The children's positions among those of all nodes.
+    pub fn positions(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -55,6 +63,12 @@ pub(crate) enum Node {
     },
 }
 
+pub(crate) struct Unordered<'a> {
+    pub members: &'a [NodeId],
+    pub separator: NodeId,
+    pub schedule: &'a Schedule,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct NodeFacts {
     pub productive: bool,
@@ -63,6 +77,8 @@ pub(crate) struct NodeFacts {
     pub left_recursive: bool,
     /// Higher than that of all it can start with, except for nodes that can also start with it.
     pub rank: u32,
+    /// At least the characters that its texts start with.
+    pub starts: Starts,
 }
 
 pub(crate) struct Program {
@@ -72,8 +88,6 @@ pub(crate) struct Program {
     /// A `Seq` of the start rule alone.
     pub root: NodeId,
     pub token_sets: Vec<TokenIds>,
-    /// The counts of the `TokenLimit` nodes.
-    pub token_limits: Vec<u32>,
     /// The terms of the leaves. Each generation of tables extends a copy.
     pub terms: Terms,
 }
@@ -99,13 +113,22 @@ impl Program {
     }
 
     #[inline]
-    pub fn facts(&self, node: NodeId) -> NodeFacts {
-        self.facts[node.index()]
+    pub fn facts(&self, node: NodeId) -> &NodeFacts {
+        &self.facts[node.index()]
+    }
+
+    /// The parts of a node that is known to be `Unordered`.
+    #[inline]
+    pub fn unordered(&self, node: NodeId) -> Unordered<'_> {
+        let Node::Unordered { members, separator, schedule } = self.node(node) else {
+            unreachable!("only lists have a progress")
+        };
+        Unordered { members: self.list(*members), separator: *separator, schedule }
     }
 
     #[inline]
     pub fn list(&self, children: Children) -> &[NodeId] {
-        &self.lists[children.start as usize..children.end as usize]
+        &self.lists[children.positions()]
     }
 
     pub fn heap_bytes(&self) -> usize {

@@ -1,6 +1,10 @@
 //! A flat trie of tokens, or of parts of them, for walks that are dense as well as sparse.
 
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use grammar_convert::terms::Starts;
 
 use crate::parser::ByteSet;
 
@@ -31,7 +35,29 @@ impl Node {
     }
 }
 
+/// A node of a trie. It stands for what is left of each token below the node.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub trie: Arc<Trie>,
+    pub node: u32,
+}
+
+/// Names a place without keeping its trie alive.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct PlaceKey {
+    trie: u64,
+    node: u32,
+}
+
+impl Place {
+    pub fn key(&self) -> PlaceKey {
+        self.trie.key(self.node)
+    }
+}
+
 pub(crate) struct Trie {
+    /// No other trie of the process has had it.
+    id: u64,
     /// In pre-order, from the root, with one more node at the end that closes the ranges.
     nodes: Vec<Node>,
     tokens: Vec<u32>,
@@ -42,7 +68,7 @@ pub(crate) struct Trie {
 impl Trie {
     pub const ROOT: u32 = 0;
 
-    /// `entries` are sorted, and none is empty.
+    /// `entries` are sorted.
     pub fn new<'a>(entries: impl IntoIterator<Item = (&'a [u8], u32)>) -> Self {
         let node = |depth: usize, byte: u8, tokens: usize| Node {
             end: 0,
@@ -83,7 +109,13 @@ impl Trie {
             }
         }
         nodes.shrink_to_fit();
-        Self { nodes, tokens, child_bytes, child_nodes }
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self { id: NEXT_ID.fetch_add(1, Relaxed), nodes, tokens, child_bytes, child_nodes }
+    }
+
+    #[inline]
+    pub fn key(&self, node: u32) -> PlaceKey {
+        PlaceKey { trie: self.id, node }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -129,13 +161,11 @@ impl Trie {
     ) -> Result<(), E> {
         let listed = self.listed(node);
         if listed.is_empty() {
-            let Range { start: mut child, end } = self.below(node);
-            while child < end {
-                let next = self.node(child);
-                if bytes.contains(next.byte()) {
-                    visit(next.byte(), child)?;
+            for child in self.hop(node) {
+                let byte = self.node(child).byte();
+                if bytes.contains(byte) {
+                    visit(byte, child)?;
                 }
-                child = next.end;
             }
             return Ok(());
         }
@@ -148,17 +178,44 @@ impl Trie {
         Ok(())
     }
 
+    /// The bytes of a node's children.
+    pub fn starts(&self, node: u32) -> Starts {
+        let add = |starts, byte| starts | Starts::byte(byte);
+        match &self.child_bytes[self.listed(node)] {
+            [] => self.hop(node).map(|child| self.node(child).byte()).fold(Starts::default(), add),
+            bytes => bytes.iter().copied().fold(Starts::default(), add),
+        }
+    }
+
+    /// The children of a node, found by hopping over each one's subtree.
+    #[inline]
+    fn hop(&self, node: u32) -> impl Iterator<Item = u32> {
+        let Range { start: mut next, end } = self.below(node);
+        std::iter::from_fn(move || {
+            let child = Some(next).filter(|&child| child < end)?;
+            next = self.node(child).end;
+            Some(child)
+        })
+    }
+
+    #[inline]
     pub fn child(&self, node: u32, byte: u8) -> Option<u32> {
         let listed = self.listed(node);
         if listed.is_empty() {
-            let below = self.below(node);
-            let children =
-                std::iter::successors(Some(below.start), |&child| Some(self.node(child).end));
-            return children
-                .take_while(|child| below.contains(child))
-                .find(|&child| self.node(child).byte() == byte);
+            return self.hop(node).find(|&child| self.node(child).byte() == byte);
         }
         let position = self.child_bytes[listed.clone()].binary_search(&byte).ok()?;
         Some(self.child_nodes[listed.start + position])
+    }
+
+    pub fn descend(&self, node: u32, bytes: &[u8]) -> Option<u32> {
+        bytes.iter().try_fold(node, |node, &byte| self.child(node, byte))
+    }
+
+    /// The bytes from the root to a node.
+    pub fn path_to(&self, node: u32) -> Vec<u8> {
+        let towards = |&above: &u32| self.hop(above).take_while(|&child| child <= node).last();
+        let path = std::iter::successors(Some(Self::ROOT), towards);
+        path.skip(1).map(|on_path| self.node(on_path).byte()).collect()
     }
 }

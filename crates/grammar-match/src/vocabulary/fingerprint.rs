@@ -2,8 +2,10 @@
 
 use std::hash::{BuildHasher, Hash, RandomState};
 
+use foldhash::HashMap;
 use grammar_convert::terms::{Term, TermId, Terms, UNBOUNDED};
-use rustc_hash::FxHashMap;
+
+use crate::parser::{Head, HeadKind, Heads, Partial};
 
 /// 128 bits of a hash with secret keys, so that no grammar can be made to pass for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,16 +22,33 @@ impl Keys {
 
 /// The fingerprints of one grammar's terms.
 #[derive(Default)]
-pub(super) struct Fingerprints(FxHashMap<(TermId, u32), Fingerprint>);
+pub(super) struct Fingerprints(HashMap<(TermId, u32), Fingerprint>);
 
 impl Fingerprints {
     pub fn heap_bytes(&self) -> usize {
         self.0.capacity() * 25
     }
 
+    pub fn of_head(
+        &mut self,
+        heads: &Heads,
+        head: Head,
+        longest: usize,
+        keys: &Keys,
+    ) -> Fingerprint {
+        match head.kind() {
+            HeadKind::Term(term) => self.of(&heads.terms, term, longest, keys),
+            HeadKind::Partial(index) => {
+                let Partial { left, term, range } = heads.partial_at(index);
+                keys.of((self.of(&heads.terms, term, longest, keys), left, range))
+            }
+            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => keys.of(()),
+        }
+    }
+
     /// Equal for terms that no token of up to `longest` bytes can tell apart by a count of
     /// repeats. Under an intersection a count can decide what is live, so there it is kept.
-    pub fn of(&mut self, terms: &Terms, term: TermId, longest: usize, keys: &Keys) -> Fingerprint {
+    fn of(&mut self, terms: &Terms, term: TermId, longest: usize, keys: &Keys) -> Fingerprint {
         let horizon = if terms.facts(term).plain { longest as u32 } else { UNBOUNDED };
         let (mut pending, mut operands) = (vec![term], Vec::new());
         while let Some(&next) = pending.last() {

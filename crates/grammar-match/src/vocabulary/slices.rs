@@ -7,21 +7,20 @@
 use grammar_convert::ir::CharSet;
 use grammar_convert::terms::{OutOfFuel, TermId};
 
-use super::Trie;
-use super::mask::{Layer, allow};
+use super::{TokenSetBuilder, Trie, allow};
 use crate::parser::Heads;
 
 /// Longer tokens are few, and go to the last slice, which is always walked.
 const LONGEST: usize = 16;
 /// A term with more states than this at one length is walked instead.
-const MOST_STATES: usize = 48;
+const MAX_STATES: usize = 48;
 
-pub(super) struct Slice {
+pub(crate) struct Slice {
     pub trie: Trie,
     /// The first character's class and that of the others. The last slice has none.
     classes: Option<(CharSet, CharSet)>,
     /// At `n`, its tokens of at most `n + 1` characters.
-    up_to: Vec<Layer>,
+    up_to: Vec<Box<[i32]>>,
 }
 
 fn classes() -> [(CharSet, CharSet); 7] {
@@ -72,7 +71,7 @@ pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
                 .iter()
                 .filter(|member| member.2 == length)
                 .for_each(|member| allow(&mut layer, &[member.1]));
-            Layer::from(&*layer)
+            Box::from(&*layer)
         });
         Slice {
             up_to: up_to.collect(),
@@ -88,22 +87,57 @@ impl Slice {
         self.trie.heap_bytes() + self.up_to.iter().map(|layer| size_of_val(&**layer)).sum::<usize>()
     }
 
-    /// The slice's tokens that stay inside the term, if that is plain without a walk and none of
-    /// the others can leave it.
-    pub fn inside(&self, heads: &mut Heads, term: TermId) -> Result<Option<&[i32]>, OutOfFuel> {
-        let Some((first, others)) = &self.classes else { return Ok(None) };
+    /// Adds its tokens of at most so many characters.
+    pub fn add_up_to(&self, chars: usize, set: &mut TokenSetBuilder<'_>) {
+        if let Some(longest) = chars.checked_sub(1) {
+            set.add_words(&self.up_to[longest]);
+        }
+    }
+
+    /// Adds its tokens of more than `above` and at most `up_to` characters.
+    pub fn add_between(&self, above: usize, up_to: usize, set: &mut TokenSetBuilder<'_>) {
+        let mut words = self.up_to[up_to - 1].clone();
+        if let Some(shorter) = above.checked_sub(1) {
+            words
+                .iter_mut()
+                .zip(&self.up_to[shorter])
+                .for_each(|(word, shorter)| *word &= !shorter);
+        }
+        set.add_words(&words);
+    }
+
+    /// The class of each character of its longest tokens, in turn. The last slice has none.
+    pub fn classes(&self) -> impl Iterator<Item = &CharSet> {
+        self.classes.iter().flat_map(|(first, others)| {
+            std::iter::once(first).chain(std::iter::repeat_n(others, LONGEST - 1))
+        })
+    }
+
+    /// The count of characters up to which all the slice's tokens stay inside the term, if that is
+    /// plain without a walk and no longer one can stay inside or leave. With a `prefix`, the term
+    /// starts after that first byte.
+    pub fn fitting_length(
+        &self,
+        heads: &mut Heads,
+        term: TermId,
+        prefix: Option<u8>,
+    ) -> Result<Option<usize>, OutOfFuel> {
+        let Some(first) = self.classes().next() else { return Ok(None) };
+        if prefix.is_some_and(|byte| first.ranges() != [(byte.into(), byte.into())]) {
+            return Ok(None);
+        }
         let (mut level, mut seen, mut may_end) = (vec![term], Vec::new(), false);
-        for length in 0..LONGEST {
+        for (length, class) in self.classes().enumerate().skip(prefix.iter().len()) {
             let (mut next, mut some_die) = (Vec::new(), false);
             for &term in &level {
-                some_die |=
-                    !successors(heads, term, if length == 0 { first } else { others }, &mut next)?;
+                some_die |= !successors(heads, term, class, &mut next)?;
             }
             if some_die {
-                let layer = length.checked_sub(1).map_or(&[][..], |longest| &self.up_to[longest]);
-                return Ok((next.is_empty() && !may_end).then_some(layer));
+                // The prefix alone is not a token that the term reads.
+                let length = if length > prefix.iter().len() { length } else { 0 };
+                return Ok((next.is_empty() && !may_end).then_some(length));
             }
-            if next.len() > MOST_STATES {
+            if next.len() > MAX_STATES {
                 return Ok(None);
             }
             if next.iter().all(|term| seen.contains(term)) {
@@ -113,12 +147,12 @@ impl Slice {
             seen.extend_from_slice(&next);
             level = next;
         }
-        Ok(self.up_to.last().map(|layer| &**layer))
+        Ok(Some(LONGEST))
     }
 }
 
 /// Adds the live terms that the class leads to, and says whether all its characters lead to one.
-fn successors(
+pub(crate) fn successors(
     heads: &mut Heads,
     term: TermId,
     class: &CharSet,

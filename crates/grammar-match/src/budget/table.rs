@@ -1,0 +1,120 @@
+//! The known costs of states, which requests read without a lock.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::masks::{MAX_LISTED, Mask};
+use crate::parser::StateId;
+use crate::storage::SharedArray;
+use crate::vocabulary::{Lexicon, TokenSet};
+
+/// A state's tokens, grouped by the cost that they lead to, the lowest first.
+type Groups = [(u64, TokenSet)];
+
+/// A number that may not be known yet.
+#[derive(Default)]
+struct Slot(AtomicU64);
+
+impl Slot {
+    #[inline]
+    fn get(&self) -> Option<u64> {
+        self.0.load(Relaxed).checked_sub(1)
+    }
+
+    fn set(&self, value: u64) {
+        self.0.store(value.saturating_add(1), Relaxed);
+    }
+}
+
+#[derive(Default)]
+struct Entry {
+    ceiling: Slot,
+    /// Of its shortest completion.
+    bytes: Slot,
+    cost: Slot,
+    groups: OnceLock<Box<Groups>>,
+}
+
+/// What a budget does to a state's mask.
+pub(crate) enum Room<'a> {
+    Ample,
+    Tight(TightMasks<'a>),
+}
+
+pub(crate) struct TightMasks<'a>(&'a Groups);
+
+impl TightMasks<'_> {
+    /// The mask with `left` tokens to go.
+    pub fn mask(&self, lexicon: &Lexicon, left: usize, is_accepting: bool) -> Mask {
+        let mut tokens = lexicon.token_set(MAX_LISTED);
+        let fitting = self.0.iter().take_while(|(cost, _)| *cost < left as u64);
+        fitting.for_each(|(_, group)| tokens.add_set(group));
+        for eos in lexicon.vocabulary.eos_ids().iter().filter(|_| is_accepting) {
+            tokens.add_tokens(&[eos.get()]);
+        }
+        Mask::new(tokens.finish(), lexicon.words())
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct CostTable(SharedArray<Entry>);
+
+impl CostTable {
+    pub fn heap_bytes(&self) -> usize {
+        self.0.heap_bytes()
+    }
+
+    #[inline]
+    fn entry(&self, state: StateId) -> &Entry {
+        self.0.get(state.index())
+    }
+
+    /// Whether it is known that every token of the state leaves enough of `left`.
+    #[inline]
+    pub fn is_ample(&self, state: StateId, left: usize) -> bool {
+        self.entry(state).ceiling.get().is_some_and(|ceiling| ceiling < left as u64)
+    }
+
+    #[inline]
+    pub fn room(&self, state: StateId, left: usize) -> Option<Room<'_>> {
+        if self.is_ample(state, left) {
+            return Some(Room::Ample);
+        }
+        self.entry(state).groups.get().map(|groups| Room::Tight(TightMasks(groups)))
+    }
+
+    /// Whether the state can be completed in `budget` tokens, if that is known.
+    pub fn fits(&self, state: StateId, budget: usize) -> Option<bool> {
+        let fits = |cost| cost <= budget as u64;
+        self.cost(state).map(fits).or(self.bytes(state).map(fits).filter(|&fits| fits))
+    }
+
+    pub(super) fn has_ceiling(&self, state: StateId) -> bool {
+        self.entry(state).ceiling.get().is_some()
+    }
+
+    pub(super) fn lower_ceiling(&self, state: StateId, ceiling: u64) {
+        let slot = &self.entry(state).ceiling;
+        slot.set(slot.get().map_or(ceiling, |known| known.min(ceiling)));
+    }
+
+    pub(super) fn bytes(&self, state: StateId) -> Option<u64> {
+        self.entry(state).bytes.get()
+    }
+
+    pub(super) fn set_bytes(&self, state: StateId, bytes: u64) {
+        self.entry(state).bytes.set(bytes);
+    }
+
+    pub(super) fn cost(&self, state: StateId) -> Option<u64> {
+        self.entry(state).cost.get()
+    }
+
+    pub(super) fn set_cost(&self, state: StateId, cost: u64) {
+        self.entry(state).cost.set(cost);
+    }
+
+    pub(super) fn set_groups(&self, state: StateId, groups: Box<Groups>) -> Room<'_> {
+        Room::Tight(TightMasks(self.entry(state).groups.get_or_init(|| groups)))
+    }
+}

@@ -1,0 +1,72 @@
+//! A grammar that is ready to run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use grammar_convert::{Grammar, Warning};
+
+use crate::cursor::Cursor;
+use crate::generations::Generations;
+use crate::program::Program;
+use crate::request::Shared;
+use crate::seats::Seats;
+use crate::tables::retrying;
+use crate::vocabulary::Lexicon;
+use crate::{Error, Limits, Matcher};
+
+/// A grammar that is ready to run. Clones share its tables and masks, across threads too.
+#[derive(Clone)]
+pub struct CompiledGrammar(pub(crate) Arc<Shared>);
+
+impl CompiledGrammar {
+    pub(crate) fn new(
+        grammar: &Grammar,
+        lexicon: &Arc<Lexicon>,
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        let program = Program::new(grammar, Some(&lexicon.vocabulary), &limits)?;
+        Ok(Self(Arc::new(Shared {
+            generations: Generations::new(program, limits)?,
+            lexicon: lexicon.clone(),
+            seats: Seats::default(),
+            warnings: grammar.warnings().to_vec(),
+        })))
+    }
+
+    /// A matcher for one request, at the start of the text.
+    pub fn matcher(&self) -> Matcher {
+        Matcher::new(self.0.clone(), Cursor::at_start(self.0.generations.newest()), Arc::default())
+    }
+
+    /// A matcher that goes on from a text, such as the start of an answer that the prompt holds.
+    /// Rolling back and resetting stop at its end.
+    ///
+    /// # Errors
+    /// [`Error::Mismatch`] when no sentence starts with the text.
+    pub fn matcher_after(&self, prefix: impl AsRef<[u8]>) -> Result<Matcher, Error> {
+        let cursor = retrying(|| Cursor::after(&self.0.generations, prefix.as_ref()))?;
+        Ok(Matcher::new(self.0.clone(), cursor, prefix.as_ref().into()))
+    }
+
+    /// The `i32` words of one mask.
+    pub fn mask_words(&self) -> usize {
+        self.0.lexicon.words()
+    }
+
+    /// The [warnings](Grammar::warnings) of the grammar that it was compiled from.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
+    }
+
+    /// The memory of its tables and masks, including partial masks shared with other grammars, and
+    /// spent tables that a request has not left yet.
+    pub fn memory_bytes(&self) -> usize {
+        self.0.generations.heap_bytes()
+    }
+}
+
+impl fmt::Debug for CompiledGrammar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CompiledGrammar").finish_non_exhaustive()
+    }
+}

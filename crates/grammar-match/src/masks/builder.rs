@@ -1,0 +1,124 @@
+//! The table from states to masks, and what fills it.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use grammar_convert::terms::OutOfFuel;
+use outlines_vocab::TokenId;
+
+use super::explorer::Explorer;
+use super::leaves::Leaves;
+use super::{Mask, Memo, Rest, SetId, Sets, Tally};
+use crate::parser::{Head, Parser, StateId};
+use crate::storage::SharedArray;
+use crate::vocabulary::Lexicon;
+
+/// The mask of each state, with the vocabulary's EOS where the text is complete.
+#[derive(Default)]
+pub(crate) struct MaskTable(SharedArray<OnceLock<Arc<Mask>>>);
+
+impl MaskTable {
+    #[inline]
+    pub fn get(&self, state: StateId) -> Option<&Arc<Mask>> {
+        self.0.get(state.index()).get()
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.0.heap_bytes()
+    }
+}
+
+/// The tally of a mask: the tokens themselves.
+struct Tokens;
+
+impl Tally for Tokens {
+    type Value = SetId;
+
+    #[inline]
+    fn inside(&mut self, _: &mut Parser, _: Head, tokens: SetId) -> Result<SetId, OutOfFuel> {
+        Ok(tokens)
+    }
+
+    #[inline]
+    fn join(lexicon: &Lexicon, sets: &mut Sets, a: SetId, b: SetId) -> SetId {
+        sets.join(lexicon, a, b)
+    }
+
+    #[inline]
+    fn before(&mut self, _: &mut Parser, tokens: SetId, _: Rest) -> Result<SetId, OutOfFuel> {
+        Ok(tokens)
+    }
+}
+
+pub(crate) struct MaskBuilder {
+    leaves: Leaves,
+    memo: Memo<SetId>,
+    /// By index into `Program::token_sets`.
+    named: HashMap<u32, SetId>,
+    eos: SetId,
+}
+
+impl MaskBuilder {
+    pub fn new(lexicon: &Lexicon) -> Self {
+        let mut leaves = Leaves::new(lexicon);
+        let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
+        Self { leaves, memo: Memo::default(), named: HashMap::default(), eos }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.leaves.heap_bytes() + self.memo.heap_bytes()
+    }
+
+    /// The state's mask, which it adds to the table if it is not there yet.
+    pub fn mask<'t>(
+        &mut self,
+        lexicon: &Lexicon,
+        parser: &mut Parser,
+        table: &'t MaskTable,
+        state: StateId,
+    ) -> Result<&'t Arc<Mask>, OutOfFuel> {
+        if let Some(known) = table.get(state) {
+            return Ok(known);
+        }
+        let mut tokens =
+            explore(lexicon, parser, &mut self.leaves, &mut Tokens, &mut self.memo, state)?;
+        let sets = &mut self.leaves.sets;
+        for &index in parser.states.get(state).token_sets() {
+            let ids = parser.program.token_sets[index as usize].ids();
+            let named = *self.named.entry(index).or_insert_with(|| listed(sets, ids));
+            tokens = sets.join(lexicon, tokens, named);
+        }
+        if parser.is_accepting(state) {
+            tokens = sets.join(lexicon, tokens, self.eos);
+        }
+        Ok(table.0.get(state.index()).get_or_init(|| sets.mask(lexicon, tokens).clone()))
+    }
+
+    /// Another tally of the tokens that the state can read as text.
+    pub fn tally<T: Tally>(
+        &mut self,
+        lexicon: &Lexicon,
+        parser: &mut Parser,
+        tally: &mut T,
+        memo: &mut Memo<T::Value>,
+        state: StateId,
+    ) -> Result<T::Value, OutOfFuel> {
+        explore(lexicon, parser, &mut self.leaves, tally, memo, state)
+    }
+}
+
+fn explore<T: Tally>(
+    lexicon: &Lexicon,
+    parser: &mut Parser,
+    leaves: &mut Leaves,
+    tally: &mut T,
+    memo: &mut Memo<T::Value>,
+    state: StateId,
+) -> Result<T::Value, OutOfFuel> {
+    let program = &*parser.program.clone();
+    Explorer { lexicon, program, parser, leaves, tally, memo, depth: 0 }.state(state)
+}
+
+fn listed(sets: &mut Sets, ids: &[TokenId]) -> SetId {
+    sets.listed(&ids.iter().map(|id| id.get()).collect::<Vec<_>>())
+}

@@ -1,0 +1,184 @@
+//! The state that each token leads to. A mask does not need that, but a tight budget does.
+
+use foldhash::HashMap;
+use grammar_convert::ir::CharSet;
+use grammar_convert::terms::OutOfFuel;
+use outlines_vocab::TokenId;
+
+use crate::parser::{HeadKind, Parser, StateId};
+use crate::vocabulary::{Lexicon, Slice, TokenSetBuilder, Trie, successors};
+
+/// Some tokens that lead to one state.
+#[derive(Clone, Copy)]
+pub(crate) enum Landed<'a> {
+    Listed(&'a [u32]),
+    Named(TokenId),
+    /// A slice's tokens of more than `above` and at most `up_to` characters.
+    OfLength {
+        slice: &'a Slice,
+        above: usize,
+        up_to: usize,
+    },
+}
+
+impl Landed<'_> {
+    pub fn add_to(self, set: &mut TokenSetBuilder<'_>) {
+        match self {
+            Self::Listed(tokens) => set.add_tokens(tokens),
+            Self::Named(token) => set.add_tokens(&[token.get()]),
+            Self::OfLength { slice, above, up_to } => slice.add_between(above, up_to, set),
+        }
+    }
+}
+
+/// All the tokens that the state allows, stop tokens apart, each with the state after it.
+pub(crate) fn landings<'a>(
+    lexicon: &'a Lexicon,
+    parser: &mut Parser,
+    state: StateId,
+) -> Result<Vec<(Landed<'a>, StateId)>, OutOfFuel> {
+    let sets = parser.states.get(state).token_sets().iter();
+    let mut named: Vec<TokenId> =
+        sets.flat_map(|&set| parser.program.token_sets[set as usize].ids()).copied().collect();
+    named.sort_unstable();
+    named.dedup();
+    // A token that is named and also text leads to the union of both, so it is taken by itself.
+    let is_any_text = named.iter().any(|&token| lexicon.vocabulary.token_bytes(token).is_some());
+    let is_named = |token: &u32| named.binary_search(&TokenId::new(*token)).is_ok();
+
+    let mut all = Vec::new();
+    visit_text(lexicon, parser, state, !is_any_text, |tokens, next| match tokens {
+        Landed::Listed(tokens) if is_any_text => {
+            let runs = tokens.split(is_named).filter(|run| !run.is_empty());
+            all.extend(runs.map(|run| (Landed::Listed(run), next)));
+        }
+        _ => all.push((tokens, next)),
+    })?;
+    for token in named {
+        let next = parser.after_token(state, token, lexicon.vocabulary.token_bytes(token))?;
+        all.push((Landed::Named(token), next));
+    }
+    Ok(all)
+}
+
+/// Calls `visit` with the tokens that the state can read as text, and the state after them.
+fn visit_text<'a>(
+    lexicon: &'a Lexicon,
+    parser: &mut Parser,
+    state: StateId,
+    may_go_by_length: bool,
+    mut visit: impl FnMut(Landed<'a>, StateId),
+) -> Result<(), OutOfFuel> {
+    for slice in &lexicon.slices {
+        if may_go_by_length && let Some(states) = states_by_length(parser, slice, state)? {
+            let mut above = 0;
+            for same in states.chunk_by(|a, b| a == b) {
+                visit(Landed::OfLength { slice, above, up_to: above + same.len() }, same[0]);
+                above += same.len();
+            }
+            continue;
+        }
+        let (trie, class) = (&slice.trie, slice.classes().last());
+        let mut loops: HashMap<StateId, bool> = HashMap::default();
+        walk(parser, trie, Trie::ROOT, state, |parser, node, next| {
+            let subtree = node..trie.node(node).end;
+            let is_looping = match (class.filter(|_| subtree.len() > 8), loops.get(&next)) {
+                (None, _) => false,
+                (_, Some(&known)) => known,
+                (Some(class), None) => {
+                    let is_looping = after_any_of(parser, next, class)? == Some(next);
+                    *loops.entry(next).or_insert(is_looping)
+                }
+            };
+            let tokens = if is_looping { trie.tokens(subtree) } else { trie.tokens_at(node) };
+            if !tokens.is_empty() {
+                visit(Landed::Listed(tokens), next);
+            }
+            Ok(!is_looping)
+        })?;
+    }
+    Ok(())
+}
+
+/// Whether the state can read the rest of some token below a node of the vocabulary's trie.
+pub(crate) fn joins_after(
+    lexicon: &Lexicon,
+    parser: &mut Parser,
+    node: u32,
+    state: StateId,
+) -> Result<bool, OutOfFuel> {
+    let mut is_joined = false;
+    walk(parser, &lexicon.trie, node, state, |_, node, _| {
+        is_joined |= !lexicon.trie.tokens_at(node).is_empty();
+        Ok(!is_joined)
+    })?;
+    Ok(is_joined)
+}
+
+/// The states after one character of the slice, after two and so on, if only their count matters.
+fn states_by_length(
+    parser: &mut Parser,
+    slice: &Slice,
+    mut state: StateId,
+) -> Result<Option<Vec<StateId>>, OutOfFuel> {
+    let mut states = Vec::new();
+    for class in slice.classes() {
+        match after_any_of(parser, state, class)? {
+            None => return Ok(None),
+            Some(StateId::DEAD) => return Ok(Some(states)),
+            Some(next) => state = next,
+        }
+        states.push(state);
+    }
+    Ok((!states.is_empty()).then_some(states))
+}
+
+/// The state that every character of the class leads to, if they all lead to the same.
+fn after_any_of(
+    parser: &mut Parser,
+    state: StateId,
+    class: &CharSet,
+) -> Result<Option<StateId>, OutOfFuel> {
+    let (own, mut targets) = (parser.items(state).len(), Vec::new());
+    for index in 0..own + parser.following_items(state).len() {
+        let item = index.checked_sub(own).map_or_else(
+            || parser.items(state)[index],
+            |index| parser.following_items(state)[index],
+        );
+        parser.spend(1)?;
+        match item.head.kind() {
+            HeadKind::Term(term) => {
+                let is_total = successors(&mut parser.heads, term, class, &mut targets)?;
+                if targets.drain(..).len() != usize::from(is_total) {
+                    return Ok(None);
+                }
+            }
+            HeadKind::Partial(_) => return Ok(None),
+            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => {}
+        }
+    }
+    let any = class.ranges().first().and_then(|&(low, _)| char::from_u32(low)).unwrap_or_default();
+    parser.after_bytes(state, any.encode_utf8(&mut [0; 4]).as_bytes()).map(Some)
+}
+
+/// Calls `visit` with each node below `top` that the state can read, and the state after it. It
+/// goes below a node only if `visit` says so.
+fn walk(
+    parser: &mut Parser,
+    trie: &Trie,
+    top: u32,
+    state: StateId,
+    mut visit: impl FnMut(&mut Parser, u32, StateId) -> Result<bool, OutOfFuel>,
+) -> Result<(), OutOfFuel> {
+    let (below, top) = (trie.below(top), trie.node(top).depth());
+    let (mut path, mut index) = (vec![state], below.start);
+    while index < below.end {
+        let node = trie.node(index);
+        path.truncate(node.depth() - top);
+        let next = parser.after_byte(path[path.len() - 1], node.byte())?;
+        let goes_on = next != StateId::DEAD && visit(parser, index, next)?;
+        path.push(next);
+        index = if goes_on { index + 1 } else { node.end };
+    }
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! What belongs to one request, and how it changes the shared tables' answers.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use outlines_vocab::TokenId;
+
+use crate::Error;
+use crate::cursor::Cursor;
+use crate::generations::Generations;
+use crate::masks::Mask;
+use crate::parser::StateId;
+use crate::seats::Seats;
+use crate::stops::Stops;
+use crate::tables::{Fault, Tables};
+use crate::vocabulary::Lexicon;
+
+/// What the requests of a compiled grammar share.
+pub(crate) struct Shared {
+    pub generations: Generations,
+    pub lexicon: Arc<Lexicon>,
+    pub seats: Seats,
+    pub warnings: Vec<grammar_convert::Warning>,
+}
+
+/// All that is needed to find the request's state again in any generation of the tables.
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub shared: Arc<Shared>,
+    pub prefix: Arc<[u8]>,
+    pub tokens: Vec<TokenId>,
+    /// The index of the first stop token among them.
+    pub stopped_at: Option<usize>,
+    pub is_complete: bool,
+    /// The count of tokens by which the text must be complete.
+    pub deadline: Option<usize>,
+    /// `None` for the vocabulary's EOS ids.
+    pub stops: Option<Stops>,
+}
+
+/// A state, and how many tokens led to it.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub state: StateId,
+    pub tokens: usize,
+}
+
+impl Request {
+    pub fn position(&self, cursor: &Cursor) -> Position {
+        Position { state: cursor.state, tokens: self.tokens.len() }
+    }
+
+    pub fn stop_tokens(&self) -> &[TokenId] {
+        self.stops.as_ref().map_or(self.shared.lexicon.vocabulary.eos_ids(), |stops| &stops.tokens)
+    }
+
+    fn tokens_left(&self, at: Position) -> Option<usize> {
+        self.deadline.map(|deadline| deadline.saturating_sub(at.tokens))
+    }
+
+    /// The mask at a position. It is never empty.
+    #[inline]
+    pub fn mask<'a>(
+        &'a mut self,
+        tables: &'a Tables,
+        at: Position,
+    ) -> Result<Cow<'a, Arc<Mask>>, Fault> {
+        let lexicon = &*self.shared.lexicon;
+        let shared = tables.mask(lexicon, at.state, self.tokens_left(at))?;
+        let stops = self.stops.as_mut();
+        let overlaid =
+            stops.and_then(|stops| stops.overlay(&lexicon.vocabulary, tables, at.state, &shared));
+        let mask = overlaid.map_or(shared, Cow::Borrowed);
+        if mask.is_empty() { Err(Error::Unspellable.into()) } else { Ok(mask) }
+    }
+
+    /// The position after a token, if the mask allows it.
+    #[inline]
+    pub fn after(
+        &self,
+        tables: &Tables,
+        at: Position,
+        token: TokenId,
+    ) -> Result<Option<Position>, Fault> {
+        let lexicon = &*self.shared.lexicon;
+        let bytes = lexicon.vocabulary.token_bytes(token);
+        let is_stop =
+            (bytes.is_none() || self.stops.is_some()) && self.stop_tokens().contains(&token);
+        let mut next = if is_stop && !tables.states.get(at.state).names(&tables.program, token) {
+            StateId::DEAD
+        } else {
+            tables.after_token(at.state, token, bytes)?
+        };
+        if let Some(left) = self.tokens_left(at)
+            && next != StateId::DEAD
+            && !tables.leaves_room(lexicon, at.state, next, left)?
+        {
+            next = StateId::DEAD;
+        }
+        // A grammar may name a stop token. It then ends the text only where the text is complete.
+        if is_stop && [at.state, next].iter().any(|&state| tables.states.get(state).is_accepting) {
+            next = StateId::FINISHED;
+        }
+        if next == StateId::DEAD {
+            return Ok(None);
+        }
+        past_limits(tables, Position { state: next, tokens: at.tokens + 1 }).map(Some)
+    }
+
+    /// The cursor after the prefix and the first `count` tokens, which were all allowed once.
+    pub fn replay(&self, count: usize) -> Result<Cursor, Fault> {
+        let (generations, vocabulary) = (&self.shared.generations, &self.shared.lexicon.vocabulary);
+        let mut cursor = Cursor::after(generations, &self.prefix)?;
+        for (index, &token) in self.tokens[..count].iter().enumerate() {
+            cursor.renew_if_spent(generations)?;
+            let state = match self.stopped_at {
+                Some(stop) if stop <= index => StateId::FINISHED,
+                _ => {
+                    cursor.tables.after_token(cursor.state, token, vocabulary.token_bytes(token))?
+                }
+            };
+            cursor
+                .advance(past_limits(&cursor.tables, Position { state, tokens: index + 1 })?.state);
+        }
+        Ok(cursor)
+    }
+}
+
+/// Steps over a limit of tokens that has been reached. One that falls inside a character is passed
+/// after it.
+#[inline]
+fn past_limits(tables: &Tables, at: Position) -> Result<Position, Fault> {
+    let count = u32::try_from(at.tokens).unwrap_or(u32::MAX);
+    if !tables.states.get(at.state).is_limited_at(count) {
+        return Ok(at);
+    }
+    Ok(Position { state: tables.parse(|parser| parser.at_token_count(at.state, count))?, ..at })
+}

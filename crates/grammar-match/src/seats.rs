@@ -1,0 +1,63 @@
+//! Keeps idle requests from holding on to old tables.
+//!
+//! A request's cursor is in a *seat*, which the grammar can empty while the request is not using it.
+//! It does so once the cursor is two generations behind; the request then reads its tokens again.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use crate::cursor::Cursor;
+use crate::storage::lock;
+
+/// Only its request and a sweep ever lock it, so a step does not wait for it.
+pub(crate) struct Seat(Arc<Mutex<Option<Cursor>>>);
+
+impl Seat {
+    #[inline]
+    pub fn cursor(&self) -> MutexGuard<'_, Option<Cursor>> {
+        self.0.lock().unwrap_or_else(|poisoned| {
+            // The step that panicked may have left the cursor half moved.
+            let mut cursor = poisoned.into_inner();
+            *cursor = None;
+            self.0.clear_poison();
+            cursor
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Seats {
+    all: Mutex<Vec<Weak<Mutex<Option<Cursor>>>>>,
+    swept_for: AtomicU64,
+}
+
+impl Seats {
+    pub fn add(&self, cursor: Option<Cursor>) -> Seat {
+        let seat = Arc::new(Mutex::new(cursor));
+        let mut all = lock(&self.all);
+        if all.len() == all.capacity() {
+            all.retain(|seat| seat.strong_count() > 0);
+            let taken = all.len();
+            all.reserve(taken);
+        }
+        all.push(Arc::downgrade(&seat));
+        Seat(seat)
+    }
+
+    /// Empties the idle seats that are two behind `generation`, once for each generation.
+    #[inline]
+    pub fn sweep(&self, generation: u64) {
+        if self.swept_for.load(Relaxed) < generation {
+            self.sweep_now(generation);
+        }
+    }
+
+    #[cold]
+    fn sweep_now(&self, generation: u64) {
+        self.swept_for.fetch_max(generation, Relaxed);
+        let seats: Vec<_> = lock(&self.all).iter().filter_map(Weak::upgrade).collect();
+        for mut cursor in seats.iter().filter_map(|seat| seat.try_lock().ok()) {
+            cursor.take_if(|cursor| cursor.tables.generation + 1 < generation);
+        }
+    }
+}

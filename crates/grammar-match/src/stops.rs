@@ -1,0 +1,67 @@
+//! A request's own stop tokens, as an overlay on the shared masks.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use outlines_vocab::{TokenId, Vocabulary};
+
+use crate::Error;
+use crate::masks::{Mask, MaskId};
+use crate::parser::StateId;
+use crate::tables::Tables;
+
+/// A request forgets its overlaid masks when it has this many.
+const MAX_OVERLAYS: usize = 128;
+
+#[derive(Clone)]
+pub(crate) struct Stops {
+    /// Sorted and distinct.
+    pub tokens: Vec<TokenId>,
+    /// Whether one of them is text as well, and so can be in any mask.
+    has_text: bool,
+    /// By the shared mask and, where that does not tell which tokens are named, the state.
+    overlays: HashMap<(MaskId, Option<StateId>), Arc<Mask>>,
+}
+
+impl Stops {
+    /// `None` if they are the vocabulary's EOS ids, which the shared masks have.
+    pub fn new(vocabulary: &Vocabulary, mut tokens: Vec<TokenId>) -> Result<Option<Self>, Error> {
+        tokens.sort_unstable();
+        tokens.dedup();
+        if let Some(&last) = tokens.last().filter(|last| last.index() >= vocabulary.size()) {
+            return Err(Error::UnknownStopToken(last));
+        }
+        let eos = vocabulary.eos_ids();
+        let is_default = eos.len() == tokens.len() && eos.iter().all(|one| tokens.contains(one));
+        let has_text = tokens.iter().any(|&token| vocabulary.token_bytes(token).is_some());
+        Ok((!is_default).then(|| Self { tokens, has_text, overlays: HashMap::default() }))
+    }
+
+    /// The mask with these stop tokens in place of EOS, unless it stays the same.
+    #[inline]
+    pub fn overlay(
+        &mut self,
+        vocabulary: &Vocabulary,
+        tables: &Tables,
+        id: StateId,
+        shared: &Mask,
+    ) -> Option<&Arc<Mask>> {
+        let state = tables.states.get(id);
+        if !state.is_accepting && !self.has_text {
+            return None;
+        }
+        if self.overlays.len() >= MAX_OVERLAYS {
+            self.overlays.clear();
+        }
+        let key = (shared.id, (state.is_accepting || state.reads_tokens()).then_some(id));
+        Some(self.overlays.entry(key).or_insert_with(|| {
+            let unnamed = |token: &&TokenId| !state.names(&tables.program, **token);
+            let removed = self.tokens.iter().chain(vocabulary.eos_ids()).filter(unnamed);
+            let mut removed: Vec<u32> = removed.map(|token| token.get()).collect();
+            removed.sort_unstable();
+            removed.dedup();
+            let added = self.tokens.iter().filter(|_| state.is_accepting).map(|token| token.get());
+            Arc::new(shared.overlaid(&removed, &added.collect::<Vec<_>>()))
+        }))
+    }
+}

@@ -1,0 +1,65 @@
+//! All that is kept per vocabulary.
+
+use std::sync::Arc;
+
+use outlines_vocab::{TokenId, Vocabulary};
+
+use super::cache::Caches;
+use super::slices::{self, Slice};
+use super::token_set::Layers;
+use super::{TokenSetBuilder, Trie};
+use crate::Limits;
+
+pub(crate) struct Lexicon {
+    pub vocabulary: Vocabulary,
+    /// Of all the text tokens.
+    pub trie: Arc<Trie>,
+    /// The bytes of the longest token.
+    pub longest: usize,
+    pub slices: Vec<Slice>,
+    layers: Layers,
+    pub(super) caches: Caches,
+    /// An exit with this many tokens to go on is not merged with the others.
+    pub(super) large_exit: usize,
+}
+
+impl Lexicon {
+    pub fn new(vocabulary: Vocabulary, limits: &Limits) -> Self {
+        let source = vocabulary.trie();
+        let sorted = (0..source.nodes().len()).flat_map(|node| source.tokens_at(node));
+        let sorted: Vec<(&[u8], u32)> =
+            sorted.filter_map(|&id| Some((vocabulary.token_bytes(id)?, id.get()))).collect();
+        let words = vocabulary.size().div_ceil(32);
+        Self {
+            trie: Arc::new(Trie::new(sorted.iter().copied())),
+            slices: slices::partition(&sorted, words),
+            layers: Layers::new(words),
+            longest: source.max_depth(),
+            caches: Caches::new(limits.vocabulary_cache_bytes),
+            large_exit: limits.large_subtree,
+            vocabulary,
+        }
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.trie.heap_bytes()
+            + self.slices.iter().map(Slice::heap_bytes).sum::<usize>()
+            + self.caches.heap_bytes()
+    }
+
+    /// The words of a mask.
+    #[inline]
+    pub fn words(&self) -> usize {
+        self.layers.words
+    }
+
+    /// Starts a set that lists up to `max_listed` tokens, and has a layer for more.
+    pub fn token_set(&self, max_listed: usize) -> TokenSetBuilder<'_> {
+        TokenSetBuilder::new(&self.layers, max_listed)
+    }
+
+    /// The bytes of a token that is in a trie.
+    pub(super) fn spelling(&self, token: u32) -> &[u8] {
+        self.vocabulary.token_bytes(TokenId::new(token)).unwrap_or_default()
+    }
+}
