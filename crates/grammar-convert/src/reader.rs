@@ -40,6 +40,9 @@ pub enum Whitespace {
     },
     /// Up to this many spaces, tabs and line breaks, in any order.
     AtMost(u32),
+    /// What this regex matches, such as `[ \n]?`, inside brackets and on both sides of each comma
+    /// and colon. Its classes are narrowed to the whitespace of JSON.
+    Pattern(String),
 }
 
 impl Whitespace {
@@ -58,6 +61,7 @@ pub struct Reader {
     pub(crate) whitespace: Whitespace,
     pub(crate) any_order: bool,
     pub(crate) strict_objects: bool,
+    pub(crate) closed_objects: bool,
     pub(crate) plain_integers: bool,
     pub(crate) style: Style,
     pub(crate) marker_tokens: Vec<String>,
@@ -77,7 +81,7 @@ pub struct Options {
     syntax: Option<Syntax>,
     whitespace: Whitespace,
     style: Style,
-    flags: [bool; 4],
+    flags: [bool; 5],
     texts: [Vec<String>; 2],
     limits: (usize, usize, u64),
 }
@@ -90,6 +94,7 @@ impl Default for Reader {
             whitespace: Whitespace::default(),
             any_order: false,
             strict_objects: false,
+            closed_objects: false,
             plain_integers: false,
             style: Style::Json,
             marker_tokens: Vec::new(),
@@ -140,6 +145,14 @@ impl Reader {
     /// them, with `additionalProperties`, `patternProperties` or the like.
     pub fn strict_objects(mut self, yes: bool) -> Self {
         self.strict_objects = yes;
+        self
+    }
+
+    /// JSON Schema: as [`strict_objects`](Self::strict_objects), even where `additionalProperties`
+    /// or the like allows other keys. The keys of `patternProperties` still count as declared, and
+    /// an object that declares no properties is still a map.
+    pub fn closed_objects(mut self, yes: bool) -> Self {
+        self.closed_objects = yes;
         self
     }
 
@@ -216,6 +229,7 @@ impl Reader {
             whitespace,
             any_order,
             strict_objects,
+            closed_objects,
             plain_integers,
             style,
             marker_tokens,
@@ -229,7 +243,7 @@ impl Reader {
             syntax,
             whitespace,
             style,
-            flags: [any_order, strict_objects, plain_integers, is_in_tag],
+            flags: [any_order, strict_objects, closed_objects, plain_integers, is_in_tag],
             texts: [marker_tokens, excluded],
             limits: (max_bytes, max_nesting, max_work),
         })

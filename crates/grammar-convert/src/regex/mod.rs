@@ -20,10 +20,19 @@ impl Grammar {
     }
 }
 
-pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
+pub(crate) fn whole_text_pattern(
+    reader: &Reader,
+    source: &str,
+    work: &mut Work,
+) -> Result<Pattern, Error> {
     let mut pattern = translate::parse(reader, source, work)?;
     drop_anchors(&mut pattern, End::First);
     drop_anchors(&mut pattern, End::Last);
+    Ok(pattern)
+}
+
+pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
+    let pattern = whole_text_pattern(reader, source, work)?;
     let mut rules = vec![Rule::new("root", Expr::nothing())];
     rules[0].body = match pattern.plain() {
         Some(body) => body,

@@ -77,6 +77,28 @@ fn whitespace() {
 }
 
 #[test]
+fn whitespace_by_pattern() {
+    let reader = |pattern: &str| Reader::new().whitespace(Whitespace::Pattern(pattern.into()));
+    check(reader("^ ?$"), AB, &[r#"{ "a" :1, "b":2}"#], &[r#"{"a":  1}"#, "{\n}"]);
+    check(reader(r"\s*"), AB, &["{\r\n\t }"], &["{\u{c}}"]);
+    check(reader(""), AB, &[r#"{"a":1}"#], &[r#"{"a": 1}"#]);
+    for refused in ["x", r"\d?", "(", r" \b "] {
+        assert!(reader(refused).read(AB).unwrap_err().message().contains("whitespace pattern"));
+    }
+}
+
+#[test]
+fn closed_objects() {
+    let closed = || Reader::new().strict_objects(true).closed_objects(true);
+    for more in ["additionalProperties", "unevaluatedProperties", "propertyNames"] {
+        let schema = json!({"properties": {"a": {}}, "patternProperties": {"^p": {}}, more: true});
+        check(closed(), &schema.to_string(), &[r#"{"a":0,"p1":0}"#], &[r#"{"x":0}"#]);
+    }
+    let map = r#"{"additionalProperties": {"type": "integer"}}"#;
+    check(closed(), map, &[r#"{"x":0}"#], &[r#"{"x":""}"#]);
+}
+
+#[test]
 fn strict_objects() {
     let strict = || Reader::new().strict_objects(true);
     check(strict(), AB, &[r#"{"a":1}"#], &[r#"{"a":1,"x":0}"#]);

@@ -10,6 +10,7 @@ mod object;
 mod parameters;
 mod raw;
 mod spelling;
+mod whitespace_pattern;
 
 use rustc_hash::FxHashMap;
 
@@ -116,6 +117,7 @@ impl Emitter<'_, '_> {
             Whitespace::Compact => return self.fixed_punctuation(",", ":"),
             Whitespace::Separators { item, key } => return self.fixed_punctuation(item, key),
             Whitespace::AtMost(most) => run(*most),
+            Whitespace::Pattern(pattern) => whitespace_pattern::read(self.schema.reader, pattern)?,
             Whitespace::Flexible => {
                 let blanks = |most| Expr::Class(CharSet::of(" \t")).repeat(0, Some(most));
                 let breaks = Expr::choice(["\n", "\r\n"].map(Expr::literal)).repeat(1, Some(2));

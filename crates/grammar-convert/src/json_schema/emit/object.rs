@@ -89,8 +89,10 @@ impl Emitter<'_, '_> {
                     required + u32::from(slot.is_required),
                 )
             });
-        let is_strict =
-            self.schema.reader.strict_objects && !shape.orders.is_empty() && shape.min <= declared;
+        let reader = self.schema.reader;
+        let is_strict = (reader.strict_objects || reader.closed_objects)
+            && !shape.orders.is_empty()
+            && shape.min <= declared;
         let cuts: Vec<Formula> = shape.some.iter().map(|&(keys, _)| keys).collect();
         let invited = if is_strict {
             self.schema.formulas.or(shape.invited.iter().chain(&cuts).copied())

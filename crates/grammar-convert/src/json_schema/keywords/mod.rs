@@ -188,10 +188,14 @@ impl Schema<'_> {
             }
             Keyword::PatternProperties => {
                 let patterns = self.key_patterns(value)?;
-                let rules: Vec<Formula> = patterns
-                    .into_iter()
-                    .map(|(keys, value)| self.each(site, keys, value))
-                    .collect();
+                let mut rules = Vec::new();
+                for (keys, value) in patterns {
+                    rules.push(self.each(site, keys, value));
+                    // `each` invites nothing into a closed object, but these keys are not additional.
+                    if self.reader.closed_objects {
+                        rules.push(self.formulas.object(ObjectRule::Invites(keys)));
+                    }
+                }
                 self.formulas.and(rules)
             }
             Keyword::AdditionalProperties => {

@@ -51,7 +51,7 @@ impl Schema<'_> {
     }
 
     pub(super) fn invite(&mut self, keys: Formula) -> Formula {
-        if self.reader.strict_objects {
+        if self.reader.strict_objects && !self.reader.closed_objects {
             self.formulas.object(ObjectRule::Invites(keys))
         } else {
             Formula::TRUE
