@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{doc_examples, python};
+use crate::{doc_examples, python, wheel};
 
 pub fn run(shell: &Shell) -> Result<()> {
     let skip_log = shell.create_dir("target")?.join("skipped.txt");
@@ -18,9 +18,15 @@ pub fn run(shell: &Shell) -> Result<()> {
 
     cmd!(shell, "cargo fmt --all --check").run()?;
     match python::environment(shell, "oracles") {
-        Ok(python) => lint_python(shell, &python)?,
+        Ok(python) => {
+            wheel::test(shell)?;
+            lint_python(shell, &python)?;
+        }
         Err(error) if oracles_required => return Err(error),
-        Err(error) => shell.write_file(&skip_log, format!("skipped ruff and mypy: {error}\n"))?,
+        Err(error) => shell.write_file(
+            &skip_log,
+            format!("skipped ruff, mypy and the Python package: {error}\n"),
+        )?,
     }
     // xtask goes apart: its features add the peers of its benchmarks, which would change the
     // features of shared dependencies and have them built twice.
@@ -52,10 +58,16 @@ fn lint_python(shell: &Shell, python: &Path) -> Result<()> {
     let sources: Vec<_> = shell
         .read_dir("xtask/python")?
         .into_iter()
+        .chain(shell.read_dir("xtask/python/vllm_cpu")?)
         .filter(|path| path.extension().is_some_and(|extension| extension == "py"))
         .collect();
     if !sources.is_empty() {
-        let options = ["--strict", "--ignore-missing-imports", "--cache-dir=target/mypy"];
+        let options = [
+            "--strict",
+            "--ignore-missing-imports",
+            "--allow-subclassing-any",
+            "--cache-dir=target/mypy",
+        ];
         cmd!(shell, "{python} -m mypy {options...} {sources...}").run()?;
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod ci;
 mod dist;
 mod doc_examples;
+mod engines;
 mod generate;
 mod grammars;
 mod llama3;
@@ -16,6 +17,7 @@ mod snippet;
 mod tensorboard;
 mod transformers;
 mod vocab;
+mod wheel;
 mod workspace;
 
 use std::{env, process};
@@ -35,8 +37,14 @@ enum Task {
     Snippet(snippet::Args),
     /// Run the shell examples of the README and docs/
     DocExamples,
-    /// Use each packaged crate, and the installed command, from outside the checkout
-    DistCheck,
+    /// Build the Python package, and run its light tests
+    Python,
+    /// Use each packaged crate, the installed command and the Python package from outside the checkout
+    DistCheck {
+        /// Check the Python package alone
+        #[arg(long)]
+        python_only: bool,
+    },
     /// Build each feature alone, and check the crates for other targets
     Portability,
     /// Make the Python environment that the tests compare against
@@ -55,7 +63,11 @@ fn main() -> Result<()> {
         Task::Maskbench(args) => maskbench::run(&shell, &args),
         Task::Snippet(args) => snippet::run(&args),
         Task::DocExamples => doc_examples::run(&shell),
-        Task::DistCheck => dist::check(&shell),
+        Task::Python => wheel::test(&shell),
+        Task::DistCheck { python_only } => {
+            wheel::check_distribution(&shell)?;
+            if python_only { Ok(()) } else { dist::check(&shell) }
+        }
         Task::Portability => portability::check(&shell),
         Task::Oracles => python::environment(&shell, "oracles").map(drop),
         Task::Peers(args) => peers::run(&shell, &args),

@@ -1,14 +1,18 @@
 //! Python environments under `target/`, each made from `xtask/python/<name>-*.txt`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
+pub fn interpreter(environment: &Path) -> PathBuf {
+    environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+}
+
 /// Makes the environment `name`, or brings it up to date, and returns its interpreter.
 pub fn environment(shell: &Shell, name: &str) -> Result<PathBuf> {
     let folder = shell.current_dir().join("target").join(name);
-    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = interpreter(&folder);
 
     let mut requirements = String::new();
     for list in shell.read_dir("xtask/python")? {

@@ -1,0 +1,51 @@
+"""Grammar-constrained decoding: exact token masks, in microseconds.
+
+    compiler = Compiler(Vocabulary.from_tokenizer(tokenizer))      # one per model
+    compiled = compiler.compile(Grammar.from_json_schema(schema))  # one per grammar
+    matcher, bitmask = compiled.matcher(), compiled.allocate_bitmask()
+    while not matcher.is_finished():
+        logits = next_logits()
+        matcher.fill_mask(bitmask, 0)
+        apply_bitmask(logits, bitmask)
+        matcher.accept(sample(logits))
+
+`tokenrail.transformers` has a logits processor. It is imported on first use, and torch with it.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._bitmask import apply_bitmask
+from ._compiler import CompiledGrammar, Compiler
+from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
+from ._native import GrammarError, Matcher, MatcherError, __version__, fill_batch
+from ._reading import ReadOptions
+from ._vocabulary import Vocabulary
+
+__all__ = [
+    "CompiledGrammar",
+    "Compiler",
+    "Grammar",
+    "GrammarError",
+    "Matcher",
+    "MatcherError",
+    "Mismatch",
+    "ReadOptions",
+    "SchemaWarning",
+    "Token",
+    "Tool",
+    "Vocabulary",
+    "__version__",
+    "apply_bitmask",
+    "fill_batch",
+]
+
+if TYPE_CHECKING:
+    from . import transformers as transformers
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name == "transformers":
+            return importlib.import_module(".transformers", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,139 @@
+"""One compiler per model, and the grammars that it compiles."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._grammar import Grammar, SchemaWarning
+from ._reading import ReadOptions, Syntax, resolve
+from ._vocabulary import TokenIds, Vocabulary, id_list
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Compiler:
+    """Compiles grammars for one vocabulary.
+
+    Make one per model and share it between threads: it holds what all grammars have in common, and
+    the most recently used of them. A step of work is a few tens of nanoseconds.
+
+    Args:
+        table_bytes: The memory of one grammar's tables and masks. 64 MiB by default.
+        vocabulary_cache_bytes: The memory of what all grammars share. 64 MiB by default.
+        grammar_cache: How many compiled grammars are kept, and their bytes. 128 and 256 MiB.
+        compile_work: The work of compiling one grammar. 10 million steps by default.
+        step_work: The work of one mask or one token. 10 million steps by default.
+    """
+
+    __slots__ = ("_handle", "_vocabulary")
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        *,
+        table_bytes: int | None = None,
+        vocabulary_cache_bytes: int | None = None,
+        grammar_cache: tuple[int, int] | None = None,
+        compile_work: int | None = None,
+        step_work: int | None = None,
+    ) -> None:
+        if not isinstance(vocabulary, Vocabulary):
+            raise TypeError(f"a Compiler takes a Vocabulary, not {type(vocabulary).__name__}")
+        self._vocabulary = vocabulary
+        self._handle = _native.Compiler(
+            vocabulary._handle,
+            table_bytes,
+            vocabulary_cache_bytes,
+            grammar_cache,
+            compile_work,
+            step_work,
+        )
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The vocabulary that the masks are over."""
+        return self._vocabulary
+
+    def compile(self, grammar: Grammar) -> CompiledGrammar:
+        """Compiles a grammar, or finds an equal one in the cache with all the masks it has by now.
+
+        Raises `GrammarError` if it has no sentence, names an unknown token, or passes a limit.
+        """
+        if not isinstance(grammar, Grammar):
+            raise TypeError(f"`compile` takes a Grammar, not {type(grammar).__name__}")
+        return CompiledGrammar(self._handle.compile(grammar._handle), self._vocabulary)
+
+    def compile_text(
+        self, text: str, syntax: Syntax | None = None, **options: Unpack[ReadOptions]
+    ) -> CompiledGrammar:
+        """`Grammar.from_text` and `compile` in one, which does not parse a known text again."""
+        reader = _native.Reader(syntax, resolve(options))
+        return CompiledGrammar(self._handle.compile_text(reader, text), self._vocabulary)
+
+    def memory_bytes(self) -> int:
+        """The memory of what is kept for the vocabulary, compiled grammars apart."""
+        return self._handle.memory_bytes()
+
+
+class CompiledGrammar:
+    """A grammar that is ready to run. Its matchers share its masks, across threads too."""
+
+    __slots__ = ("_handle", "_vocabulary")
+
+    def __init__(self, native: _native.CompiledGrammar, vocabulary: Vocabulary) -> None:
+        """Not for users: see `Compiler.compile`."""
+        self._handle = native
+        self._vocabulary = vocabulary
+
+    def matcher(
+        self,
+        stop_tokens: TokenIds | None = None,
+        token_budget: int | None = None,
+        *,
+        prefix: str | bytes = b"",
+    ) -> _native.Matcher:
+        """A matcher for one sequence.
+
+        Args:
+            stop_tokens: The tokens that end it, in place of the vocabulary's EOS.
+            token_budget: The text will be complete within this many tokens, the stop token apart.
+                `ValueError` if the shortest text does not fit.
+            prefix: The start of the text, where the prompt holds it already.
+        """
+        matcher = self._handle.matcher(prefix.encode() if isinstance(prefix, str) else prefix)
+        if (stop_ids := id_list(stop_tokens)) is not None:
+            matcher.set_stop_tokens(stop_ids)
+        if token_budget is not None:
+            matcher.set_token_budget(token_budget)
+        return matcher
+
+    def allocate_bitmask(self, rows: int = 1) -> NDArray[np.int32]:
+        """A bitmask for `Matcher.fill_mask`. Until a row is filled, it allows every token."""
+        return np.full((rows, self.mask_words), -1, dtype=np.int32)
+
+    @property
+    def mask_words(self) -> int:
+        """The int32 words of one mask."""
+        return self._handle.mask_words()
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The vocabulary that the masks are over."""
+        return self._vocabulary
+
+    @property
+    def warnings(self) -> list[SchemaWarning]:
+        """What was read as an annotation or narrowed."""
+        return [SchemaWarning(*parts) for parts in self._handle.warnings()]
+
+    def memory_bytes(self) -> int:
+        """The memory of its tables and masks."""
+        return self._handle.memory_bytes()
+
+    def __deepcopy__(self, memo: object) -> CompiledGrammar:
+        return self

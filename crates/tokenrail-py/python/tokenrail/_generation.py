@@ -1,0 +1,80 @@
+"""Keeps a matcher for each row of a batch, given nothing but the rows' tokens at each step.
+
+transformers tells a logits processor neither where the prompt ends, nor that it has reordered the
+rows (beam search), taken tokens back (assisted decoding) or begun another `generate`. One rule tells
+these apart: within a `generate`, each row is the start of a row of the step before, plus one token.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import Matcher
+
+_MAX_GENERATIONS = 256
+
+
+class _Generation:
+    """The rows of one `generate`."""
+
+    def __init__(self, prompts: NDArray[np.int64], start: Matcher) -> None:
+        self.prompt_length = prompts.shape[1]
+        self.ids = prompts
+        # A matcher stays where its row stopped or left the grammar, and so has fewer tokens.
+        self.matchers = [start.fork() for _ in prompts]
+        self.may_be_beams = len({row.tobytes() for row in prompts}) < len(prompts)
+
+    def follow(self, ids: NDArray[np.int64]) -> bool:
+        """Moves on to these rows. False, with no change, if they are not of this generation."""
+        known = ids.shape[1] - 1
+        if not self.prompt_length <= known <= self.ids.shape[1]:
+            return False
+        parents = {row[:known].tobytes(): one for row, one in zip(self.ids, self.matchers)}
+        matchers = []
+        for row in ids:
+            if (parent := parents.get(row[:known].tobytes())) is None:
+                return False
+            matcher = parent.fork()
+            surplus = matcher.token_count - (known - self.prompt_length)
+            if surplus > 0:
+                matcher.rollback(surplus)
+            if surplus >= 0 and not matcher.is_finished():
+                matcher.accept(row[known])
+            matchers.append(matcher)
+        self.ids, self.matchers = ids, matchers
+        return True
+
+    def open_matchers(self) -> list[Matcher | None]:
+        length = self.ids.shape[1] - self.prompt_length
+        return [
+            matcher if matcher.token_count == length and not matcher.is_finished() else None
+            for matcher in self.matchers
+        ]
+
+
+class RowFollower:
+    """Follows the rows of one `generate` after another."""
+
+    def __init__(self, start: Matcher) -> None:
+        self._start = start
+        # When no row can go on, the rows may be the prompts of a new `generate`, or they may end
+        # in a draft that is about to be taken back. So a generation is begun, and the earlier ones
+        # are kept until it is clear which it was.
+        self._generations: list[_Generation] = []
+
+    def step(self, ids: NDArray[np.int64]) -> list[Matcher | None]:
+        """The matcher of each row, or None for a row that has stopped or left the grammar."""
+        any_follows = False
+        for index in reversed(range(len(self._generations))):
+            generation = self._generations[index]
+            if generation.follow(ids):
+                any_follows = True
+                matchers = generation.open_matchers()
+                # Beam search goes on with stopped rows when it has no others.
+                if any(matchers) or generation.may_be_beams:
+                    del self._generations[index + 1 :]
+                    return matchers
+        kept = self._generations[-_MAX_GENERATIONS:] if any_follows else []
+        self._generations = [*kept, _Generation(ids, self._start)]
+        return self._generations[-1].open_matchers()

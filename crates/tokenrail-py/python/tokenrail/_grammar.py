@@ -1,0 +1,190 @@
+"""Grammars, and the parts that they are composed of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native
+from ._reading import ReadOptions, Schema, SchemaOptions, Syntax, resolve, schema_text
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_PICKLE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SchemaWarning:
+    """A keyword that was read as an annotation, or enforced more narrowly than it says.
+
+    It never means that an invalid document can match. If it `narrows`, some valid ones do not.
+    """
+
+    message: str
+    pointer: str
+    narrows: bool
+
+    def __str__(self) -> str:
+        return f"{self.message} (at {self.pointer})"
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Where a text departs from a grammar. `offset` counts bytes."""
+
+    offset: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Token:
+    """A marker that is the one token of this name. A `str` is text, however it is tokenised."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    """One way to call a tool: a trigger, a text that names the tool, its arguments, and an end.
+
+    `Tool("<function=", "weather>", arguments, "</function>")`. Tools may share a trigger.
+    """
+
+    trigger: str | Token
+    opening: str
+    arguments: Grammar
+    closing: str | Token | Sequence[str | Token] = ()
+
+
+class Grammar:
+    """A language of texts, read from any syntax. It is immutable, and it pickles.
+
+    Each way to make one raises `GrammarError`, a `ValueError`, for what it cannot enforce.
+    """
+
+    __slots__ = ("_handle", "_recipe")
+    _handle: _native.Grammar
+    # The name and the arguments of the call that made it, which are all that a pickle holds.
+    _recipe: tuple[str, tuple[Any, ...], dict[str, Any]]
+
+    def __init__(self) -> None:
+        raise TypeError("make a Grammar with one of its `from_` methods")
+
+    @staticmethod
+    def _made_by(native: _native.Grammar, method: str, /, *args: Any, **options: Any) -> Grammar:
+        grammar = object.__new__(Grammar)
+        grammar._handle, grammar._recipe = native, (method, args, options)
+        return grammar
+
+    @staticmethod
+    def from_text(
+        text: str, syntax: Syntax | None = None, **options: Unpack[ReadOptions]
+    ) -> Grammar:
+        """Reads a grammar in the given syntax, or else in the one that it looks like."""
+        resolved = resolve(options)
+        native = _native.Reader(syntax, resolved).read(text)
+        return Grammar._made_by(native, "from_text", text, syntax, **resolved)
+
+    @staticmethod
+    def from_json_schema(
+        schema: Schema,
+        strict_objects: bool = True,
+        any_order: bool | None = None,
+        **options: Unpack[SchemaOptions],
+    ) -> Grammar:
+        """Reads a JSON Schema: its text, a dict, a Pydantic model or a `TypeAdapter`.
+
+        `any_order=None` keeps the keys in the schema's order. `ReadOptions` has all the options.
+        """
+        return Grammar.from_text(
+            schema_text(schema),
+            "json-schema",
+            strict_objects=strict_objects,
+            any_order=any_order,
+            **options,
+        )
+
+    @staticmethod
+    def from_regex(pattern: str, **options: Unpack[ReadOptions]) -> Grammar:
+        """Reads a regex in the syntax of Rust's `regex`, to be matched against the whole text."""
+        return Grammar.from_text(pattern, "regex", **options)
+
+    @staticmethod
+    def from_lark(text: str, **options: Unpack[ReadOptions]) -> Grammar:
+        """Reads a Lark grammar, with llguidance's common extensions."""
+        return Grammar.from_text(text, "lark", **options)
+
+    @staticmethod
+    def from_gbnf(text: str, **options: Unpack[ReadOptions]) -> Grammar:
+        """Reads llama.cpp's GBNF or xgrammar's EBNF."""
+        return Grammar.from_text(text, "gbnf", **options)
+
+    @staticmethod
+    def from_choices(choices: Iterable[str]) -> Grammar:
+        """The grammar whose sentences are exactly these texts."""
+        if isinstance(choices, str):
+            raise TypeError("the choices are a list of strings, not one string")
+        listed = list(choices)
+        return Grammar._made_by(_native.Grammar.from_choices(listed), "from_choices", listed)
+
+    @staticmethod
+    def from_tools(
+        tools: Iterable[Tool], count: Literal["any", "at_least_one", "exactly_one"] = "any"
+    ) -> Grammar:
+        """Free text in which each trigger starts a call. "exactly_one" ends with its call."""
+        listed = list(tools)
+        parts = [
+            (_marker(tool.trigger), tool.opening, tool.arguments._handle, _markers(tool.closing))
+            for tool in listed
+        ]
+        native = _native.Grammar.from_tools(parts, count)
+        return Grammar._made_by(native, "from_tools", listed, count)
+
+    def after_reasoning(self, end: str | Token, max_tokens: int | None = None) -> Grammar:
+        """Free text up to `end`, up to two line breaks, and then this grammar.
+
+        Once `max_tokens` have been accepted, only the end marker can come.
+        """
+        native = self._handle.after_reasoning(_marker(end), max_tokens)
+        return Grammar._made_by(native, "after_reasoning", self, end, max_tokens)
+
+    @property
+    def warnings(self) -> list[SchemaWarning]:
+        """What was read as an annotation or narrowed."""
+        return [SchemaWarning(*parts) for parts in self._handle.warnings()]
+
+    def mismatch(self, text: str | bytes) -> Mismatch | None:
+        """Where a whole text departs from the grammar, or None if it matches."""
+        found = self._handle.mismatch(text.encode() if isinstance(text, str) else text)
+        return Mismatch(*found) if found else None
+
+    def to_text(self, dialect: Literal["gbnf", "ebnf", "lark"]) -> str:
+        """The same language for llama.cpp, xgrammar or Python's lark."""
+        return self._handle.print(dialect)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (_PICKLE_VERSION, *self._recipe)
+
+    def __repr__(self) -> str:
+        method, args, _ = self._recipe
+        return f"<tokenrail.Grammar {method}: {args[0]!r:.60}>"
+
+
+def _unpickle(version: int, *recipe: Any) -> Grammar:
+    if version != _PICKLE_VERSION:
+        raise ValueError(
+            f"the pickled grammar has version {version}, and this tokenrail reads {_PICKLE_VERSION}"
+        )
+    method, args, options = recipe
+    grammar: Grammar = getattr(Grammar, method)(*args, **options)
+    return grammar
+
+
+def _marker(marker: str | Token) -> tuple[str, bool]:
+    return (marker.name, True) if isinstance(marker, Token) else (marker, False)
+
+
+def _markers(markers: str | Token | Sequence[str | Token]) -> list[tuple[str, bool]]:
+    return [_marker(one) for one in ([markers] if isinstance(markers, (str, Token)) else markers)]

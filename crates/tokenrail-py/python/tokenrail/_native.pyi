@@ -1,0 +1,172 @@
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "CompiledGrammar",
+    "Compiler",
+    "Grammar",
+    "GrammarError",
+    "Matcher",
+    "MatcherError",
+    "Reader",
+    "Vocabulary",
+    "__version__",
+    "fill_batch",
+    "is_likely_lark",
+    "mask_logits",
+]
+__version__: str
+
+@type_check_only
+class _Tensor(Protocol):
+    def data_ptr(self) -> int: ...
+    def numpy(self) -> Any: ...
+
+_Bitmask: TypeAlias = NDArray[np.int32] | _Tensor
+_Tokens: TypeAlias = Iterable[SupportsIndex]
+_Marker: TypeAlias = tuple[str, bool]
+
+class GrammarError(ValueError):
+    """A refused grammar. The message marks the place."""
+
+    kind: Literal["invalid", "unsupported", "limit"]
+    line: int | None
+    column: int | None
+    pointer: str | None
+
+class MatcherError(RuntimeError):
+    """A request cannot go on: it has passed a limit, or no token spells what must come next."""
+
+@final
+class Matcher:
+    """Follows one sequence through a grammar. `help(Matcher)` has the details."""
+
+    def fill_mask(self, bitmask: _Bitmask, row: SupportsIndex = 0) -> None:
+        """Writes the tokens that may come next into a row of a 2-D int32 array or CPU tensor."""
+
+    def accept(self, token: SupportsIndex) -> bool:
+        """Takes the token that came next. False, with no change, if it is not allowed."""
+
+    def allowed_tokens(self) -> list[int]:
+        """The tokens that may come next, in ascending order."""
+
+    def count_valid(self, drafts: _Tokens) -> int:
+        """How many of the draft tokens, from the first, could be accepted."""
+
+    def fill_draft_masks(self, drafts: _Tokens, bitmask: _Bitmask, row: SupportsIndex = 0) -> int:
+        """Writes `len(drafts) + 1` masks from `row` on, and returns how many drafts are valid."""
+
+    def rollback(self, count: SupportsIndex = 1) -> None:
+        """Undoes the last `count` accepted tokens."""
+
+    def reset(self) -> None:
+        """Goes back to the start."""
+
+    def fork(self) -> Matcher:
+        """An independent matcher at the same place."""
+
+    def __copy__(self) -> Matcher: ...
+    def __deepcopy__(self, _memo: object, /) -> Matcher: ...
+    def set_stop_tokens(self, tokens: _Tokens) -> None:
+        """Sets the tokens that end this sequence, in place of the vocabulary's EOS."""
+
+    def set_token_budget(self, tokens: SupportsIndex) -> None:
+        """Allows only tokens after which the text can be completed within `tokens` more."""
+
+    def forced_bytes(self) -> bytes:
+        """The bytes that every completion starts with."""
+
+    def forced_tokens(self, encode: Callable[[str], _Tokens]) -> list[int]:
+        """The tokens that can be accepted without asking the model."""
+
+    def is_complete(self) -> bool:
+        """Whether the text so far is a sentence of the grammar."""
+
+    def is_finished(self) -> bool:
+        """Whether a stop token has been accepted."""
+
+    @property
+    def tokens(self) -> list[int]:
+        """The tokens accepted so far."""
+
+    @property
+    def token_count(self) -> int:
+        """How many tokens have been accepted."""
+
+def fill_batch(
+    matchers: Iterable[Matcher],
+    bitmask: _Bitmask,
+    drafts: Iterable[_Tokens] | None = None,
+    *,
+    threads: int = 1,
+) -> list[int | MatcherError]:
+    """Fills a row for each matcher, and one more for each of its draft tokens."""
+
+# The rest is private to the package.
+
+def is_likely_lark(text: str) -> bool: ...
+def mask_logits(logits: object, dtype: str, bitmask: _Bitmask, rows: Sequence[int]) -> None: ...
+
+@final
+class Vocabulary:
+    def __new__(
+        cls,
+        *,
+        path: str | PathLike[str] | None = None,
+        content: bytes | None = None,
+        text: Sequence[tuple[bytes, int]] = ...,
+        special: Sequence[tuple[str, int]] = ...,
+        eos: _Tokens | None = None,
+        size: SupportsIndex | None = None,
+    ) -> Vocabulary: ...
+    @staticmethod
+    def from_stored(stored: bytes) -> Vocabulary: ...
+    def to_stored(self) -> bytes: ...
+    def size(self) -> int: ...
+    def eos(self) -> list[int]: ...
+    def token_bytes(self, token: SupportsIndex) -> bytes | None: ...
+    def special_tokens(self) -> list[tuple[str, int]]: ...
+
+@final
+class Reader:
+    def __new__(cls, syntax: str | None, options: Mapping[str, object]) -> Reader: ...
+    def read(self, text: str) -> Grammar: ...
+
+@final
+class Grammar:
+    @staticmethod
+    def from_choices(choices: Sequence[str]) -> Grammar: ...
+    @staticmethod
+    def from_tools(
+        tools: Sequence[tuple[_Marker, str, Grammar, Sequence[_Marker]]], count: str
+    ) -> Grammar: ...
+    def after_reasoning(self, end: _Marker, max_tokens: int | None) -> Grammar: ...
+    def warnings(self) -> list[tuple[str, str, bool]]: ...
+    def print(self, dialect: str) -> str: ...
+    def mismatch(self, text: bytes) -> tuple[int, str] | None: ...
+
+@final
+class Compiler:
+    def __new__(
+        cls,
+        vocabulary: Vocabulary,
+        table_bytes: int | None,
+        vocabulary_cache_bytes: int | None,
+        grammar_cache: tuple[int, int] | None,
+        compile_work: int | None,
+        step_work: int | None,
+    ) -> Compiler: ...
+    def compile(self, grammar: Grammar) -> CompiledGrammar: ...
+    def compile_text(self, reader: Reader, text: str) -> CompiledGrammar: ...
+    def memory_bytes(self) -> int: ...
+
+@final
+class CompiledGrammar:
+    def matcher(self, prefix: bytes) -> Matcher: ...
+    def mask_words(self) -> int: ...
+    def warnings(self) -> list[tuple[str, str, bool]]: ...
+    def memory_bytes(self) -> int: ...

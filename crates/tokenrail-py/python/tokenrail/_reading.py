@@ -1,0 +1,80 @@
+"""The options of reading a grammar, and the text of a schema in whatever form it is given."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias, TypedDict
+
+from . import _native
+
+Syntax: TypeAlias = Literal["json-schema", "lark", "gbnf", "regex"]
+Schema: TypeAlias = Any
+
+
+class SchemaOptions(TypedDict, total=False):
+    """The options that `Grammar.from_json_schema` takes by keyword only."""
+
+    closed_objects: bool
+    plain_integers: bool
+    whitespace: Literal["flexible", "compact"] | tuple[str, str]
+    whitespace_pattern: str | None
+    documents: Mapping[str, Schema]
+    max_bytes: int
+    max_work: int
+
+
+class ReadOptions(SchemaOptions, total=False):
+    """The options of reading a grammar. None stands for an option's default.
+
+    For JSON Schema:
+        strict_objects: An object that declares properties gets no others, unless its schema asks
+            for them. On by default.
+        closed_objects: The same, even where `additionalProperties` allows others.
+        any_order: Keys in any order, instead of the schema's.
+        plain_integers: No `1.0` or `-0` for an integer. On by default.
+        whitespace: "flexible" (the default), "compact", or separators as in `json.dumps`.
+        whitespace_pattern: A regex in place of `whitespace`, for inside brackets and around
+            commas and colons.
+
+    For every syntax:
+        documents: What a `$ref` or a Lark `%import` may name, by URI or relative path. Nothing
+            else is ever read or fetched.
+        max_bytes: The size limit. 16 MiB by default.
+        max_work: The work limit. 10 million steps by default.
+    """
+
+    strict_objects: bool
+    any_order: bool | None
+
+
+def resolve(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options as plain data, with this package's defaults where they are not Rust's."""
+    resolved: dict[str, Any] = {"strict_objects": True, "plain_integers": True, "any_order": False}
+    resolved.update((name, value) for name, value in options.items() if value is not None)
+    if "whitespace" in resolved and "whitespace_pattern" in resolved:
+        raise ValueError("give `whitespace` or `whitespace_pattern`, not both")
+    if "documents" in resolved:
+        resolved["documents"] = {uri: schema_text(d) for uri, d in resolved["documents"].items()}
+    return resolved
+
+
+def schema_text(schema: Schema) -> str:
+    """The JSON of a schema that is text already, a dict, a Pydantic model or a `TypeAdapter`."""
+    if isinstance(schema, str):
+        return schema
+    if isinstance(schema, (bytes, bytearray)):
+        return schema.decode()
+    if hasattr(schema, "model_json_schema"):
+        schema = schema.model_json_schema()
+    elif hasattr(schema, "json_schema"):
+        schema = schema.json_schema()
+    elif isinstance(schema, Mapping):
+        schema = dict(schema)
+    elif not isinstance(schema, bool):
+        raise TypeError(
+            "a schema is JSON text, a dict, a Pydantic model or a TypeAdapter, "
+            f"not {type(schema).__name__}"
+        )
+    try:
+        return json.dumps(schema, allow_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise _native.GrammarError(f"the schema cannot be written as JSON: {error}") from None

@@ -1,0 +1,146 @@
+//! What `tokenrail.Grammar` wraps, and the options of reading one.
+
+use std::collections::HashMap;
+
+use grammar_convert::{CallCount, Error, Marker, Tool, Warning, Whitespace};
+use grammar_match::Recognizer;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::{errors, gil};
+
+#[pyclass(frozen, module = "tokenrail._native")]
+pub struct Reader(pub grammar_convert::Reader);
+
+#[pymethods]
+impl Reader {
+    /// `options` has keys of `tokenrail.ReadOptions`.
+    #[new]
+    fn new(syntax: Option<&str>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let mut reader = grammar_convert::Reader::new();
+        if let Some(name) = syntax {
+            let unknown = |error: Error| PyValueError::new_err(error.to_string());
+            reader = reader.syntax(name.parse().map_err(unknown)?);
+        }
+        for (name, value) in options {
+            reader = match name.extract::<String>()?.as_str() {
+                "strict_objects" => reader.strict_objects(value.is_truthy()?),
+                "closed_objects" => reader.closed_objects(value.is_truthy()?),
+                "any_order" => reader.any_order(value.is_truthy()?),
+                "plain_integers" => reader.plain_integers(value.is_truthy()?),
+                "whitespace" => reader.whitespace(whitespace(&value)?),
+                "whitespace_pattern" => reader.whitespace(Whitespace::Pattern(value.extract()?)),
+                "documents" => {
+                    let documents: HashMap<String, String> = value.extract()?;
+                    reader.resolver(move |name| {
+                        documents.get(name).cloned().ok_or("it is not in `documents`".to_owned())
+                    })
+                }
+                "max_bytes" => reader.max_bytes(value.extract()?),
+                "max_work" => reader.max_work(value.extract()?),
+                other => Err(PyTypeError::new_err(format!("there is no option `{other}`")))?,
+            };
+        }
+        Ok(Self(reader))
+    }
+
+    fn read(&self, py: Python<'_>, text: &str) -> PyResult<Grammar> {
+        Grammar::make(py, || self.0.read(text))
+    }
+}
+
+fn whitespace(value: &Bound<'_, PyAny>) -> PyResult<Whitespace> {
+    match (value.extract::<String>().as_deref(), value.extract::<[String; 2]>()) {
+        (Ok("flexible"), _) => Ok(Whitespace::Flexible),
+        (Ok("compact"), _) => Ok(Whitespace::Compact),
+        (Err(_), Ok([item, key])) => Ok(Whitespace::Separators { item, key }),
+        _ => Err(PyValueError::new_err(format!(
+            "whitespace is \"flexible\", \"compact\" or a pair of separators, not {value:?}"
+        ))),
+    }
+}
+
+/// Lark or GBNF, for engines that take both under one name.
+#[pyfunction]
+pub fn is_likely_lark(text: &str) -> bool {
+    grammar_convert::grammar_is_likely_lark(text)
+}
+
+#[pyclass(frozen, module = "tokenrail._native")]
+pub struct Grammar(pub grammar_convert::Grammar);
+
+impl Grammar {
+    fn make(
+        py: Python<'_>,
+        make: impl FnOnce() -> Result<grammar_convert::Grammar, Error> + Send,
+    ) -> PyResult<Self> {
+        gil::released(py, make).map(Self).map_err(|error| errors::of_reading(py, &error))
+    }
+}
+
+#[pymethods]
+impl Grammar {
+    #[staticmethod]
+    fn from_choices(py: Python<'_>, choices: Vec<String>) -> PyResult<Self> {
+        Self::make(py, || grammar_convert::Grammar::from_choices(choices))
+    }
+
+    #[staticmethod]
+    fn from_tools(py: Python<'_>, tools: Vec<ToolParts<'_>>, count: &str) -> PyResult<Self> {
+        let count = match count {
+            "any" => CallCount::Any,
+            "at_least_one" => CallCount::AtLeastOne,
+            "exactly_one" => CallCount::ExactlyOne,
+            other => Err(PyValueError::new_err(format!(
+                "count is \"any\", \"at_least_one\" or \"exactly_one\", not {other:?}"
+            )))?,
+        };
+        let tool = |(trigger, opening, arguments, closing): ToolParts<'_>| {
+            let tool = Tool::new(marker(trigger), opening, arguments.0.clone());
+            closing.into_iter().map(marker).fold(tool, Tool::then)
+        };
+        let tools: Vec<Tool> = tools.into_iter().map(tool).collect();
+        Self::make(py, || grammar_convert::Grammar::from_tools(&tools, count))
+    }
+
+    fn after_reasoning(
+        &self,
+        py: Python<'_>,
+        end: MarkerParts,
+        max_tokens: Option<u32>,
+    ) -> PyResult<Self> {
+        Self::make(py, || self.0.after_reasoning(marker(end), max_tokens))
+    }
+
+    fn warnings(&self) -> Vec<WarningParts<'_>> {
+        warning_parts(self.0.warnings())
+    }
+
+    fn print(&self, py: Python<'_>, dialect: &str) -> PyResult<String> {
+        gil::released(py, || self.0.print(dialect.parse()?))
+            .map_err(|error| errors::of_reading(py, &error))
+    }
+
+    /// The offset in bytes and the message, unless the text matches.
+    fn mismatch(&self, py: Python<'_>, text: &[u8]) -> PyResult<Option<(usize, String)>> {
+        let mismatch = gil::released(py, || Recognizer::new(&self.0)?.mismatch(text))
+            .map_err(|error| errors::of_compiling(py, &error))?;
+        Ok(mismatch.map(|mismatch| (mismatch.offset(), mismatch.to_string())))
+    }
+}
+
+/// Its spelling, and whether that names a token.
+type MarkerParts = (String, bool);
+/// The arguments of [`Tool::new`], and the closing markers.
+type ToolParts<'py> = (MarkerParts, String, PyRef<'py, Grammar>, Vec<MarkerParts>);
+/// The fields of `tokenrail.SchemaWarning`.
+pub type WarningParts<'a> = (&'a str, &'a str, bool);
+
+fn marker((spelling, is_token): MarkerParts) -> Marker {
+    if is_token { Marker::token(spelling) } else { Marker::text(spelling) }
+}
+
+pub fn warning_parts(warnings: &[Warning]) -> Vec<WarningParts<'_>> {
+    warnings.iter().map(|one| (one.message(), one.pointer(), one.narrows())).collect()
+}

@@ -1,0 +1,207 @@
+"""The stock server, scheduler and frontends, over the stand-in for the model runner."""
+
+import contextlib
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+
+from samples import FAILS_LATER, MODEL, PROMPT, SCHEMA, validate
+
+ENVIRONMENT = os.environ | {
+    "TOKENRAIL_VLLM": "1",
+    "VLLM_NO_USAGE_STATS": "1",
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "OMP_NUM_THREADS": "1",
+}
+DRAFTS = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 2}
+SERVERS = {
+    "drafts": ([f"--speculative-config={json.dumps(DRAFTS)}"], {}),
+    "rust-frontend": ([], {"VLLM_USE_RUST_FRONTEND": "1"}),
+}
+
+
+@pytest.fixture(scope="module", params=SERVERS)
+def server(request, tmp_path_factory):
+    flags, variables = SERVERS[request.param]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("vllm"), "serve", MODEL, *flags]
+    command += ["--host=127.0.0.1", f"--port={port}", "--max-model-len=1024"]
+    command += ["--enforce-eager", "--no-enable-prefix-caching"]
+    log = tmp_path_factory.mktemp("vllm") / "log"
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            command, env=ENVIRONMENT | variables, stdout=output, stderr=output
+        )
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600) as client:
+            deadline = time.monotonic() + 900
+            while not is_up(client):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(1)
+            yield client
+    finally:
+        process.terminate()
+        process.wait(120)
+
+
+def is_up(client):
+    with contextlib.suppress(httpx.TransportError):
+        return client.get("/health").is_success
+
+
+def body(constraint, prompt=PROMPT, **more):
+    messages = [{"role": "user", "content": prompt}]
+    plain = {"model": MODEL, "messages": messages, "max_tokens": 60, "temperature": 0}
+    return plain | ({"structured_outputs": constraint} if constraint else {}) | more
+
+
+def post(server, *arguments, **more):
+    return server.post("/v1/chat/completions", json=body(*arguments, **more))
+
+
+def answer(server, *arguments, finish="stop", **more):
+    response = post(server, *arguments, **more)
+    assert response.is_success, response.text
+    [choice] = response.json()["choices"]
+    assert choice["finish_reason"] == finish, choice
+    return choice["message"]["content"]
+
+
+def events(response):
+    lines = (line.removeprefix("data: ") for line in response.iter_lines())
+    return (json.loads(line) for line in lines if line.startswith("{"))
+
+
+def test_every_kind_at_once_while_one_request_fails_and_one_is_aborted(server):
+    kinds = [
+        ({"regex": r"[0-9]{3}-[a-f]{2}"}, r"[0-9]{3}-[a-f]{2}"),
+        ({"choice": ['say "no"', "maybe"]}, 'say "no"|maybe'),
+        ({"grammar": 'root ::= "<" [a-c] ">"'}, "<[a-c]>"),
+        ({"grammar": 'start: "(" DIGIT ")"\nDIGIT: /[0-9]/'}, r"\([0-9]\)"),
+    ]
+    response_format = {"type": "json_schema", "json_schema": {"name": "city", "schema": SCHEMA}}
+
+    def abort():
+        endless = body({"regex": "a{900}"}, stream=True, max_tokens=900)
+        with server.stream("POST", "/v1/chat/completions", json=endless) as response:
+            assert len([event for _, event in zip(range(3), events(response))]) == 3
+
+    with ThreadPoolExecutor(16) as pool:
+        aborted = pool.submit(abort)
+        failed = pool.submit(post, server, {"regex": FAILS_LATER})
+        matched = [(pool.submit(answer, server, kind), pattern) for kind, pattern in kinds]
+        any_object = pool.submit(answer, server, {"json_object": True})
+        documents = [
+            pool.submit(answer, server, {"json": SCHEMA}),
+            pool.submit(answer, server, {"json": json.dumps(SCHEMA)}),
+            pool.submit(answer, server, None, response_format=response_format),
+        ]
+    aborted.result()
+    assert failed.result().status_code == 500, failed.result().text
+    for text, pattern in matched:
+        assert re.fullmatch(pattern, text.result())
+    assert isinstance(json.loads(any_object.result()), dict)
+    for document in documents:
+        validate(document.result())
+
+
+def test_streams(server):
+    def stream(constraint):
+        streamed = body(constraint, stream=True)
+        with server.stream("POST", "/v1/chat/completions", json=streamed) as response:
+            received = list(events(response))
+        choices = [choice for event in received for choice in event.get("choices", ())]
+        text = "".join(choice["delta"].get("content") or "" for choice in choices)
+        return text, {choice.get("finish_reason") for choice in choices} - {None}, received[-1]
+
+    text, reasons, _ = stream({"json": SCHEMA})
+    validate(text)
+    assert reasons == {"stop"}
+    text, reasons, last = stream({"regex": FAILS_LATER})
+    assert "ab".startswith(text) and reasons <= {"error"} and "error" in last
+
+
+@pytest.mark.parametrize(
+    "constraint, words",
+    [
+        ({"json": {"type": "string", "pattern": r"(a)\1"}}, "#/pattern"),
+        ({"json": {"type": "integer", "minimum": 2, "maximum": 1}}, "no sentence"),
+        ({"regex": "(a"}, "column 1"),
+        ({"grammar": "root ::= absent"}, "absent"),
+        ({"json": SCHEMA, "whitespace_pattern": "x"}, "whitespace pattern"),
+        ({"choice": []}, "empty"),
+    ],
+)
+def test_a_bad_grammar_is_a_400_with_our_message(server, constraint, words):
+    response = post(server, constraint)
+    assert response.status_code == 400 and words in response.json()["error"]["message"]
+
+
+def test_options_of_a_schema(server):
+    assert " " not in answer(server, {"json": SCHEMA, "disable_any_whitespace": True})
+    assert answer(server, {"json": SCHEMA, "whitespace_pattern": "\t"}).startswith('{\t"rank"\t:\t')
+    rank = {"type": "object", "properties": {"rank": {"type": "integer"}}}
+    opened = rank | {"additionalProperties": True}
+    for constraint, keys in [
+        ({"json": rank}, ["rank"]),
+        ({"json": opened}, ["rank", "city"]),
+        ({"json": opened, "disable_additional_properties": True}, ["rank"]),
+    ]:
+        assert list(json.loads(answer(server, constraint))) == keys
+
+
+def test_how_a_request_stops(server):
+    digits, ask = {"regex": "[0-9]+"}, "What is 2 + 2?"
+    # Each digit is a token.
+    longer = len(answer(server, digits, ask)) + 5
+    [choice] = post(server, digits, ask, min_tokens=longer).json()["choices"]
+    assert len(choice["message"]["content"]) >= longer
+    assert answer(server, {"choice": ["a"]}, min_tokens=8) == "a"
+    assert answer(server, {"choice": ["a"]}, ignore_eos=True, max_tokens=8, finish="length") == "a"
+    # The model would write this token inside the document, and so cut it short.
+    [quote_colon] = server.post("/tokenize", json={"model": MODEL, "prompt": '":'}).json()["tokens"]
+    validate(answer(server, {"json": SCHEMA}, stop_token_ids=[quote_colon]))
+
+
+def test_closing_within_max_tokens_is_opt_in(server):
+    story = {"json": {"type": "array", "items": {"type": "string"}, "minItems": 3}}
+    ask, wish = "List three long sentences.", {"tokenrail_close_within_max_tokens": 1}
+    answer(server, story, ask, max_tokens=10, finish="length")
+    assert len(json.loads(answer(server, story, ask, max_tokens=10, vllm_xargs=wish))) >= 3
+    response = post(server, story, ask, max_tokens=2, vllm_xargs=wish)
+    assert response.status_code == 400 and "too small" in response.text
+
+
+OFFLINE = """
+from samples import *
+from vllm import LLM, SamplingParams
+from vllm.sampling_params import StructuredOutputsParams
+
+llm = LLM(MODEL, max_model_len=1024, enforce_eager=True, enable_prefix_caching=False)
+params = [
+    SamplingParams(max_tokens=60, structured_outputs=StructuredOutputsParams(**constraint))
+    for constraint in ({"json": SCHEMA}, {"regex": FAILS_LATER})
+]
+for _ in range(2):
+    good, failed = llm.chat([[{"role": "user", "content": PROMPT}]] * 2, params)
+    validate(good.outputs[0].text)
+    assert (failed.outputs[0].text, failed.outputs[0].finish_reason) == ("ab", "error")
+"""
+
+
+def test_offline():
+    folder = Path(__file__).parent
+    subprocess.run([sys.executable, "-c", OFFLINE], env=ENVIRONMENT, cwd=folder, check=True)

@@ -1,0 +1,94 @@
+//! The Python package: its wheel, its light tests, and its use from outside the checkout.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use xshell::{Shell, cmd};
+
+use crate::{markdown, python};
+
+pub const PACKAGE: &str = "crates/tokenrail-py";
+const DOCUMENTS: [&str; 3] = ["README.md", "crates/tokenrail-py/README.md", "docs/python.md"];
+/// On the line before a Python example that needs torch.
+const NEEDS_ENGINES: &str = "<!-- run by `cargo xtask peers python-transformers` -->";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    Dev,
+    Release,
+}
+
+/// Builds the wheel, and installs it for an interpreter.
+pub fn install(shell: &Shell, python: &Path, profile: Profile) -> Result<()> {
+    let wheel = build(shell, "build", profile)?;
+    Ok(cmd!(shell, "{python} -m pip install --quiet --no-deps --force-reinstall {wheel}").run()?)
+}
+
+/// Runs maturin's `build` or `sdist`, and returns what it made.
+fn build(shell: &Shell, verb: &str, profile: Profile) -> Result<PathBuf> {
+    let (python, folder) =
+        (python::environment(shell, "oracles")?, format!("target/python/{verb}"));
+    shell.remove_path(&folder)?;
+    cmd!(shell, "{python} -m maturin {verb} --manifest-path {PACKAGE}/Cargo.toml --out {folder}")
+        .args((verb == "build").then_some("--locked"))
+        .args((profile == Profile::Release).then_some("--release"))
+        .run()?;
+    shell.read_dir(&folder)?.pop().context("maturin made nothing")
+}
+
+/// pytest, mypy, stubtest and the docs' examples, all against the installed wheel.
+pub fn test(shell: &Shell) -> Result<()> {
+    let python = python::environment(shell, "oracles")?;
+    install(shell, &python, Profile::Dev)?;
+    let config = format!("{PACKAGE}/pyproject.toml");
+    shell.set_var("MYPY_CACHE_DIR", "target/mypy");
+    cmd!(shell, "{python} -m mypy --config-file {config} {PACKAGE}/python").run()?;
+    cmd!(shell, "{python} -m mypy.stubtest --mypy-config-file {config} tokenrail._native").run()?;
+    cmd!(shell, "{python} -m pytest -q {PACKAGE}/tests").run()?;
+    run_examples(shell, &python, false)
+}
+
+/// Runs each document's Python blocks as one program.
+pub fn run_examples(shell: &Shell, python: &Path, has_engines: bool) -> Result<()> {
+    for document in DOCUMENTS {
+        let program = examples(&shell.read_file(document)?, has_engines)?;
+        cmd!(shell, "{python} -").stdin(program).quiet().run().context(document)?;
+    }
+    Ok(())
+}
+
+fn examples(document: &str, has_engines: bool) -> Result<String> {
+    let lines: Vec<&str> = document.lines().collect();
+    let blocks = markdown::blocks(&lines)?.into_iter().filter(|block| {
+        let before = block.line.checked_sub(3).map_or("", |index| lines[index]);
+        block.info == "python"
+            && !before.starts_with("<!-- not run: ")
+            && (has_engines || before != NEEDS_ENGINES)
+    });
+    Ok(blocks.flat_map(|block| block.lines).map(|line| line + "\n").collect())
+}
+
+/// Installs from the wheel, the sdist and a git URL, each into a new environment outside the
+/// checkout, and runs the README's example there.
+pub fn check_distribution(shell: &Shell) -> Result<()> {
+    let (root, python) = (shell.current_dir(), python::environment(shell, "oracles")?);
+    let example = examples(&shell.read_file(format!("{PACKAGE}/README.md"))?, false)?;
+    ensure!(!example.is_empty(), "the package's README has no example that runs without torch");
+    let wheel = build(shell, "build", Profile::Release)?.display().to_string();
+    ensure!(wheel.contains("-cp310-abi3-"), "{wheel} is not for every Python from 3.10 on");
+    let sdist = build(shell, "sdist", Profile::Dev)?.display().to_string();
+    let url = format!("git+file://{}#subdirectory={PACKAGE}", root.display());
+
+    for source in [wheel, sdist, url] {
+        eprintln!("== pip install {source}");
+        let (outside, folder) = (shell.clone(), shell.create_temp_dir()?);
+        outside.change_dir(folder.path());
+        // Apart from the checkout's own builds, which cargo could take for these.
+        outside.set_var("CARGO_TARGET_DIR", root.join("target/python/outside"));
+        cmd!(outside, "{python} -m venv user").quiet().run()?;
+        let user = python::interpreter(&folder.path().join("user"));
+        cmd!(outside, "{user} -m pip install --quiet {source}").quiet().run()?;
+        cmd!(outside, "{user} -").stdin(&example).quiet().run()?;
+    }
+    Ok(())
+}
