@@ -89,7 +89,7 @@ impl<'a> Translator<'a> {
             let reader = nested::schema_reader(self.reader);
             let content = match fields.optional("schema") {
                 Some(schema) => self.nested(reader, schema)?,
-                None => reader.read("true")?.into(),
+                None => reader.read_within("true", self.work)?.into(),
             };
             fields.finish();
             tags.push(Start::new(structure, begin.into(), Format::tag(begin, content, end)));
@@ -266,7 +266,12 @@ impl<'a> Translator<'a> {
             reader.whitespace = Whitespace::AtMost(count);
         }
         reader.excluded = fields.texts("excludes")?.iter().map(Marker::to_string).collect();
-        let schema = fields.required("json_schema")?;
+        // SGLang sends `null` for a tool without parameters.
+        let is_given = fields.has("json_schema");
+        let schema = match fields.required("json_schema") {
+            Err(_) if is_given => return Ok(reader.read_within("true", self.work)?.into()),
+            schema => schema?,
+        };
         if self.source.documents.string(schema).is_some() {
             return Err(self.source.expected("an object, `true` or `false`", schema));
         }
