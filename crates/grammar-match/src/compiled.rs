@@ -7,7 +7,7 @@ use grammar_convert::{Grammar, Warning};
 
 use crate::cursor::Cursor;
 use crate::generations::Generations;
-use crate::program::Program;
+use crate::program::{Program, RecentPrograms};
 use crate::request::Shared;
 use crate::seats::Seats;
 use crate::tables::retrying;
@@ -22,9 +22,12 @@ impl CompiledGrammar {
     pub(crate) fn new(
         grammar: &Grammar,
         lexicon: &Arc<Lexicon>,
+        recent: &RecentPrograms,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let program = Program::new(grammar, Some(&lexicon.vocabulary), &limits)?;
+        let (earlier, vocabulary) = (recent.suited_to(grammar), Some(&lexicon.vocabulary));
+        let program = Arc::new(Program::reusing(earlier.as_deref(), grammar, vocabulary, &limits)?);
+        recent.add(&program);
         Ok(Self(Arc::new(Shared {
             generations: Generations::new(program, limits)?,
             lexicon: lexicon.clone(),

@@ -7,6 +7,7 @@ use grammar_convert::{Grammar, Reader};
 use outlines_vocab::Vocabulary;
 
 use crate::cache::{GrammarCache, Source};
+use crate::program::RecentPrograms;
 use crate::vocabulary::Lexicon;
 use crate::{CompiledGrammar, Error, Limits};
 
@@ -16,6 +17,7 @@ pub struct Compiler {
     lexicon: Arc<Lexicon>,
     limits: Limits,
     cache: GrammarCache,
+    recent: RecentPrograms,
 }
 
 impl Compiler {
@@ -27,7 +29,12 @@ impl Compiler {
     /// A compiler with other limits.
     pub fn with_limits(vocabulary: Vocabulary, limits: Limits) -> Self {
         let lexicon = Arc::new(Lexicon::new(vocabulary, &limits));
-        Self { lexicon, limits, cache: GrammarCache::new(&limits) }
+        Self {
+            lexicon,
+            limits,
+            cache: GrammarCache::new(&limits),
+            recent: RecentPrograms::default(),
+        }
     }
 
     /// The vocabulary that the masks are over.
@@ -66,7 +73,7 @@ impl Compiler {
     }
 
     fn compile_anew(&self, grammar: &Grammar) -> Result<CompiledGrammar, Error> {
-        CompiledGrammar::new(grammar, &self.lexicon, self.limits)
+        CompiledGrammar::new(grammar, &self.lexicon, &self.recent, self.limits)
     }
 
     /// The memory of what is kept for the vocabulary, compiled grammars apart.

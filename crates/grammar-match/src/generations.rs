@@ -18,9 +18,8 @@ pub(crate) struct Generations {
 }
 
 impl Generations {
-    pub fn new(program: Program, limits: Limits) -> Result<Self, Error> {
+    pub fn new(program: Arc<Program>, limits: Limits) -> Result<Self, Error> {
         let ledger = Arc::new(AtomicUsize::new(program.heap_bytes()));
-        let program = Arc::new(program);
         let newest = Mutex::new(Arc::new(Tables::new(&program, limits, 0, &ledger)?));
         Ok(Self { program, limits, newest, ledger })
     }

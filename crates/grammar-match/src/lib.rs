@@ -22,6 +22,7 @@ mod cursor;
 // What callers use.
 mod batch;
 mod cache;
+mod clocks;
 mod compiled;
 mod compiler;
 mod error;

@@ -7,8 +7,9 @@ use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
 use crate::budget::Fit;
+use crate::clocks::Clocks;
 use crate::cursor::Cursor;
-use crate::forced::Forced;
+use crate::forced::{Forced, Reach};
 use crate::parser::StateId;
 use crate::request::{Position, Request, Shared};
 use crate::seats::Seat;
@@ -30,7 +31,9 @@ impl Matcher {
         let is_complete = cursor.is_accepting();
         let seat = shared.seats.add(Some(cursor));
         let (tokens, stopped_at, deadline, stops) = (Vec::new(), None, None, None);
-        let request = Request { shared, prefix, tokens, stopped_at, is_complete, deadline, stops };
+        let clocks = Clocks::default();
+        let request =
+            Request { shared, prefix, tokens, stopped_at, is_complete, deadline, stops, clocks };
         Self { request, seat, mask: None }
     }
 
@@ -268,7 +271,10 @@ impl Matcher {
     /// # Errors
     /// When a limit is passed.
     pub fn forced_bytes(&mut self) -> Result<Vec<u8>, Error> {
-        self.step(|_, cursor| Ok(Forced::after(&cursor.tables, cursor.state)?.bytes))
+        self.step(|request, cursor| {
+            let vocabulary = &request.shared.lexicon.vocabulary;
+            Ok(Forced::after(vocabulary, &cursor.tables, cursor.state, Reach::Text)?.bytes)
+        })
     }
 
     /// The tokens that can be accepted without asking the model, and without changing how the text
@@ -277,28 +283,22 @@ impl Matcher {
     /// `encode` is the model's tokenizer, adding no prefix and no special token. The last forced
     /// bytes are left to the model wherever an allowed token could join them to what follows.
     ///
+    /// A forced marker comes as its token, whether or not `encode` knows the name. A stop token is
+    /// left to the model.
+    ///
     /// # Errors
     /// When a limit is passed.
     pub fn forced_tokens<T: Into<TokenId>>(
         &mut self,
         encode: impl FnOnce(&str) -> Vec<T>,
     ) -> Result<Vec<TokenId>, Error> {
-        let (settled, bytes) = self.step(|request, cursor| {
-            let forced = Forced::after(&cursor.tables, cursor.state)?;
-            Ok((forced.settled(&request.shared.lexicon, &cursor.tables)?, forced.bytes))
+        let (settled, forced) = self.step(|request, cursor| {
+            let (lexicon, reach) = (&request.shared.lexicon, Reach::Tokens(request.stop_tokens()));
+            let forced = Forced::after(&lexicon.vocabulary, &cursor.tables, cursor.state, reach)?;
+            Ok((forced.settled(lexicon, &cursor.tables)?, forced))
         })?;
-        let text = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        if settled == 0 || text.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (vocabulary, mut rest) = (&self.request.shared.lexicon.vocabulary, &bytes[..settled]);
-        let is_next = |&token: &TokenId| {
-            let after =
-                vocabulary.token_bytes(token).and_then(|spelled| rest.strip_prefix(spelled));
-            after.inspect(|after| rest = after).is_some()
-        };
-        let mut tokens: Vec<TokenId> =
-            encode(text).into_iter().map(Into::into).take_while(is_next).collect();
+        let encode = |text: &str| encode(text).into_iter().map(Into::into).collect();
+        let mut tokens = forced.tokens(&self.request.shared.lexicon.vocabulary, settled, encode);
         // A token budget may need another spelling than the tokenizer's.
         let valid = self.count_valid(&tokens)?;
         tokens.truncate(valid);

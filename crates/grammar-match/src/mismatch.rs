@@ -63,7 +63,6 @@ fn expected(parser: &mut Parser, state: StateId) -> Result<String, OutOfFuel> {
             }
             HeadKind::Partial(_) => _ = others.insert("the rest of a character"),
             HeadKind::Tokens(_) => _ = others.insert("a token that the grammar names"),
-            HeadKind::TokenLimit(_) => {}
         }
     }
     let mut parts: Vec<String> = words.iter().take(MAX_WORDS).map(|word| quoted(word)).collect();

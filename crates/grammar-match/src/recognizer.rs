@@ -34,7 +34,7 @@ impl Recognizer {
 
     /// Like [`Recognizer::new`], with other limits.
     pub fn with_limits(grammar: &Grammar, limits: Limits) -> Result<Self, Error> {
-        Generations::new(Program::new(grammar, None, &limits)?, limits).map(Self)
+        Generations::new(Program::new(grammar, None, &limits)?.into(), limits).map(Self)
     }
 
     /// Where the text departs from the grammar, or `None` if it matches.

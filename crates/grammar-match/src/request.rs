@@ -6,6 +6,7 @@ use std::sync::Arc;
 use outlines_vocab::TokenId;
 
 use crate::Error;
+use crate::clocks::Clocks;
 use crate::cursor::Cursor;
 use crate::generations::Generations;
 use crate::masks::Mask;
@@ -36,6 +37,7 @@ pub(crate) struct Request {
     pub deadline: Option<usize>,
     /// `None` for the vocabulary's EOS ids.
     pub stops: Option<Stops>,
+    pub clocks: Clocks,
 }
 
 /// A state, and how many tokens led to it.
@@ -77,13 +79,13 @@ impl Request {
     /// The position after a token, if the mask allows it.
     #[inline]
     pub fn after(
-        &self,
+        &mut self,
         tables: &Tables,
         at: Position,
         token: TokenId,
     ) -> Result<Option<Position>, Fault> {
         let lexicon = &*self.shared.lexicon;
-        let bytes = lexicon.vocabulary.token_bytes(token);
+        let bytes = tables.program.text_of(&lexicon.vocabulary, token);
         let is_stop =
             (bytes.is_none() || self.stops.is_some()) && self.stop_tokens().contains(&token);
         let mut next = if is_stop && !tables.states.get(at.state).names(&tables.program, token) {
@@ -104,35 +106,27 @@ impl Request {
         if next == StateId::DEAD {
             return Ok(None);
         }
-        past_limits(tables, Position { state: next, tokens: at.tokens + 1 }).map(Some)
+        let state =
+            self.clocks.tick(tables, at.tokens, [at.state, next], bytes.unwrap_or_default())?;
+        Ok(Some(Position { state, tokens: at.tokens + 1 }))
     }
 
     /// The cursor after the prefix and the first `count` tokens, which were all allowed once.
     pub fn replay(&self, count: usize) -> Result<Cursor, Fault> {
         let (generations, vocabulary) = (&self.shared.generations, &self.shared.lexicon.vocabulary);
-        let mut cursor = Cursor::after(generations, &self.prefix)?;
+        let (mut cursor, mut clocks) =
+            (Cursor::after(generations, &self.prefix)?, Clocks::default());
         for (index, &token) in self.tokens[..count].iter().enumerate() {
             cursor.renew_if_spent(generations)?;
-            let state = match self.stopped_at {
+            let (tables, before) = (&*cursor.tables, cursor.state);
+            let bytes = tables.program.text_of(vocabulary, token);
+            let after = match self.stopped_at {
                 Some(stop) if stop <= index => StateId::FINISHED,
-                _ => {
-                    cursor.tables.after_token(cursor.state, token, vocabulary.token_bytes(token))?
-                }
+                _ => tables.after_token(before, token, bytes)?,
             };
-            cursor
-                .advance(past_limits(&cursor.tables, Position { state, tokens: index + 1 })?.state);
+            let state = clocks.tick(tables, index, [before, after], bytes.unwrap_or_default())?;
+            cursor.advance(state);
         }
         Ok(cursor)
     }
-}
-
-/// Steps over a limit of tokens that has been reached. One that falls inside a character is passed
-/// after it.
-#[inline]
-fn past_limits(tables: &Tables, at: Position) -> Result<Position, Fault> {
-    let count = u32::try_from(at.tokens).unwrap_or(u32::MAX);
-    if !tables.states.get(at.state).is_limited_at(count) {
-        return Ok(at);
-    }
-    Ok(Position { state: tables.parse(|parser| parser.at_token_count(at.state, count))?, ..at })
 }

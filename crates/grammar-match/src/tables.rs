@@ -4,15 +4,16 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use grammar_convert::terms::OutOfFuel;
 use outlines_vocab::TokenId;
 
 use crate::budget::{Budget, CostTable, Fit, Room, Sources};
 use crate::masks::{Mask, MaskBuilder, MaskTable};
-use crate::parser::{Luggage, Parser, StateId, States};
+use crate::parser::{Luggage, Parser, Section, StateId, States};
 use crate::program::Program;
+use crate::storage::SharedArray;
 use crate::vocabulary::Lexicon;
 use crate::{Error, Limits};
 
@@ -82,6 +83,8 @@ pub(crate) struct Tables {
     pub generation: u64,
     masks: MaskTable,
     costs: CostTable,
+    /// By state. It stays empty unless the grammar has limits of tokens.
+    sections: SharedArray<OnceLock<Box<[Section]>>>,
     limits: Limits,
     is_spent: AtomicBool,
     /// The memory of all the grammar's generations that are alive.
@@ -110,6 +113,7 @@ impl Tables {
             generation,
             masks: MaskTable::default(),
             costs: CostTable::default(),
+            sections: SharedArray::default(),
             limits,
             is_spent: AtomicBool::new(false),
             ledger: ledger.clone(),
@@ -160,6 +164,7 @@ impl Tables {
             + workspace.budget.as_deref().map_or(0, Budget::heap_bytes)
             + self.masks.heap_bytes()
             + self.costs.heap_bytes()
+            + self.sections.heap_bytes()
     }
 
     /// Takes the lock for one step of work with the parser alone.
@@ -186,6 +191,16 @@ impl Tables {
     ) -> Result<StateId, Fault> {
         let known = self.states.known_after_token(&self.program, state, token, bytes);
         known.map_or_else(|| self.parse(|parser| parser.after_token(state, token, bytes)), Ok)
+    }
+
+    /// The limited sections that a state is in the middle of.
+    pub fn sections(&self, state: StateId) -> Result<&[Section], Fault> {
+        let slot = self.sections.get(state.index());
+        if let Some(known) = slot.get() {
+            return Ok(known);
+        }
+        let sections = self.parse(|parser| parser.sections(state))?;
+        Ok(slot.get_or_init(|| sections))
     }
 
     /// The state's mask with `left` tokens of a budget to go.

@@ -107,7 +107,7 @@ impl ByteCosts {
     }
 
     pub fn of_item(&mut self, parser: &mut Parser, item: Item) -> Result<u64, OutOfFuel> {
-        let Some(head) = parser.heads.distance(item.head)? else { return Ok(NEVER) };
+        let head = parser.heads.distance(item.head)?;
         Ok(sum([head.into(), self.of_stack(parser, item.stack)?]))
     }
 

@@ -53,6 +53,7 @@ impl Completions {
         state: StateId,
     ) -> Result<u64, OutOfFuel> {
         let program = &*parser.program.clone();
+        self.texts.marker_tokens.clone_from(&program.marker_tokens);
         let mut speller =
             Speller { lexicon, program, parser, bytes, known: self, missing: Vec::new() };
         speller.state(state).map(|text| self.texts.tokens(text))

@@ -40,7 +40,7 @@ impl Tally for Peaks {
         let (term, begun) = match head.kind() {
             HeadKind::Term(term) => (term, 0),
             HeadKind::Partial(index) => (parser.heads.partial_at(index).term, REST_OF_CHAR),
-            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => return Ok(None),
+            HeadKind::Tokens(_) => return Ok(None),
         };
         Ok(Some(sum([begun, self.peak(&mut parser.heads.terms, term, false)?, REST_OF_CHAR])))
     }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
-use crate::program::NEVER;
+use crate::program::{NEVER, TokenIds};
 use crate::storage::{map_bytes, vec_bytes};
 use crate::vocabulary::{Lexicon, Trie};
 
@@ -59,6 +59,8 @@ pub(super) struct Texts {
     cells: Vec<Cell>,
     ids: HashMap<(Symbol, Text), Text>,
     joined: HashMap<(Text, Text), Text>,
+    /// Tokens that spell no text in this grammar.
+    pub marker_tokens: TokenIds,
     /// The cells that were visited, for the caller to charge.
     pub work: usize,
 }
@@ -105,7 +107,10 @@ impl Texts {
         for cell in self.cells(text) {
             let child = cell.symbol.byte().and_then(|byte| trie.child(node, byte));
             let is_named_first = cell.symbol.byte().is_none() && node == Trie::ROOT;
-            if is_named_first || child.is_some_and(|child| !trie.tokens_at(child).is_empty()) {
+            let is_text = |&token: &u32| !self.marker_tokens.contains(token.into());
+            if is_named_first
+                || child.is_some_and(|child| trie.tokens_at(child).iter().any(is_text))
+            {
                 fewest = fewest.min(after(cell).saturating_add(1));
             }
             let Some(child) = child else { break };

@@ -56,17 +56,21 @@ pub(crate) struct MaskBuilder {
     /// By index into `Program::token_sets`.
     named: HashMap<u32, SetId>,
     eos: SetId,
+    /// The masks of sets that hold marker tokens as text, by those tokens, which they leave out.
+    without_markers: HashMap<(SetId, Vec<u32>), Arc<Mask>>,
+    without_markers_bytes: usize,
 }
 
 impl MaskBuilder {
     pub fn new(lexicon: &Lexicon) -> Self {
         let mut leaves = Leaves::new(lexicon);
         let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
-        Self { leaves, memo: Memo::default(), named: HashMap::default(), eos }
+        let (memo, named, without_markers) = Default::default();
+        Self { leaves, memo, named, eos, without_markers, without_markers_bytes: 0 }
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.leaves.heap_bytes() + self.memo.heap_bytes()
+        self.leaves.heap_bytes() + self.memo.heap_bytes() + self.without_markers_bytes
     }
 
     /// The state's mask, which it adds to the table if it is not there yet.
@@ -91,7 +95,23 @@ impl MaskBuilder {
         if parser.is_accepting(state) {
             tokens = sets.join(lexicon, tokens, self.eos);
         }
-        Ok(table.0.get(state.index()).get_or_init(|| sets.mask(lexicon, tokens).clone()))
+        let mut mask = sets.mask(lexicon, tokens);
+        let (program, here) = (&parser.program, parser.states.get(state));
+        let unnamed =
+            program.marker_tokens.ids().iter().filter(|&&token| !here.names(program, token));
+        let is_allowed =
+            |token: &u32| mask.tokens.layers_have(*token) || mask.tokens.listed.contains(token);
+        let as_text: Vec<u32> = unnamed.map(|token| token.get()).filter(is_allowed).collect();
+        if !as_text.is_empty() {
+            mask =
+                self.without_markers.entry((tokens, as_text)).or_insert_with_key(|(_, as_text)| {
+                    let without = mask.overlaid(as_text, &[]);
+                    self.without_markers_bytes +=
+                        without.heap_bytes() + 2 * size_of_val(&**as_text);
+                    Arc::new(without)
+                });
+        }
+        Ok(table.0.get(state.index()).get_or_init(|| mask.clone()))
     }
 
     /// Another tally of the tokens that the state can read as text.

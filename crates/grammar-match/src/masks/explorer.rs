@@ -270,7 +270,7 @@ impl<T: Tally> Explorer<'_, T> {
                     None => T::Value::default(),
                 }
             }
-            Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => T::Value::default(),
+            Node::Term(_) | Node::Tokens(_) => T::Value::default(),
         };
         self.depth -= 1;
         if is_kept {

@@ -40,6 +40,8 @@ pub(crate) fn landings<'a>(
     let sets = parser.states.get(state).token_sets().iter();
     let mut named: Vec<TokenId> =
         sets.flat_map(|&set| parser.program.token_sets[set as usize].ids()).copied().collect();
+    // A marker token is never text, so it is taken by itself too, and may lead nowhere.
+    named.extend(parser.program.marker_tokens.ids());
     named.sort_unstable();
     named.dedup();
     // A token that is named and also text leads to the union of both, so it is taken by itself.
@@ -55,8 +57,9 @@ pub(crate) fn landings<'a>(
         _ => all.push((tokens, next)),
     })?;
     for token in named {
-        let next = parser.after_token(state, token, lexicon.vocabulary.token_bytes(token))?;
-        all.push((Landed::Named(token), next));
+        let bytes = parser.program.text_of(&lexicon.vocabulary, token);
+        let next = parser.after_token(state, token, bytes)?;
+        all.extend((next != StateId::DEAD).then_some((Landed::Named(token), next)));
     }
     Ok(all)
 }
@@ -154,7 +157,7 @@ fn after_any_of(
                 }
             }
             HeadKind::Partial(_) => return Ok(None),
-            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => {}
+            HeadKind::Tokens(_) => {}
         }
     }
     let any = class.ranges().first().and_then(|&(low, _)| char::from_u32(low)).unwrap_or_default();

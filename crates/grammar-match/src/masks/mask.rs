@@ -39,12 +39,13 @@ impl Mask {
         Self { id, is_empty: tokens.is_empty(), tokens, holes: Box::default(), words }
     }
 
-    /// This mask, which has no holes, less some sorted tokens and then with some others.
+    /// This mask less some sorted tokens and then with some others.
     pub fn overlaid(&self, removed: &[u32], added: &[u32]) -> Self {
         let kept = self.tokens.listed.iter().filter(|token| removed.binary_search(token).is_err());
         let tokens = self.tokens.with_listed(kept.chain(added).copied().collect());
         let is_hole = |token: &u32| tokens.layers_have(*token) && !added.contains(token);
-        let holes = removed.iter().copied().filter(is_hole).collect();
+        let earlier = self.holes.iter().filter(|hole| removed.binary_search(hole).is_err());
+        let holes = earlier.chain(removed).copied().filter(is_hole).collect();
         let mut mask = Self { holes, ..Self::new(tokens, self.words) };
         if mask.tokens.listed.is_empty() && !mask.holes.is_empty() {
             let mut words = vec![0; self.words];

@@ -205,7 +205,6 @@ impl Closure<'_> {
                 Node::Term(TermId::EMPTY) => {}
                 Node::Term(term) => read(HeadKind::Term(*term)),
                 Node::Tokens(set) => read(HeadKind::Tokens(*set)),
-                Node::TokenLimit(count) => read(HeadKind::TokenLimit(*count)),
                 Node::Call(_) => self.agenda.calls.push((facts.rank, node, stack)),
                 Node::Choice(alternatives) => {
                     let each = program.list(*alternatives).iter().map(|&one| (one, stack));

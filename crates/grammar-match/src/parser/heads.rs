@@ -15,7 +15,6 @@ pub(crate) enum HeadKind {
     /// Inside a character: an index into `Heads::partials`.
     Partial(u32),
     Tokens(u32),
-    TokenLimit(u32),
 }
 
 const TAG_SHIFT: u32 = 30;
@@ -32,7 +31,6 @@ impl Head {
             HeadKind::Term(term) => term.index() as u32,
             HeadKind::Partial(index) => 1 << TAG_SHIFT | index,
             HeadKind::Tokens(set) => 2 << TAG_SHIFT | set,
-            HeadKind::TokenLimit(count) => 3 << TAG_SHIFT | count.min(VALUE),
         })
     }
 
@@ -47,8 +45,7 @@ impl Head {
         match self.0 >> TAG_SHIFT {
             0 => HeadKind::Term(TermId::new(value as usize)),
             1 => HeadKind::Partial(value),
-            2 => HeadKind::Tokens(value),
-            _ => HeadKind::TokenLimit(value),
+            _ => HeadKind::Tokens(value),
         }
     }
 }
@@ -146,7 +143,7 @@ impl Heads {
                 let is_uniform = self.partials[index as usize].range.is_none();
                 cuts.insert_range(0x80, if is_uniform { 0x80 } else { 0xBF });
             }
-            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => {}
+            HeadKind::Tokens(_) => {}
         }
         Ok(())
     }
@@ -272,17 +269,15 @@ impl Heads {
         Head::new(HeadKind::Partial(index))
     }
 
-    /// The fewest bytes that end the head, a named token counting as one. `None` for a token
-    /// limit, which a model cannot choose to pass.
-    pub fn distance(&mut self, head: Head) -> Result<Option<u32>, OutOfFuel> {
-        Ok(Some(match head.kind() {
+    /// The fewest bytes that end the head, a named token counting as one.
+    pub fn distance(&mut self, head: Head) -> Result<u32, OutOfFuel> {
+        Ok(match head.kind() {
             HeadKind::Term(term) => self.terms.distance(term)?,
             HeadKind::Tokens(_) => 1,
-            HeadKind::TokenLimit(_) => return Ok(None),
             HeadKind::Partial(index) => {
                 let Partial { left, term, range } = self.partials[index as usize];
                 let Some((mut from, high)) = range else {
-                    return Ok(Some(self.terms.distance(term)?.saturating_add(left.into())));
+                    return Ok(self.terms.distance(term)?.saturating_add(left.into()));
                 };
                 let mut after = UNBOUNDED;
                 while let Some(edge) = self.first_edge(term, from, high)? {
@@ -291,7 +286,19 @@ impl Heads {
                 }
                 after.saturating_add(left.into())
             }
-        }))
+        })
+    }
+
+    /// Inside a character, the head that finishes it and then ends, if the term may end there.
+    pub fn rest_of_char(&mut self, head: Head) -> Result<Option<Head>, OutOfFuel> {
+        let HeadKind::Partial(index) = head.kind() else { return Ok(None) };
+        let Partial { left, term, range } = self.partials[index as usize];
+        let Some((low, high)) = range else {
+            let may_end = self.terms.facts(term).nullable;
+            return Ok(may_end.then(|| self.partial(Partial { left, term: TermId::EMPTY, range })));
+        };
+        let last_char = self.terms.and(&[term, TermId::ANY_CHAR]);
+        Ok(Some(self.inside_char(last_char, low, high, left)?).filter(|&head| head != Head::DEAD))
     }
 
     /// Copies a head of `source`, whose terms `import_term` copies.
@@ -308,7 +315,7 @@ impl Heads {
                 let term = import_term(&mut self.terms, partial.term);
                 self.partial(Partial { term, ..partial })
             }
-            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => head,
+            HeadKind::Tokens(_) => head,
         }
     }
 }

@@ -115,7 +115,7 @@ fn term_bytes(source: &Parser, state: StateId) -> usize {
     let terms = source.items(state).iter().filter_map(|item| match item.head.kind() {
         HeadKind::Term(term) => Some(term),
         HeadKind::Partial(index) => Some(source.heads.partial_at(index).term),
-        HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => None,
+        HeadKind::Tokens(_) => None,
     });
     let (mut pending, mut seen): (Vec<TermId>, _) = (terms.collect(), HashSet::default());
     let mut bytes = 0;

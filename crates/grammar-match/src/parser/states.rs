@@ -36,12 +36,10 @@ pub(crate) struct State {
     pub is_accepting: bool,
 }
 
-/// What a state has when the grammar names tokens there, or counts them.
+/// What a state has when the grammar names tokens there.
 pub(super) struct Named {
     /// Indices into `Program::token_sets`.
     pub sets: Box<[u32]>,
-    /// The lowest count of tokens at which a limit applies.
-    pub limit: u32,
     pub transitions: OnceLock<Box<NamedTransition>>,
 }
 
@@ -103,12 +101,6 @@ impl State {
 
     pub fn names(&self, program: &Program, token: TokenId) -> bool {
         self.named.as_ref().is_some_and(|named| named.membership(program, token).is_some())
-    }
-
-    /// Whether a limit of tokens applies here once `count` have been accepted.
-    #[inline]
-    pub fn is_limited_at(&self, count: u32) -> bool {
-        self.named.as_ref().is_some_and(|named| named.limit <= count)
     }
 
     /// Whether anything but bytes can lead on from here.

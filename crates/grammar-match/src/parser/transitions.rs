@@ -190,13 +190,6 @@ impl Parser {
         Ok(next)
     }
 
-    /// The state once `count` tokens have been accepted, which differs if that reaches a token limit.
-    pub fn at_token_count(&mut self, state: StateId, count: u32) -> Result<StateId, OutOfFuel> {
-        let is_reached = |head| matches!(head, HeadKind::TokenLimit(limit) if limit <= count);
-        let mut items = self.past_heads(state, is_reached);
-        if items.is_empty() { Ok(state) } else { self.intern(&mut items) }
-    }
-
     /// The items after those of the follow's heads that are chosen.
     fn past_heads(&self, state: StateId, is_chosen: impl Fn(HeadKind) -> bool) -> Vec<Item> {
         let chosen = self.following_items(state).iter().filter(|item| is_chosen(item.head.kind()));
@@ -319,16 +312,12 @@ impl Parser {
     }
 }
 
-/// The named tokens and the limits among sorted items.
+/// The sets of tokens among sorted items.
 fn named_of(items: &[Item]) -> Option<Box<Named>> {
     items.last().filter(|item| item.head >= Head::new(HeadKind::Tokens(0)))?;
-    let (mut sets, mut limit) = (Vec::new(), u32::MAX);
-    for item in items {
-        match item.head.kind() {
-            HeadKind::Tokens(set) => sets.push(set),
-            HeadKind::TokenLimit(count) => limit = limit.min(count),
-            HeadKind::Term(_) | HeadKind::Partial(_) => {}
-        }
-    }
-    Some(Box::new(Named { sets: sets.into(), limit, transitions: OnceLock::new() }))
+    let sets = items.iter().filter_map(|item| match item.head.kind() {
+        HeadKind::Tokens(set) => Some(set),
+        HeadKind::Term(_) | HeadKind::Partial(_) => None,
+    });
+    Some(Box::new(Named { sets: sets.collect(), transitions: OnceLock::new() }))
 }

@@ -26,32 +26,45 @@ pub(crate) fn times(cost: u64, count: u32) -> u64 {
 }
 
 impl Program {
+    /// Adds the facts of the nodes that have none yet. No other node mentions those.
     pub(super) fn analyse(&mut self) -> Result<(), OutOfFuel> {
+        let mut facts = std::mem::take(&mut self.facts);
+        let first = facts.len() as u32;
+        let known_cost =
+            |facts: &NodeFacts| if facts.productive { u64::from(!facts.nullable) } else { NEVER };
         let mut leaf_costs = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
+        leaf_costs.extend(facts.iter().map(known_cost));
+        for node in &self.nodes[facts.len()..] {
             leaf_costs.push(match *node {
                 Node::Term(term) if self.terms.is_live(term)? => {
                     u64::from(!self.terms.facts(term).nullable)
                 }
                 Node::Tokens(set) if !self.token_sets[set as usize].ids().is_empty() => 1,
-                Node::TokenLimit(_) => 1,
                 _ => NEVER,
             });
         }
-        let costs = self.least_costs(leaf_costs);
-        let facts = |&cost: &u64| NodeFacts {
+        let costs = self.least_costs_from(first, leaf_costs);
+        let of_cost = |&cost: &u64| NodeFacts {
             productive: cost < NEVER,
             nullable: cost == 0,
             ..NodeFacts::default()
         };
-        let mut facts: Vec<NodeFacts> = costs.iter().map(facts).collect();
+        facts.extend(costs[first as usize..].iter().map(of_cost));
 
-        let (term_starts, mut children, mut rank) = (self.terms.starts(), Vec::new(), 0);
+        let (term_starts, mut children) = (self.terms.starts(), Vec::new());
+        let mut rank = facts.iter().map(|facts| facts.rank).max().unwrap_or(0);
         components(
             self.nodes.len(),
-            0..self.nodes.len() as u32,
-            |node, out| self.first_children(NodeId(node), &costs, out),
+            first..self.nodes.len() as u32,
+            |node, out| {
+                if node >= first {
+                    self.first_children(NodeId(node), &costs, out);
+                }
+            },
             |group| {
+                if group[0] < first {
+                    return;
+                }
                 rank += 1;
                 let mut starts = Starts::default();
                 for &node in group {
@@ -95,10 +108,15 @@ impl Program {
     }
 
     /// The least cost of a sentence of each node, given those of the leaves and `NEVER` elsewhere.
-    pub fn least_costs(&self, mut costs: Vec<u64>) -> Vec<u64> {
+    pub fn least_costs(&self, costs: Vec<u64>) -> Vec<u64> {
+        self.least_costs_from(0, costs)
+    }
+
+    /// The same, where the costs before `first` are known.
+    fn least_costs_from(&self, first: u32, mut costs: Vec<u64>) -> Vec<u64> {
         // Children come before parents, except that a recursive call comes before its body.
         let mut improved = BinaryHeap::new();
-        let all = (0..self.nodes.len() as u32).map(NodeId);
+        let all = (first..self.nodes.len() as u32).map(NodeId);
         for node in all.clone() {
             costs[node.index()] = self.cost(node, &costs);
         }
@@ -156,7 +174,7 @@ impl Program {
                     }
                 }
             }
-            Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => costs[node.index()],
+            Node::Term(_) | Node::Tokens(_) => costs[node.index()],
         }
     }
 

@@ -3,19 +3,23 @@
 mod analysis;
 mod lower;
 mod markers;
+mod parts;
 mod token_sets;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use grammar_convert::Grammar;
 use grammar_convert::ir::Schedule;
 use grammar_convert::terms::{OutOfFuel, Starts, TermId, Terms};
-use outlines_vocab::Vocabulary;
+use outlines_vocab::{TokenId, Vocabulary};
 
 pub(crate) use analysis::{NEVER, sum, times};
+pub(crate) use parts::RecentPrograms;
 pub(crate) use token_sets::TokenIds;
 
+use self::parts::Parts;
 use crate::{Error, Limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -55,7 +59,6 @@ pub(crate) enum Node {
     Call(NodeId),
     /// An index into `Program::token_sets`.
     Tokens(u32),
-    TokenLimit(u32),
     Unordered {
         members: Children,
         separator: NodeId,
@@ -88,6 +91,11 @@ pub(crate) struct Program {
     /// A `Seq` of the start rule alone.
     pub root: NodeId,
     pub token_sets: Vec<TokenIds>,
+    /// Text tokens, such as Qwen's `</think>`, that are allowed only where a set has them.
+    pub marker_tokens: TokenIds,
+    /// The most tokens that each limited section of text may take.
+    pub token_limits: HashMap<NodeId, u32>,
+    parts: Parts,
     /// The terms of the leaves. Each generation of tables extends a copy.
     pub terms: Terms,
 }
@@ -99,12 +107,48 @@ impl Program {
         vocabulary: Option<&Vocabulary>,
         limits: &Limits,
     ) -> Result<Self, Error> {
-        let mut program = lower::lower(grammar, vocabulary, limits)?;
+        Self::reusing(None, grammar, vocabulary, limits)
+    }
+
+    /// The same, starting from the parts of an earlier program for this vocabulary.
+    pub fn reusing(
+        earlier: Option<&Self>,
+        grammar: &Grammar,
+        vocabulary: Option<&Vocabulary>,
+        limits: &Limits,
+    ) -> Result<Self, Error> {
+        let mut program = earlier.map_or_else(|| Self::empty(Terms::new(0)), Self::copy_parts);
+        program.terms.refuel(limits.compile_work);
+        let mut program = lower::lower(program, grammar, vocabulary, limits)?;
         program.analyse().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
         if !program.facts(program.root).productive {
             return Err(Error::NoSentence);
         }
+        if earlier.is_none() {
+            program.parts.named.clone_from(&grammar.marker_names().tokens);
+            program.parts.fresh_terms = program.terms.count();
+        }
         Ok(program)
+    }
+
+    fn empty(terms: Terms) -> Self {
+        Self {
+            nodes: Vec::new(),
+            lists: Vec::new(),
+            facts: Vec::new(),
+            root: NodeId(0),
+            token_sets: Vec::new(),
+            marker_tokens: TokenIds::default(),
+            token_limits: HashMap::default(),
+            parts: Parts::default(),
+            terms,
+        }
+    }
+
+    /// The bytes that a token stands for as text, if it does in this grammar.
+    #[inline]
+    pub fn text_of<'v>(&self, vocabulary: &'v Vocabulary, token: TokenId) -> Option<&'v [u8]> {
+        vocabulary.token_bytes(token).filter(|_| !self.marker_tokens.contains(token))
     }
 
     #[inline]
@@ -142,7 +186,7 @@ impl Program {
             Node::Seq(list) | Node::Choice(list) => (None, self.list(list)),
             Node::Repeat { body, .. } | Node::Call(body) => (Some(body), &[][..]),
             Node::Unordered { members, separator, .. } => (Some(separator), self.list(members)),
-            Node::Term(_) | Node::Tokens(_) | Node::TokenLimit(_) => (None, &[][..]),
+            Node::Term(_) | Node::Tokens(_) => (None, &[][..]),
         };
         single.into_iter().chain(list.iter().copied())
     }

@@ -1,15 +1,19 @@
 //! The ids that a grammar's token references stand for.
 
+use std::sync::Arc;
+
 use grammar_convert::ir::TokenSet;
 use outlines_vocab::{TokenId, Vocabulary};
 
 use crate::Error;
 
 /// Sorted and distinct.
-pub(crate) struct TokenIds(Vec<TokenId>);
+#[derive(Clone, Default)]
+pub(crate) struct TokenIds(Arc<[TokenId]>);
 
 impl TokenIds {
-    pub fn resolve(set: &TokenSet, vocabulary: &Vocabulary) -> Result<Self, Error> {
+    /// The tokens that the set lists, whether or not it is negated.
+    pub fn listed(set: &TokenSet, vocabulary: &Vocabulary) -> Result<Self, Error> {
         let mut ids = Vec::new();
         for name in &set.names {
             // Some tokenizers add markers such as `<think>` as ordinary text tokens.
@@ -25,22 +29,21 @@ impl TokenIds {
             }
             ids.extend((first..=last).map(TokenId::new));
         }
-        ids.sort_unstable();
-        ids.dedup();
-        if set.negated {
-            let text_tokens = vocabulary.tokens().map(|(id, _)| id);
-            ids = text_tokens.filter(|id| ids.binary_search(id).is_err()).collect();
-            ids.sort_unstable();
-        }
-        Ok(Self(ids))
+        Ok(Self::of(ids))
+    }
+
+    /// The text tokens that are not among these.
+    pub fn others(&self, vocabulary: &Vocabulary) -> Self {
+        Self(vocabulary.tokens().map(|(id, _)| id).filter(|&id| !self.contains(id)).collect())
     }
 
     pub fn of(mut ids: Vec<TokenId>) -> Self {
         ids.sort_unstable();
         ids.dedup();
-        Self(ids)
+        Self(ids.into())
     }
 
+    #[inline]
     pub fn contains(&self, token: TokenId) -> bool {
         self.0.binary_search(&token).is_ok()
     }

@@ -42,7 +42,7 @@ impl Fingerprints {
                 let Partial { left, term, range } = heads.partial_at(index);
                 keys.of((self.of(&heads.terms, term, longest, keys), left, range))
             }
-            HeadKind::Tokens(_) | HeadKind::TokenLimit(_) => keys.of(()),
+            HeadKind::Tokens(_) => keys.of(()),
         }
     }
 

@@ -12,6 +12,7 @@ mod cache;
 mod classify;
 mod exclusions;
 mod fingerprint;
+mod lengths;
 mod lexicon;
 mod literals;
 mod partial_mask;

@@ -7,6 +7,7 @@ use grammar_convert::terms::OutOfFuel;
 use super::classify::classify;
 use super::exclusions::Exclusions;
 use super::fingerprint::Fingerprints;
+use super::lengths::Lengths;
 use super::{Lexicon, PartialMask, Place};
 use crate::parser::{Head, HeadKind, Heads};
 
@@ -14,11 +15,12 @@ use crate::parser::{Head, HeadKind, Heads};
 pub(crate) struct TermMasks {
     fingerprints: Fingerprints,
     exclusions: Exclusions,
+    lengths: Lengths,
 }
 
 impl TermMasks {
     pub fn heap_bytes(&self) -> usize {
-        self.fingerprints.heap_bytes() + self.exclusions.heap_bytes()
+        self.fingerprints.heap_bytes() + self.exclusions.heap_bytes() + self.lengths.heap_bytes()
     }
 
     /// A head that the tokens of the place cannot tell from this one, and that other grammars are
@@ -31,6 +33,7 @@ impl TermMasks {
         place: &Place,
     ) -> Result<Head, OutOfFuel> {
         let HeadKind::Term(term) = head.kind() else { return Ok(head) };
+        let term = self.lengths.drop_distant(&mut heads.terms, term, lexicon.longest)?;
         self.exclusions.drop_unspellable(lexicon, heads, term, place).map(Head::term)
     }
 

@@ -6,6 +6,7 @@ mod conformance;
 mod exactness;
 mod formats;
 mod limits;
+mod markers;
 mod patterns;
 mod random_grammar;
 mod random_schema;

@@ -4,16 +4,18 @@
 //! their masks are cached per vocabulary: a term is a loop over short pieces, with at most a short
 //! piece before it and nothing after.
 
-use std::ops::Range;
+mod tokens;
+
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use grammar_convert::Grammar;
 use grammar_convert::ir::{Expr, MarkerNames, RuleId, TokenSet, components};
-use grammar_convert::terms::{TermId, Terms, UNBOUNDED};
+use grammar_convert::terms::{TermId, UNBOUNDED};
 use outlines_vocab::{TokenId, Vocabulary};
 
 use super::markers::MarkerFinder;
+use super::parts::Part;
 use super::{Children, Node, NodeId, Program, TokenIds};
 use crate::{Error, Limits};
 
@@ -27,7 +29,7 @@ const INLINE_LEAVES: usize = 256;
 const TERM_DEPTH: u16 = 600;
 
 #[derive(Clone, Copy)]
-enum Piece {
+pub(super) enum Piece {
     Term { term: TermId, leaves: usize },
     Node(NodeId),
 }
@@ -39,30 +41,28 @@ struct Lowering<'a> {
     pieces: Vec<Option<Piece>>,
     /// The whole rule as one term, where something needs that and it is regular.
     regular: Vec<Option<TermId>>,
-    token_sets: HashMap<Arc<TokenSet>, u32>,
+    /// The index of each set, and the marker tokens that it lists.
+    token_sets: HashMap<Arc<TokenSet>, (u32, Vec<TokenId>)>,
     /// Those of the grammar's parts.
     parts: Vec<Piece>,
     marker_names: &'a MarkerNames,
     /// Made when the first marker is met.
     finder: Option<MarkerFinder<'a>>,
     /// The choice between a marker token and its text, by that text.
-    marker_tokens: HashMap<Box<str>, Piece>,
+    spellings: HashMap<Box<str>, Piece>,
+    /// Those that have been met since the last part.
+    marker_tokens: Vec<TokenId>,
 }
 
+/// Adds the grammar to a program that is empty, or has some of its parts.
 pub(super) fn lower(
+    program: Program,
     grammar: &Grammar,
     vocabulary: Option<&Vocabulary>,
     limits: &Limits,
 ) -> Result<Program, Error> {
     let mut lowering = Lowering {
-        program: Program {
-            nodes: Vec::new(),
-            lists: Vec::new(),
-            facts: Vec::new(),
-            root: NodeId(0),
-            token_sets: Vec::new(),
-            terms: Terms::new(limits.compile_work),
-        },
+        program,
         vocabulary,
         limits,
         pieces: Vec::new(),
@@ -70,16 +70,18 @@ pub(super) fn lower(
         parts: Vec::new(),
         marker_names: grammar.marker_names(),
         finder: None,
-        marker_tokens: HashMap::default(),
+        spellings: HashMap::default(),
+        marker_tokens: Vec::new(),
         token_sets: HashMap::default(),
     };
-    for part in grammar.parts() {
-        let start = lowering.rules(part)?;
-        lowering.parts.push(start);
-    }
+    let mut marker_tokens = lowering.all_parts(grammar)?;
     let start = lowering.rules(grammar)?;
     let start = lowering.list(&[start]);
     lowering.program.root = lowering.push(Node::Seq(start));
+    lowering.note_unwritten_markers()?;
+    marker_tokens.append(&mut lowering.marker_tokens);
+    marker_tokens.retain(|&token| vocabulary.is_some_and(|all| all.token_bytes(token).is_some()));
+    lowering.program.marker_tokens = TokenIds::of(marker_tokens);
     Ok(lowering.program)
 }
 
@@ -92,6 +94,34 @@ fn mark_regular_operands(expr: &Expr, inside: bool, wanted: &mut [bool]) {
 }
 
 impl Lowering<'_> {
+    /// Lowers the parts that the program lacks, and returns the marker tokens of them all.
+    fn all_parts(&mut self, grammar: &Grammar) -> Result<Vec<TokenId>, Error> {
+        let mut marker_tokens = Vec::new();
+        for grammar in grammar.parts() {
+            let part = match self.program.parts.by_grammar.get(grammar).cloned() {
+                Some(known) => self.spend(known.work).map(|()| known)?,
+                None => self.part(grammar)?,
+            };
+            self.parts.push(part.start);
+            marker_tokens.extend(part.marker_tokens);
+        }
+        let Program { parts, nodes, lists, token_sets, .. } = &mut self.program;
+        (parts.nodes, parts.lists, parts.token_sets) = (nodes.len(), lists.len(), token_sets.len());
+        Ok(marker_tokens)
+    }
+
+    fn part(&mut self, grammar: &Grammar) -> Result<Part, Error> {
+        let (nodes, fuel) = (self.program.nodes.len(), self.program.terms.fuel());
+        let part = Part {
+            start: self.rules(grammar)?,
+            marker_tokens: TokenIds::of(std::mem::take(&mut self.marker_tokens)).ids().to_vec(),
+            nodes: self.program.nodes.len() - nodes,
+            work: (fuel - self.program.terms.fuel()) as usize,
+        };
+        self.program.parts.by_grammar.insert(grammar.clone(), part.clone());
+        Ok(part)
+    }
+
     /// Lowers a grammar's own rules, and returns its start.
     fn rules(&mut self, grammar: &Grammar) -> Result<Piece, Error> {
         let rules = grammar.rules();
@@ -193,9 +223,6 @@ impl Lowering<'_> {
             Expr::Rule(rule) => return Ok(self.rule(*rule)),
             Expr::Part(index) => return Ok(self.parts[*index as usize]),
             Expr::Marker(text) => return self.marker(text),
-            Expr::Seq(parts) if matches!(**parts, [Expr::Limited { .. }, Expr::Marker(_)]) => {
-                return self.limited(&parts[0], &parts[1]);
-            }
             Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),
             Expr::Choice(alternatives) => {
                 if let Some(factored) = self.factor_markers(alternatives) {
@@ -204,6 +231,9 @@ impl Lowering<'_> {
                 return self.pieces(alternatives).map(|all| self.choice(all));
             }
             Expr::Repeat { body, min, max } => {
+                if let Some(text) = self.free_tokens_as_text(body).filter(|_| *min == 0) {
+                    return self.piece(&text);
+                }
                 let (body, max) = (self.piece(body)?, max.unwrap_or(UNBOUNDED));
                 if let Some((term, leaves)) = self.short(body) {
                     return Ok(Piece::Term {
@@ -220,16 +250,8 @@ impl Lowering<'_> {
                 Node::Unordered { members, separator, schedule: list.schedule.clone() }
             }
             Expr::Token(set) => return self.tokens(set),
-            Expr::Limited { .. } => return self.limited(expr, &Expr::empty()),
-            _ => {
-                let term = self.whole(expr).ok_or_else(|| {
-                    Error::Unsupported(
-                        "an intersection or complement holds a recursive or too deeply nested rule"
-                            .into(),
-                    )
-                })?;
-                return Ok(Piece::Term { term, leaves: 1 });
-            }
+            Expr::Limited { text, max_tokens } => return self.limited(text, *max_tokens),
+            _ => return Ok(Piece::Term { term: self.regular_term(expr)?, leaves: 1 }),
         };
         Ok(Piece::Node(self.push(node)))
     }
@@ -307,98 +329,20 @@ impl Lowering<'_> {
         Piece::Node(self.push(Node::Choice(list)))
     }
 
-    /// Limited text and the marker after it. The limit may fall inside the marker, and then only
-    /// its rest has to come.
-    fn limited(&mut self, limited: &Expr, end: &Expr) -> Result<Piece, Error> {
-        let Expr::Limited { text, max_tokens } = limited else { return self.piece(limited) };
-        let limit = Piece::Node(self.push(Node::TokenLimit(*max_tokens)));
-        let (text, whole) = (self.piece(text)?, self.piece(end)?);
-        let mut endings = vec![whole, self.seq(&[limit, whole])];
-        if let Expr::Marker(end) = end {
-            for (cut, _) in end.char_indices().skip(1) {
-                let (head, tail) = (self.literal(&end[..cut]), self.literal(&end[cut..]));
-                endings.push(self.seq(&[head, limit, tail]));
-            }
-        }
-        let endings = self.choice(endings);
-        Ok(self.seq(&[text, endings]))
+    /// Text with a limit of tokens is one term in a `Seq` of its own, by which the matcher knows it.
+    fn limited(&mut self, text: &Expr, max_tokens: u32) -> Result<Piece, Error> {
+        let parts = [self.regular_term(text)?, TermId::EMPTY];
+        let parts = self.list(&parts.map(|term| Piece::Term { term, leaves: 1 }));
+        let section = self.push(Node::Seq(parts));
+        self.program.token_limits.insert(section, max_tokens);
+        Ok(Piece::Node(section))
     }
 
-    fn literal(&mut self, text: &str) -> Piece {
-        Piece::Term { term: self.program.terms.literal(text), leaves: 1 }
-    }
-
-    fn find_marker_tokens(&mut self, text: &str) -> Vec<(Range<usize>, Vec<TokenId>)> {
-        let Some(vocabulary) = self.vocabulary else { return Vec::new() };
-        self.finder
-            .get_or_insert_with(|| MarkerFinder::new(vocabulary, self.marker_names))
-            .find(text)
-    }
-
-    /// A marker's text, in which each marker token may stand for its name.
-    fn marker(&mut self, text: &str) -> Result<Piece, Error> {
-        self.spend(text.len())?;
-        let (mut parts, mut done) = (Vec::new(), 0);
-        for (place, tokens) in self.find_marker_tokens(text) {
-            let name = &text[place.clone()];
-            if !self.marker_tokens.contains_key(name) {
-                let token = self.push(Node::Tokens(self.program.token_sets.len() as u32));
-                self.program.token_sets.push(TokenIds::of(tokens));
-                let spelled = self.literal(name);
-                let either = self.choice(vec![Piece::Node(token), spelled]);
-                self.marker_tokens.insert(name.into(), either);
-            }
-            parts.extend([self.literal(&text[done..place.start]), self.marker_tokens[name]]);
-            done = place.end;
-        }
-        parts.push(self.literal(&text[done..]));
-        Ok(self.seq(&parts))
-    }
-
-    /// Takes out the start that the tags of a choice share, so that free text before a hundred
-    /// tools watches for one marker.
-    fn factor_markers(&mut self, alternatives: &[Expr]) -> Option<Expr> {
-        let tags = alternatives.iter().map(|one| match one {
-            Expr::Seq(parts) => match &**parts {
-                [Expr::Marker(begin), rest @ ..] => Some((&**begin, rest)),
-                _ => None,
-            },
-            _ => None,
-        });
-        let tags: Vec<(&str, &[Expr])> = tags.collect::<Option<_>>()?;
-        let (first, _) = *tags.first()?;
-        let shared_with =
-            |other: &str| first.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
-        let mut shared =
-            first.floor_char_boundary(tags.iter().map(|tag| shared_with(tag.0)).min()?);
-        if shared == 0 {
-            return None;
-        }
-        // A marker token is not cut.
-        let places = tags.iter().flat_map(|tag| self.find_marker_tokens(tag.0));
-        let cut = places.filter(|(place, _)| place.contains(&shared)).map(|(place, _)| place.start);
-        shared = cut.min().unwrap_or(shared);
-        let rests = tags.iter().map(|(begin, rest)| {
-            Expr::seq([Expr::marker(&begin[shared..])].into_iter().chain(rest.iter().cloned()))
-        });
-        (shared > 0).then(|| Expr::seq([Expr::marker(&first[..shared]), Expr::choice(rests)]))
-    }
-
-    fn tokens(&mut self, set: &Arc<TokenSet>) -> Result<Piece, Error> {
-        let Some(vocabulary) = self.vocabulary else {
-            if set.negated || !set.ids.is_empty() {
-                return Err(Error::Unsupported(
-                    "a token reference by id or by exclusion needs a tokenizer".into(),
-                ));
-            }
-            return self.piece(&Expr::choice(set.names.iter().map(|name| Expr::literal(name))));
-        };
-        if !self.token_sets.contains_key(set) {
-            let ids = TokenIds::resolve(set, vocabulary)?;
-            self.spend(ids.ids().len())?;
-            self.token_sets.insert(set.clone(), self.program.token_sets.len() as u32);
-            self.program.token_sets.push(ids);
-        }
-        Ok(Piece::Node(self.push(Node::Tokens(self.token_sets[set]))))
+    fn regular_term(&mut self, expr: &Expr) -> Result<TermId, Error> {
+        self.whole(expr).ok_or_else(|| {
+            Error::Unsupported(
+                "an intersection or complement holds a recursive or too deeply nested rule".into(),
+            )
+        })
     }
 }
