@@ -139,6 +139,10 @@ impl Format {
         if markers.iter().any(Marker::is_empty) {
             return Self::invalid("an excluded marker is empty");
         }
+        if let Some(id) = markers.iter().find(|marker| marker.spelling().is_none()) {
+            let message = format!("the token `{id}` can be kept out of text only by its name");
+            return Self::new(Node::Invalid(Error::unsupported(message)));
+        }
         if markers.is_empty() { self } else { Self::new(Node::Without { body: self, markers }) }
     }
 

@@ -45,6 +45,7 @@ impl Format {
             },
             parts: FxHashMap::default(),
             shared: FxHashMap::default(),
+            exclusions: FxHashMap::default(),
             warned: FxHashSet::default(),
         };
         lowering.contents.rules[0].body = lowering.format(self, &Surroundings::default())?;
@@ -60,6 +61,17 @@ struct Surroundings {
     excluded: Rc<[Marker]>,
 }
 
+struct Exclusions {
+    texts: Vec<Arc<str>>,
+    /// Their characters but the first. Only a marker that starts with one can overlap them.
+    inner_chars: FxHashSet<char>,
+    /// The texts that hold none of them.
+    free_text: Expr,
+}
+
+/// A text's own list of markers, whether it ignores the end of its tag, and its surroundings.
+type ExclusionsKey = (*const Marker, usize, bool, Surroundings);
+
 struct Lowering<'a> {
     reader: &'a Reader,
     work: &'a mut Work,
@@ -67,6 +79,7 @@ struct Lowering<'a> {
     parts: FxHashMap<Grammar, u32>,
     /// The rules of the formats that have been cloned, and so may be met again.
     shared: FxHashMap<(*const Node, Surroundings), Expr>,
+    exclusions: FxHashMap<ExclusionsKey, Rc<Exclusions>>,
     /// The grammars whose warnings have been passed on.
     warned: FxHashSet<*const Node>,
 }
@@ -80,7 +93,6 @@ impl Lowering<'_> {
         self.spend(NODE_WORK)?;
         let name = match *format.node {
             _ if Arc::strong_count(&format.node) == 1 => return self.node(&format.node, around),
-            Node::Text(_) => "text",
             Node::Sequence(_) | Node::Choice(_) | Node::Repeat { .. } | Node::Without { .. } => {
                 "section"
             }
@@ -93,10 +105,14 @@ impl Lowering<'_> {
             return Ok(known.clone());
         }
         let body = self.node(&format.node, around)?;
-        let rule = Expr::Rule(RuleId::new(self.contents.rules.len()));
-        self.contents.rules.push(Rule::new(name, body));
+        let rule = self.add_rule(name, body);
         self.shared.insert(key, rule.clone());
         Ok(rule)
+    }
+
+    fn add_rule(&mut self, name: &str, body: Expr) -> Expr {
+        self.contents.rules.push(Rule::new(name, body));
+        Expr::Rule(RuleId::new(self.contents.rules.len() - 1))
     }
 
     fn all(&mut self, formats: &[Format], around: &Surroundings) -> Result<Vec<Expr>, Error> {
@@ -144,26 +160,41 @@ impl Lowering<'_> {
         }))
     }
 
-    fn text(&mut self, text: &Text, around: &Surroundings) -> Result<Expr, Error> {
+    /// What a free text may not hold. The texts before each of a thousand triggers share this.
+    fn exclusions(&mut self, text: &Text, around: &Surroundings) -> Result<Rc<Exclusions>, Error> {
+        self.spend(around.ends.len() + around.excluded.len())?;
+        let key = (text.excluded.as_ptr(), text.excluded.len(), text.ignores_end, around.clone());
+        if let Some(known) = self.exclusions.get(&key) {
+            return Ok(known.clone());
+        }
         let ends = if text.ignores_end { &[] } else { &*around.ends };
         // A token's name is excluded too: spelled out, it would pass for the token once decoded.
         let markers = text.excluded.iter().chain(ends).chain(&*around.excluded);
-        let mut excluded: Vec<&Arc<str>> =
-            markers.filter_map(Marker::spelling).filter(|text| !text.is_empty()).collect();
-        self.spend(excluded.iter().map(|text| NODE_WORK + text.len()).sum())?;
-        excluded.sort_unstable();
-        excluded.dedup();
-        self.contents.markers.excluded.extend(excluded.iter().copied().cloned());
+        let mut texts: Vec<Arc<str>> =
+            markers.filter_map(Marker::spelling).filter(|text| !text.is_empty()).cloned().collect();
+        self.spend(texts.iter().map(|text| NODE_WORK + text.len()).sum())?;
+        texts.sort_unstable();
+        texts.dedup();
+        self.contents.markers.excluded.extend(texts.iter().cloned());
+        let exclusions = Rc::new(Exclusions {
+            inner_chars: texts.iter().flat_map(|text| text.chars().skip(1)).collect(),
+            free_text: self.add_rule("text", free_text::without(&texts)),
+            texts,
+        });
+        self.exclusions.insert(key, exclusions.clone());
+        Ok(exclusions)
+    }
 
+    fn text(&mut self, text: &Text, around: &Surroundings) -> Result<Expr, Error> {
+        let Exclusions { texts, inner_chars, free_text } = &*self.exclusions(text, around)?;
         let language = match text.before.as_ref().and_then(Marker::as_text) {
-            Some(next) => {
+            Some(next) if next.starts_with(|first| inner_chars.contains(&first)) => {
                 // A marker that overlaps itself at every place has that many endings to rule out.
-                self.spend(
-                    excluded.iter().map(|text| text.len() * text.len().min(next.len()) / 16).sum(),
-                )?;
-                free_text::before(next, &excluded)
+                let work = |text: &Arc<str>| text.len() * (1 + text.len().min(next.len()) / 16);
+                self.spend(texts.iter().map(work).sum())?;
+                free_text::before(next, texts).unwrap_or_else(|| free_text.clone())
             }
-            None => free_text::without(&excluded),
+            _ => free_text.clone(),
         };
         let language = Expr::and([language, Expr::Class(CharSet::any()).repeat(0, text.max_chars)]);
         Ok(match text.max_tokens {

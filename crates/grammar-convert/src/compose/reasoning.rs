@@ -56,9 +56,10 @@ impl Reasoning {
         let reasoning = Format::sequence(
             opening.clone().map(Format::from).into_iter().chain([text, line_breaks]),
         );
+        let markers = opening.into_iter().chain([self.end.clone()]);
         Format::sequence([
             if self.is_optional { reasoning.optional() } else { reasoning },
-            answer.into().without(opening.into_iter().chain([self.end.clone()])),
+            answer.into().without(markers.filter(|marker| marker.spelling().is_some())),
         ])
     }
 }

@@ -185,3 +185,13 @@ fn one_allowance_of_work_is_shared_with_what_is_nested() {
     }
     check(&tag(&format), &[&format!("{}x{}", "<".repeat(40), ">".repeat(40))], &["<x>"]);
 }
+
+#[test]
+fn many_triggers_fit_the_work_limit() {
+    let rules: Vec<Value> =
+        (0..3000).map(|index| json!([format!("<f{index}>"), {"value": "!"}])).collect();
+    let grammar = Grammar::from_structural_tag(&tag(&json!({"rules": rules}))).unwrap();
+    let recognizer = Recognizer::new(&grammar).unwrap();
+    assert!(recognizer.mismatch("a<f7>!<f2999>!<f3000>").unwrap().is_none());
+    assert!(recognizer.mismatch("a<f7>?").unwrap().is_some());
+}

@@ -89,7 +89,8 @@ fn mark_regular_operands(expr: &Expr, inside: bool, wanted: &mut [bool]) {
     if let Expr::Rule(rule) = expr {
         wanted[rule.index()] |= inside;
     }
-    let inside = inside || matches!(expr, Expr::And(_) | Expr::Not(_) | Expr::JsonString(_));
+    let inside = inside
+        || matches!(expr, Expr::And(_) | Expr::Not(_) | Expr::JsonString(_) | Expr::Limited { .. });
     expr.children().for_each(|child| mark_regular_operands(child, inside, wanted));
 }
 
