@@ -19,8 +19,8 @@ impl Reader {
     #[new]
     fn new(syntax: Option<&str>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
         let mut reader = grammar_convert::Reader::new();
+        let unknown = |error: Error| PyValueError::new_err(error.to_string());
         if let Some(name) = syntax {
-            let unknown = |error: Error| PyValueError::new_err(error.to_string());
             reader = reader.syntax(name.parse().map_err(unknown)?);
         }
         for (name, value) in options {
@@ -31,6 +31,8 @@ impl Reader {
                 "plain_integers" => reader.plain_integers(value.is_truthy()?),
                 "whitespace" => reader.whitespace(whitespace(&value)?),
                 "whitespace_pattern" => reader.whitespace(Whitespace::Pattern(value.extract()?)),
+                "style" => reader.style(value.extract::<&str>()?.parse().map_err(unknown)?),
+                "marker_tokens" => reader.marker_tokens(value.extract::<Vec<String>>()?),
                 "documents" => {
                     let documents: HashMap<String, String> = value.extract()?;
                     reader.resolver(move |name| {
@@ -71,7 +73,7 @@ pub fn is_likely_lark(text: &str) -> bool {
 pub struct Grammar(pub grammar_convert::Grammar);
 
 impl Grammar {
-    fn make(
+    pub fn make(
         py: Python<'_>,
         make: impl FnOnce() -> Result<grammar_convert::Grammar, Error> + Send,
     ) -> PyResult<Self> {
@@ -96,10 +98,6 @@ impl Grammar {
                 "count is \"any\", \"at_least_one\" or \"exactly_one\", not {other:?}"
             )))?,
         };
-        let tool = |(trigger, opening, arguments, closing): ToolParts<'_>| {
-            let tool = Tool::new(marker(trigger), opening, arguments.0.clone());
-            closing.into_iter().map(marker).fold(tool, Tool::then)
-        };
         let tools: Vec<Tool> = tools.into_iter().map(tool).collect();
         Self::make(py, || grammar_convert::Grammar::from_tools(&tools, count))
     }
@@ -111,6 +109,10 @@ impl Grammar {
         max_tokens: Option<u32>,
     ) -> PyResult<Self> {
         Self::make(py, || self.0.after_reasoning(marker(end), max_tokens))
+    }
+
+    fn with_marker_tokens(&self, names: Vec<String>) -> Self {
+        Self(self.0.with_marker_tokens(names))
     }
 
     fn warnings(&self) -> Vec<WarningParts<'_>> {
@@ -131,14 +133,20 @@ impl Grammar {
 }
 
 /// Its spelling, and whether that names a token.
-type MarkerParts = (String, bool);
-/// The arguments of [`Tool::new`], and the closing markers.
-type ToolParts<'py> = (MarkerParts, String, PyRef<'py, Grammar>, Vec<MarkerParts>);
+pub type MarkerParts = (String, bool);
+/// The arguments of [`Tool::new`], the closing markers and the name.
+pub type ToolParts<'py> =
+    (MarkerParts, String, PyRef<'py, Grammar>, Vec<MarkerParts>, Option<String>);
 /// The fields of `tokenrail.SchemaWarning`.
 pub type WarningParts<'a> = (&'a str, &'a str, bool);
 
-fn marker((spelling, is_token): MarkerParts) -> Marker {
+pub fn marker((spelling, is_token): MarkerParts) -> Marker {
     if is_token { Marker::token(spelling) } else { Marker::text(spelling) }
+}
+
+pub fn tool((trigger, opening, arguments, closing, name): ToolParts<'_>) -> Tool {
+    let tool = Tool::new(marker(trigger), opening, arguments.0.clone());
+    closing.into_iter().map(marker).fold(name.into_iter().fold(tool, Tool::named), Tool::then)
 }
 
 pub fn warning_parts(warnings: &[Warning]) -> Vec<WarningParts<'_>> {

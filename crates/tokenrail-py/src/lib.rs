@@ -6,6 +6,7 @@
 mod batch;
 mod compiler;
 mod errors;
+mod format;
 mod gil;
 mod grammar;
 mod logits;
@@ -27,6 +28,8 @@ mod _native {
     use crate::compiler::{CompiledGrammar, Compiler};
     #[pymodule_export]
     use crate::errors::{GrammarError, MatcherError};
+    #[pymodule_export]
+    use crate::format::Format;
     #[pymodule_export]
     use crate::grammar::{Grammar, Reader, is_likely_lark};
     #[pymodule_export]

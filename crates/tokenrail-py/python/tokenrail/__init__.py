@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 
 from ._bitmask import apply_bitmask
 from ._compiler import CompiledGrammar, Compiler
+from ._format import Format
 from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
 from ._native import GrammarError, Matcher, MatcherError, __version__, fill_batch
 from ._reading import ReadOptions
@@ -26,6 +27,7 @@ from ._vocabulary import Vocabulary
 __all__ = [
     "CompiledGrammar",
     "Compiler",
+    "Format",
     "Grammar",
     "GrammarError",
     "Matcher",

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._reading import ReadOptions, Schema, SchemaOptions, Syntax, resolve, schema_text
+from ._reading import ReadOptions, Schema, SchemaOptions, Syntax, resolve, schema_text, tag_text
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from ._format import Format
 
 _PICKLE_VERSION = 1
 
@@ -56,6 +58,25 @@ class Tool:
     opening: str
     arguments: Grammar
     closing: str | Token | Sequence[str | Token] = ()
+    # For warnings, and for a `tool_choice` that names a function.
+    name: str | None = None
+
+    @staticmethod
+    def from_schema(
+        name: str,
+        trigger: str | Token,
+        opening: str,
+        schema: Schema,
+        closing: str | Token | Sequence[str | Token] = (),
+        **options: Unpack[ReadOptions],
+    ) -> Tool:
+        """A named tool whose arguments are a JSON Schema. An error in the schema names the tool."""
+        try:
+            arguments = Grammar.from_text(schema_text(schema), "json-schema", **options)
+        except _native.GrammarError as error:
+            error.args = (f"in the tool `{name}`: {error}",)
+            raise
+        return Tool(trigger, opening, arguments, closing, name)
 
 
 class Grammar:
@@ -122,6 +143,19 @@ class Grammar:
         return Grammar.from_text(text, "gbnf", **options)
 
     @staticmethod
+    def from_structural_tag(tag: Any, **options: Unpack[ReadOptions]) -> Grammar:
+        """Reads a structural tag: its text, a dict, or xgrammar's `StructuralTag`."""
+        return Grammar.from_text(tag_text(tag), "structural-tag", **options)
+
+    @staticmethod
+    def from_format(format: Format) -> Grammar:
+        """The grammar of a `Format`."""
+        handle = getattr(format, "_handle", None)
+        if not isinstance(handle, _native.Format):
+            raise TypeError(f"`from_format` takes a Format, not {type(format).__name__}")
+        return Grammar._made_by(handle.grammar(), "from_format", format)
+
+    @staticmethod
     def from_choices(choices: Iterable[str]) -> Grammar:
         """The grammar whose sentences are exactly these texts."""
         if isinstance(choices, str):
@@ -135,11 +169,7 @@ class Grammar:
     ) -> Grammar:
         """Free text in which each trigger starts a call. "exactly_one" ends with its call."""
         listed = list(tools)
-        parts = [
-            (_marker(tool.trigger), tool.opening, tool.arguments._handle, _markers(tool.closing))
-            for tool in listed
-        ]
-        native = _native.Grammar.from_tools(parts, count)
+        native = _native.Grammar.from_tools([tool_parts(tool) for tool in listed], count)
         return Grammar._made_by(native, "from_tools", listed, count)
 
     def after_reasoning(self, end: str | Token, max_tokens: int | None = None) -> Grammar:
@@ -147,8 +177,16 @@ class Grammar:
 
         Once `max_tokens` have been accepted, only the end marker can come.
         """
-        native = self._handle.after_reasoning(_marker(end), max_tokens)
+        native = self._handle.after_reasoning(marker_parts(end), max_tokens)
         return Grammar._made_by(native, "after_reasoning", self, end, max_tokens)
+
+    def with_marker_tokens(self, names: Sequence[str]) -> Grammar:
+        """The same grammar, in which the tokens of these names are markers and never text.
+
+        Use it for tokens that a server's parser cuts at, when the grammar does not mention them.
+        """
+        native = self._handle.with_marker_tokens(names)
+        return Grammar._made_by(native, "with_marker_tokens", self, list(names))
 
     @property
     def warnings(self) -> list[SchemaWarning]:
@@ -182,9 +220,13 @@ def _unpickle(version: int, *recipe: Any) -> Grammar:
     return grammar
 
 
-def _marker(marker: str | Token) -> tuple[str, bool]:
+def marker_parts(marker: str | Token) -> tuple[str, bool]:
     return (marker.name, True) if isinstance(marker, Token) else (marker, False)
 
 
-def _markers(markers: str | Token | Sequence[str | Token]) -> list[tuple[str, bool]]:
-    return [_marker(one) for one in ([markers] if isinstance(markers, (str, Token)) else markers)]
+def tool_parts(
+    tool: Tool,
+) -> tuple[tuple[str, bool], str, _native.Grammar, list[tuple[str, bool]], str | None]:
+    closing = [tool.closing] if isinstance(tool.closing, (str, Token)) else tool.closing
+    ends = [marker_parts(marker) for marker in closing]
+    return marker_parts(tool.trigger), tool.opening, tool.arguments._handle, ends, tool.name

@@ -1,12 +1,12 @@
 """The options of reading a grammar, and the text of a schema in whatever form it is given."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _native
 
-Syntax: TypeAlias = Literal["json-schema", "lark", "gbnf", "regex"]
+Syntax: TypeAlias = Literal["json-schema", "lark", "gbnf", "regex", "structural-tag"]
 Schema: TypeAlias = Any
 
 
@@ -17,6 +17,8 @@ class SchemaOptions(TypedDict, total=False):
     plain_integers: bool
     whitespace: Literal["flexible", "compact"] | tuple[str, str]
     whitespace_pattern: str | None
+    style: str
+    marker_tokens: Sequence[str]
     documents: Mapping[str, Schema]
     max_bytes: int
     max_work: int
@@ -34,8 +36,10 @@ class ReadOptions(SchemaOptions, total=False):
         whitespace: "flexible" (the default), "compact", or separators as in `json.dumps`.
         whitespace_pattern: A regex in place of `whitespace`, for inside brackets and around
             commas and colons.
+        style: A model's notation for arguments in place of JSON, such as "qwen_xml" or "gemma".
 
     For every syntax:
+        marker_tokens: As `Grammar.with_marker_tokens`.
         documents: What a `$ref` or a Lark `%import` may name, by URI or relative path. Nothing
             else is ever read or fetched.
         max_bytes: The size limit. 16 MiB by default.
@@ -78,3 +82,12 @@ def schema_text(schema: Schema) -> str:
         return json.dumps(schema, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise _native.GrammarError(f"the schema cannot be written as JSON: {error}") from None
+
+
+def tag_text(tag: Any) -> str:
+    """The JSON of a structural tag that is text already, a dict, or xgrammar's `StructuralTag`."""
+    if hasattr(tag, "model_dump_json"):
+        return str(tag.model_dump_json(by_alias=True))
+    if not isinstance(tag, (str, bytes, bytearray, Mapping)):
+        raise TypeError(f"a tag is JSON text, a dict or a StructuralTag, not {type(tag).__name__}")
+    return schema_text(tag)

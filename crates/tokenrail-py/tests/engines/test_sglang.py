@@ -103,6 +103,16 @@ def test_a_bad_grammar_and_a_request_that_fails_later():
     assert not failing.is_terminated()
 
 
+def test_a_structural_tag_in_the_older_form():
+    structures = [{"begin": "<|im_start|>f", "schema": {"const": 1}, "end": "."}]
+    tag = {"type": "structural_tag", "structures": structures, "triggers": ["<|im_start|>"]}
+    with serving() as backend:
+        grammar = request(backend, "structural_tag", json.dumps(tag | {"at_least_one": True}))
+    assert masks(grammar) == [{*ids("<|im_start|>"), *ids("<")}]
+    assert grammar.try_accept_tokens(ids("<|im_start|>f")) and masks(grammar) == [set(ids("1"))]
+    assert grammar.try_accept_tokens([*ids("1. Done"), EOS]) and grammar.is_terminated()
+
+
 def test_a_tree_of_drafts():
     with serving() as backend:
         grammar = request(backend, "regex", "13|24")

@@ -40,6 +40,7 @@ def server(request, tmp_path_factory):
     command = [Path(sys.executable).with_name("vllm"), "serve", MODEL, *flags]
     command += ["--host=127.0.0.1", f"--port={port}", "--max-model-len=1024"]
     command += ["--enforce-eager", "--no-enable-prefix-caching"]
+    command += ["--enable-auto-tool-choice", "--tool-call-parser=hermes"]
     log = tmp_path_factory.mktemp("vllm") / "log"
     with log.open("w") as output:
         process = subprocess.Popen(
@@ -183,6 +184,35 @@ def test_closing_within_max_tokens_is_opt_in(server):
     assert len(json.loads(answer(server, story, ask, max_tokens=10, vllm_xargs=wish))) >= 3
     response = post(server, story, ask, max_tokens=2, vllm_xargs=wish)
     assert response.status_code == 400 and "too small" in response.text
+
+
+@pytest.mark.parametrize(
+    "choice", ["auto", "required", {"type": "function", "function": {"name": "rank"}}]
+)
+def test_tool_calls(server, choice):
+    nothing = {"type": "object", "properties": {}}
+    tools = [
+        {"type": "function", "function": {"name": name, "parameters": schema, "strict": True}}
+        for name, schema in [("wait", nothing), ("rank", SCHEMA)]
+    ]
+    # This model was not trained on tools, so the prompt shows it a call, which the schema forbids.
+    call = json.dumps({"name": "rank", "arguments": {"rank": 1, "city": "Oslo"}})
+    prompt = f"Repeat this exactly: <tool_call>{call}</tool_call>"
+    response = post(
+        server, None, prompt, tools=tools, tool_choice=choice, parallel_tool_calls=False
+    )
+    assert response.is_success, response.text
+    calls = response.json()["choices"][0]["message"].get("tool_calls") or []
+    assert [call["function"]["name"] for call in calls] == ["rank"], response.text
+    validate(calls[0]["function"]["arguments"])
+
+
+def test_a_structural_tag_as_the_response_format(server):
+    content = {"type": "json_schema", "json_schema": SCHEMA, "style": "qwen_xml"}
+    tag = {"type": "tag", "begin": "<|im_start|>", "content": content, "end": "</f>"}
+    text = answer(server, None, response_format={"type": "structural_tag", "format": tag})
+    rank, city = re.findall(r"<parameter=\w+>\s*(\w+)\s*</parameter>", text)
+    validate(json.dumps({"rank": int(rank), "city": city}))
 
 
 OFFLINE = """

@@ -101,7 +101,7 @@ class Backend(_Bitmasks, BaseGrammarBackend):
         return self._dispatch("ebnf", key_string, "lark" if is_likely_lark(key_string) else "gbnf")
 
     def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
-        return InvalidGrammarObject("tokenrail does not support structural_tag requests")
+        return self._dispatch("structural_tag", key_string, "structural-tag")
 
     def _dispatch(self, kind: str, text: str, syntax: Syntax) -> BaseGrammarObject:
         try:

@@ -63,6 +63,8 @@ def _compile(compiler: Compiler, key: tuple[Any, str], config: Any, params: Any)
             return compiler.compile_text(
                 text, "lark" if is_likely_lark(text) else "gbnf", **options
             )
+        case "STRUCTURAL_TAG":
+            return compiler.compile_text(text, "structural-tag", **options)
         case "CHOICE":
             return compiler.compile(Grammar.from_choices(json.loads(text)))
         case other:
