@@ -21,7 +21,7 @@ print(*(line for line in requires('vllm') if line.startswith(('torch==', 'torchv
 ";
 
 /// `target/engines`, with the engines and this checkout's wheel.
-fn environment(shell: &Shell) -> Result<PathBuf> {
+pub fn environment(shell: &Shell) -> Result<PathBuf> {
     let python = python::environment(shell, "engines")?;
     let stamp = "target/engines/engines.txt";
     if shell.read_file(stamp).ok() != Some(ENGINES.join(" ")) {

@@ -15,6 +15,7 @@ mod portability;
 mod python;
 mod snippet;
 mod tensorboard;
+mod tool_calls;
 mod transformers;
 mod vocab;
 mod wheel;

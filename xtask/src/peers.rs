@@ -15,6 +15,8 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("python-transformers", crate::engines::test_transformers),
     ("python-vllm", crate::engines::test_vllm),
     ("tensorboard", crate::tensorboard::compare),
+    ("tool-calls", crate::tool_calls::compare),
+    ("tool-calls-speed", crate::tool_calls::compare_speed),
     ("transformers", crate::transformers::compare),
     ("vocab", crate::vocab::compare),
 ];

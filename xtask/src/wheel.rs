@@ -8,7 +8,8 @@ use xshell::{Shell, cmd};
 use crate::{markdown, python};
 
 pub const PACKAGE: &str = "crates/tokenrail-py";
-const DOCUMENTS: [&str; 3] = ["README.md", "crates/tokenrail-py/README.md", "docs/python.md"];
+const DOCUMENTS: [&str; 4] =
+    ["README.md", "crates/tokenrail-py/README.md", "docs/python.md", "docs/tool-calls.md"];
 /// On the line before a Python example that needs torch.
 const NEEDS_ENGINES: &str = "<!-- run by `cargo xtask peers python-transformers` -->";
 
