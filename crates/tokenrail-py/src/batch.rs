@@ -46,7 +46,6 @@ pub fn fill_batch<'py>(
     let words = rows.rows_mut(0, drafts.iter().map(|list| list.len() + 1).sum())?;
     let requests: Vec<_> =
         matchers.iter_mut().zip(&drafts).map(|(one, list)| (&mut one.0, &list[..])).collect();
-    // Not rayon's pool, whose threads would be missing in a forked child.
     let threads = if threads > 1 { Threads::Scoped(threads) } else { Threads::Caller };
     let batch = Batch::new().threads(threads).on_failure(OnFailure::AllowOnlyStop);
     let results = gil::released(py, || batch.fill(requests, words)).map_err(errors::of_matching)?;

@@ -133,6 +133,8 @@ def test_streams(server):
     assert reasons == {"stop"}
     text, reasons, last = stream({"regex": FAILS_LATER})
     assert "ab".startswith(text) and reasons <= {"error"} and "error" in last
+    text, _, last = stream({"regex": "(a"})
+    assert text == "" and "column 1" in last["error"]["message"]
 
 
 @pytest.mark.parametrize(
