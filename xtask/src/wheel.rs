@@ -8,6 +8,8 @@ use xshell::{Shell, cmd};
 use crate::{markdown, python};
 
 pub const PACKAGE: &str = "crates/tokenrail-py";
+const OUR_CRATES: [&str; 5] =
+    ["grammar-convert", "grammar-match", "logits-mask", "outlines-vocab", "tokenrail-py"];
 const DOCUMENTS: [&str; 4] =
     ["README.md", "crates/tokenrail-py/README.md", "docs/python.md", "docs/tool-calls.md"];
 /// On the line before a Python example that needs torch.
@@ -84,8 +86,12 @@ pub fn check_distribution(shell: &Shell) -> Result<()> {
         eprintln!("== pip install {source}");
         let (outside, folder) = (shell.clone(), shell.create_temp_dir()?);
         outside.change_dir(folder.path());
-        // Apart from the checkout's own builds, which cargo could take for these.
-        outside.set_var("CARGO_TARGET_DIR", root.join("target/python/outside"));
+        // The dependencies are built once. Our crates are cleaned, since an sdist's files are dated
+        // long ago and cargo would take an earlier build for theirs.
+        let target = root.join("target/python/outside");
+        let ours = OUR_CRATES.map(|name| format!("--package={name}"));
+        cmd!(shell, "cargo clean --quiet --release --target-dir {target} {ours...}").run()?;
+        outside.set_var("CARGO_TARGET_DIR", target);
         cmd!(outside, "{python} -m venv user").quiet().run()?;
         let user = python::interpreter(&folder.path().join("user"));
         cmd!(outside, "{user} -m pip install --quiet {source}").quiet().run()?;
