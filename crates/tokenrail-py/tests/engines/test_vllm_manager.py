@@ -107,7 +107,7 @@ def test_no_row_is_left_open_after_a_failure_among_drafts(reasoning):
     assert not reasoning.commit(failing, [EOS]) and reasoning.commit(other, [one, EOS])
 
 
-def test_a_batch_large_enough_for_threads(plain):
+def test_a_large_batch(plain):
     requests = [plain.add({"choice": [str(number % 10)]}) for number in range(199)]
     requests.append(plain.add({"regex": r"\x04"}))
     assert plain.masks(requests) == [set(plain.ids(str(n % 10))) for n in range(199)] + [{EOS}]

@@ -9,6 +9,7 @@ import functools
 import importlib
 import importlib.metadata
 import inspect
+import sys
 from typing import Any
 
 SUPPORTED_VERSIONS = ("0.35",)
@@ -123,6 +124,8 @@ def _replace_engine_backend(backend: Any) -> None:
     @functools.wraps(vllm_init)
     def init(manager: Any, vllm_config: Any) -> None:
         vllm_init(manager, vllm_config)
+        # vLLM fills a large batch from threads, and handing the GIL over costs more than our masks.
+        manager.fill_bitmask_parallel_threshold = sys.maxsize
         model = vllm_config.model_config
         # A tokenizer that cannot be read stops the server now, and not its first request.
         if not model.skip_tokenizer_init and getattr(model, "runner_type", None) != "pooling":
