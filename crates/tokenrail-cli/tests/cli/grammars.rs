@@ -38,6 +38,9 @@ fn check_exits_0_1_or_2_and_says_why() {
         (" --strict-objects", r#"{"properties": {"a": {}}}"#, r#"{"b": 1}"#, 1, "column 3"),
         ("", "root ::= \"ab\"", "ab\n", 1, "only the final newline"),
         ("", "root ::= \"ab\"", "a", 1, "found the end of the text where `b` was expected"),
+        ("", r#"{"type": "structural_tag", "format": {"value": "a"}}"#, "1", 1, "`a` was expected"),
+        (" --syntax structural-tag", r#"{"value": "a"}"#, "a", 0, ""),
+        (" --style qwen_xml", SCHEMA, "<parameter=a>1</parameter>", 0, ""),
         (" --syntax regex", "a+\n", "aa", 0, ""),
         (
             "",
