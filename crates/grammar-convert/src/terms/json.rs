@@ -3,7 +3,7 @@
 //! Keeping the two apart means that lengths, patterns and "not this key" are about characters,
 //! however they are escaped.
 
-use super::{Edge, Escape, OutOfFuel, TermId, Terms};
+use super::{Edge, Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
 /// The characters that a JSON string holds as they are.
 const UNESCAPED: [(u32, u32); 3] = [(0x20, 0x21), (0x23, 0x5B), (0x5D, 0x10_FFFF)];
@@ -126,21 +126,42 @@ impl Terms {
         Ok(self.concat(second_half, rest))
     }
 
-    /// Whether a JSON string that has come this far can be closed.
-    pub(super) fn json_is_live(&mut self, content: TermId, at: Escape) -> Result<bool, OutOfFuel> {
+    /// The edges of the content that an unfinished escape can still spell.
+    fn spellable_edges(&mut self, content: TermId, at: Escape) -> Result<Vec<Edge>, OutOfFuel> {
         let ranges = match at {
-            Escape::Outside => return self.is_live(content),
-            Escape::Backslash => [Some((0, u32::MAX)), None],
+            Escape::Outside | Escape::Backslash => [Some((0, u32::MAX)), None],
             Escape::Hex { value, count } => spellable(value, count),
         };
-        for index in self.edge_span(content)?.range() {
-            let edge = self.edges[index];
-            let overlaps =
-                ranges.iter().flatten().any(|&(low, high)| edge.low <= high && low <= edge.high);
-            if overlaps && self.is_live(edge.target)? {
-                return Ok(true);
-            }
+        let overlaps = |edge: &&Edge| {
+            ranges.iter().flatten().any(|&(low, high)| edge.low <= high && low <= edge.high)
+        };
+        Ok(self.edges(content)?.iter().filter(overlaps).copied().collect())
+    }
+
+    /// Whether a JSON string that has come this far can be closed.
+    pub(super) fn json_is_live(&mut self, content: TermId, at: Escape) -> Result<bool, OutOfFuel> {
+        if at == Escape::Outside {
+            return self.is_live(content);
         }
-        Ok(false)
+        let edges = self.spellable_edges(content, at)?;
+        edges.into_iter().try_fold(false, |found, edge| Ok(found || self.is_live(edge.target)?))
+    }
+
+    /// For a derivative of a JSON string with a plain content: the fewest characters of the value that
+    /// must still begin. An escape that has begun is not counted.
+    pub fn chars_to_close(&mut self, term: TermId) -> Result<u32, OutOfFuel> {
+        Ok(match self.get(term) {
+            Term::Json { content, at: Escape::Outside } => self.facts(content).min_chars,
+            Term::Json { content, at } => {
+                let edges = self.spellable_edges(content, at)?;
+                edges
+                    .iter()
+                    .map(|edge| self.facts(edge.target).min_chars)
+                    .min()
+                    .unwrap_or(UNBOUNDED)
+            }
+            Term::Concat(_, rest) => self.chars_to_close(rest)?,
+            _ => 0,
+        })
     }
 }

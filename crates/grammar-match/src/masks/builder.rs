@@ -48,6 +48,10 @@ impl Tally for Tokens {
     fn before(&mut self, _: &mut Parser, tokens: SetId, _: Rest) -> Result<SetId, OutOfFuel> {
         Ok(tokens)
     }
+
+    fn settle(lexicon: &Lexicon, sets: &mut Sets, tokens: SetId) -> SetId {
+        sets.settle(lexicon, tokens)
+    }
 }
 
 pub(crate) struct MaskBuilder {
@@ -136,7 +140,8 @@ fn explore<T: Tally>(
     state: StateId,
 ) -> Result<T::Value, OutOfFuel> {
     let program = &*parser.program.clone();
-    Explorer { lexicon, program, parser, leaves, tally, memo, depth: 0 }.state(state)
+    let Memo { explored: memo, descents } = memo;
+    descents.state(&mut Explorer { lexicon, program, parser, leaves, tally, memo, depth: 0 }, state)
 }
 
 fn listed(sets: &mut Sets, ids: &[TokenId]) -> SetId {

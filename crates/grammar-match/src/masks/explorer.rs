@@ -1,15 +1,16 @@
 //! Runs the grammar over all the tokens of a place at once.
 //!
 //! Each method takes a part of the grammar and a place. It returns the value of the tokens that end
-//! inside the part, and pushes the places at which the other tokens leave it onto `Memo::exits`.
+//! inside the part, and pushes the places at which the other tokens leave it onto `Explored::exits`.
 //! For a mask the value is the set of those tokens; a [`Tally`] can make it something else.
 
 use foldhash::{HashMap, HashSet};
 use grammar_convert::terms::OutOfFuel;
 
-use super::leaves::{Leaves, PlaceId};
-use super::{SetId, Sets};
-use crate::parser::{Frame, Head, Item, Parser, Stack, StackId, StateId};
+use super::leaves::Leaves;
+use super::places::{PlaceId, PlaceSet};
+use super::{Rest, SetId, Tally};
+use crate::parser::{Frame, Head, Parser};
 use crate::program::{Node, NodeId, Program};
 use crate::storage::{Span, map_bytes, sort_and_dedup_from, vec_bytes};
 use crate::vocabulary::Lexicon;
@@ -17,51 +18,18 @@ use crate::vocabulary::Lexicon;
 /// Rules can be chained without bound, so a call this deep is put off and made from the top.
 const MAX_DEPTH: usize = 96;
 
-/// What is still to be read after some tokens.
-#[derive(Clone, Copy)]
-pub(crate) enum Rest {
+/// A part of the grammar.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Node(NodeId),
     Frame(Frame),
-    Stack(StackId),
-    /// The way from one rule of a left-recursive group, which has this rank, out to another.
-    Group(u32),
-}
-
-/// What is worked out about the tokens that a state allows.
-pub(crate) trait Tally {
-    /// The default stands for no token.
-    type Value: Copy + Default;
-
-    /// The value of tokens that end inside a head. There is at least one.
-    fn inside(
-        &mut self,
-        parser: &mut Parser,
-        head: Head,
-        tokens: SetId,
-    ) -> Result<Self::Value, OutOfFuel>;
-
-    fn join(lexicon: &Lexicon, sets: &mut Sets, a: Self::Value, b: Self::Value) -> Self::Value;
-
-    /// The value of the same tokens in a larger part of the grammar, which also has `rest`.
-    fn before(
-        &mut self,
-        parser: &mut Parser,
-        value: Self::Value,
-        rest: Rest,
-    ) -> Result<Self::Value, OutOfFuel>;
 }
 
 #[derive(Clone, Copy, Default)]
 struct Reach<V> {
     value: V,
-    /// Part of `Memo::pool`.
+    /// Part of `Explored::pool`.
     exits: Span,
-}
-
-#[derive(Clone, Copy, Default)]
-struct StackEntry<V> {
-    visit: u32,
-    /// Known only for a stack at which a traversal has started.
-    value: Option<V>,
 }
 
 /// A group of rules that can start with each other, while its exits from one place are worked out.
@@ -74,20 +42,17 @@ struct Group {
 
 /// What an explorer has found, for one tally.
 #[derive(Default)]
-pub(crate) struct Memo<V> {
+pub(super) struct Explored<V> {
     nodes: HashMap<(NodeId, PlaceId), Reach<V>>,
-    stacks: HashMap<(StackId, PlaceId), StackEntry<V>>,
     pool: Vec<PlaceId>,
-    visit: u32,
     /// Work lists, kept for their capacity.
     exits: Vec<PlaceId>,
     groups: Vec<Group>,
-    pending: Vec<(StackId, PlaceId)>,
 }
 
-impl<V> Memo<V> {
+impl<V> Explored<V> {
     pub fn heap_bytes(&self) -> usize {
-        map_bytes(&self.nodes) + map_bytes(&self.stacks) + vec_bytes(&self.pool)
+        map_bytes(&self.nodes) + vec_bytes(&self.pool)
     }
 }
 
@@ -109,41 +74,13 @@ pub(super) struct Explorer<'a, T: Tally> {
     pub parser: &'a mut Parser,
     pub leaves: &'a mut Leaves,
     pub tally: &'a mut T,
-    pub memo: &'a mut Memo<T::Value>,
+    pub memo: &'a mut Explored<T::Value>,
     pub depth: usize,
 }
 
 impl<T: Tally> Explorer<'_, T> {
-    /// The value of all the tokens that a state can read as text.
-    pub fn state(&mut self, state: StateId) -> Result<T::Value, OutOfFuel> {
-        if self.memo.nodes.capacity() == 0 {
-            self.memo.nodes.reserve(224);
-            self.memo.stacks.reserve(224);
-        }
-        let mut total = T::Value::default();
-        for index in 0..self.parser.items(state).len() {
-            let Item { head, stack } = self.parser.items(state)[index];
-            self.parser.spend(1)?;
-            if head != Head::DONE {
-                let leaf =
-                    self.leaves.get(self.lexicon, &mut self.parser.heads, head, PlaceId::ROOT)?;
-                let inside = self.inside(head, leaf.inside)?;
-                self.add(&mut total, inside, Rest::Stack(stack))?;
-                for index in 0..self.leaves.exits(leaf).len() {
-                    let beyond = self.stack(stack, self.leaves.exits(leaf)[index])?;
-                    total = self.join(total, beyond);
-                }
-            }
-            if self.parser.heads.may_end(head) {
-                let beyond = self.stack(stack, PlaceId::ROOT)?;
-                total = self.join(total, beyond);
-            }
-        }
-        Ok(total)
-    }
-
     #[inline]
-    fn join(&mut self, a: T::Value, b: T::Value) -> T::Value {
+    pub fn join(&mut self, a: T::Value, b: T::Value) -> T::Value {
         T::join(self.lexicon, &mut self.leaves.sets, a, b)
     }
 
@@ -154,60 +91,45 @@ impl<T: Tally> Explorer<'_, T> {
         Ok(())
     }
 
+    /// The value of the tokens that end inside a head, and its exits after at least one byte.
     #[inline]
-    fn inside(&mut self, head: Head, tokens: SetId) -> Result<T::Value, OutOfFuel> {
-        if tokens == SetId::EMPTY {
-            return Ok(T::Value::default());
+    pub fn head(&mut self, head: Head, place: PlaceId) -> Result<(T::Value, PlaceSet), OutOfFuel> {
+        self.parser.spend(1)?;
+        let leaf = self.leaves.get(self.lexicon, &mut self.parser.heads, head, place)?;
+        if leaf.inside == SetId::EMPTY {
+            return Ok((T::Value::default(), leaf.exits));
         }
-        self.tally.inside(self.parser, head, tokens)
+        Ok((self.tally.inside(self.parser, head, leaf.inside)?, leaf.exits))
     }
 
-    /// Goes down a stack for as long as some tokens have bytes left. It pushes no exits.
-    fn stack(&mut self, top: StackId, place: PlaceId) -> Result<T::Value, OutOfFuel> {
-        if let Some(known) = self.memo.stacks.get(&(top, place)).and_then(|entry| entry.value) {
-            return Ok(known);
+    /// Runs a part and adds its exits to a list. It starts again after each call that was too deep
+    /// has been made.
+    pub fn run(
+        &mut self,
+        part: Part,
+        place: PlaceId,
+        exits: &mut Vec<PlaceId>,
+    ) -> Result<T::Value, OutOfFuel> {
+        if self.memo.nodes.capacity() == 0 {
+            self.memo.nodes.reserve(448);
         }
-        let mut total = T::Value::default();
-        self.memo.visit += 1;
-        self.memo.pending.clear();
-        self.memo.pending.push((top, place));
-        while let Some((stack, place)) = self.memo.pending.pop() {
-            self.parser.spend(1)?;
-            let entry = self.memo.stacks.entry((stack, place)).or_default();
-            if std::mem::replace(&mut entry.visit, self.memo.visit) == self.memo.visit {
-                continue;
-            }
-            if let Some(known) = entry.value {
-                total = self.join(total, known);
-            } else if let Stack::Frame(frame, parent) = self.parser.stacks.get(stack) {
-                let value = self.top_frame(frame, place)?;
-                self.add(&mut total, value, Rest::Stack(parent))?;
-                self.memo.pending.extend(self.memo.exits.iter().map(|&exit| (parent, exit)));
-            } else {
-                let alternatives = self.parser.stacks.alternatives(stack);
-                self.memo.pending.extend(alternatives.iter().map(|&one| (one, place)));
-            }
-        }
-        self.memo.stacks.entry((top, place)).or_default().value = Some(total);
-        Ok(total)
-    }
-
-    /// Starts afresh, and again after each call that was too deep has been made.
-    fn top_frame(&mut self, frame: Frame, place: PlaceId) -> Result<T::Value, OutOfFuel> {
-        let mut put_off: Vec<(NodeId, PlaceId)> = Vec::new();
+        let mut put_off: Vec<(Part, PlaceId)> = Vec::new();
         loop {
             self.depth = 0;
             self.memo.exits.clear();
             self.memo.groups.clear();
-            let result = match (put_off.last(), frame) {
-                (Some(&(call, place)), _) => self.node(call, place),
-                (None, Frame::Parts { node, done }) => self.parts(node, done, place),
-                (None, _) => self.list(frame, place),
+            let result = match put_off.last().copied().unwrap_or((part, place)) {
+                (Part::Node(node), place) => self.node(node, place),
+                (Part::Frame(Frame::Parts { node, done }), place) => self.parts(node, done, place),
+                (Part::Frame(frame), place) => self.list(frame, place),
             };
             match result {
-                Ok(value) if put_off.pop().is_none() => return Ok(value),
+                Ok(value) if put_off.pop().is_none() => {
+                    exits.extend_from_slice(&self.memo.exits);
+                    return Ok(value);
+                }
                 Ok(_) => {}
-                Err(Stop::TooDeep(call, place)) => put_off.push((call, place)),
+                Err(Stop::TooDeep(call, place)) => put_off.push((Part::Node(call), place)),
                 Err(Stop::OutOfFuel) => return Err(OutOfFuel),
             }
         }
@@ -216,7 +138,7 @@ impl<T: Tally> Explorer<'_, T> {
     #[inline]
     fn node(&mut self, node: NodeId, place: PlaceId) -> Result<T::Value, Stop> {
         let facts = self.program.facts(node);
-        if facts.starts.overlaps(self.leaves.starts(place)) {
+        if facts.starts.overlaps(self.leaves.places.starts(place)) {
             return self.enter(node, place);
         }
         self.memo.exits.extend(facts.nullable.then_some(place));
@@ -224,15 +146,14 @@ impl<T: Tally> Explorer<'_, T> {
     }
 
     fn enter(&mut self, node: NodeId, place: PlaceId) -> Result<T::Value, Stop> {
-        self.parser.spend(1)?;
         let (facts, kind) = (self.program.facts(node), self.program.node(node));
         if let Node::Term(term) = *kind {
-            let head = Head::term(term);
-            let leaf = self.leaves.get(self.lexicon, &mut self.parser.heads, head, place)?;
-            self.memo.exits.extend_from_slice(self.leaves.exits(leaf));
+            let (inside, exits) = self.head(Head::term(term), place)?;
+            self.memo.exits.extend_from_slice(self.leaves.places.members(exits));
             self.memo.exits.extend(facts.nullable.then_some(place));
-            return Ok(self.inside(head, leaf.inside)?);
+            return Ok(inside);
         }
+        self.parser.spend(1)?;
         // Inside a left-recursive group only the calls have final results.
         let is_kept = match kind {
             Node::Choice(_) => false,
@@ -251,6 +172,10 @@ impl<T: Tally> Explorer<'_, T> {
                 return value;
             }
             Node::Call(_) if self.depth > MAX_DEPTH => return Err(Stop::TooDeep(node, place)),
+            // The call keeps the result, so its body need not.
+            Node::Call(body) if matches!(self.program.node(body), Node::Seq(_)) => {
+                self.parts(body, 0, place)?
+            }
             Node::Call(body) => self.node(body, place)?,
             Node::Choice(alternatives) => {
                 let alternatives = self.program.list(alternatives);
@@ -351,7 +276,7 @@ impl<T: Tally> Explorer<'_, T> {
                     if program
                         .facts(progresses.get(progress).0)
                         .starts
-                        .overlaps(self.leaves.starts(place))
+                        .overlaps(self.leaves.places.starts(place))
                     {
                         let members = progresses.allowed(program, progress);
                         children.extend(members.map(|(member, child)| {

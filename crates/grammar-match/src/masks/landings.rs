@@ -81,7 +81,7 @@ fn visit_text<'a>(
             }
             continue;
         }
-        let (trie, class) = (&slice.trie, slice.classes().last());
+        let (trie, class) = (&slice.trie, slice.class());
         let mut loops: HashMap<StateId, bool> = HashMap::default();
         walk(parser, trie, Trie::ROOT, state, |parser, node, next| {
             let subtree = node..trie.node(node).end;

@@ -3,47 +3,24 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use grammar_convert::terms::{OutOfFuel, Starts};
+use grammar_convert::terms::OutOfFuel;
 
+use super::places::{PlaceId, PlaceSet, Places};
 use super::{SetId, Sets};
 use crate::parser::{Head, HeadKind, Heads};
-use crate::storage::{Span, map_bytes, vec_bytes};
-use crate::vocabulary::{Lexicon, LiteralWalk, PartialMask, Place, PlaceKey, TermMasks, Trie};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct PlaceId(u32);
-
-impl PlaceId {
-    /// Before the first byte of every token.
-    pub const ROOT: Self = Self(0);
-}
-
-#[derive(Default)]
-struct Places {
-    /// Each with the bytes that its tokens go on with.
-    all: Vec<(Place, Starts)>,
-    ids: HashMap<PlaceKey, PlaceId>,
-}
-
-impl Places {
-    fn id(&mut self, trie: &Arc<Trie>, node: u32) -> PlaceId {
-        *self.ids.entry(trie.key(node)).or_insert_with(|| {
-            self.all.push((Place { trie: trie.clone(), node }, trie.starts(node)));
-            PlaceId(self.all.len() as u32 - 1)
-        })
-    }
-}
+use crate::storage::map_bytes;
+use crate::vocabulary::{Lexicon, LiteralWalk, PartialMask, TermMasks};
 
 /// A [`PartialMask`], in this grammar's ids.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Leaf {
     pub inside: SetId,
-    exits: Span,
+    pub exits: PlaceSet,
 }
 
 pub(super) struct Leaves {
     pub sets: Sets,
-    places: Places,
+    pub places: Places,
     known: HashMap<(Head, PlaceId), Leaf>,
     /// By the address of the partial mask, which is kept so that no other can take the address.
     adopted: HashMap<usize, (Arc<PartialMask>, Leaf)>,
@@ -55,17 +32,13 @@ pub(super) struct Leaves {
 
 impl Leaves {
     pub fn new(lexicon: &Lexicon) -> Self {
-        let mut places = Places::default();
-        places.all.reserve(56);
-        places.ids.reserve(56);
-        places.id(&lexicon.trie, Trie::ROOT);
         Self {
             sets: Sets::new(),
-            places,
-            known: HashMap::with_capacity_and_hasher(224, Default::default()),
-            adopted: HashMap::with_capacity_and_hasher(56, Default::default()),
+            places: Places::new(&lexicon.trie),
+            known: HashMap::with_capacity_and_hasher(448, Default::default()),
+            adopted: HashMap::with_capacity_and_hasher(112, Default::default()),
             adopted_bytes: 0,
-            exits: Vec::with_capacity(128),
+            exits: Vec::new(),
             term_masks: TermMasks::default(),
             walk: LiteralWalk::default(),
         }
@@ -73,23 +46,11 @@ impl Leaves {
 
     pub fn heap_bytes(&self) -> usize {
         self.sets.heap_bytes()
-            + vec_bytes(&self.places.all)
-            + map_bytes(&self.places.ids)
+            + self.places.heap_bytes()
             + map_bytes(&self.known)
             + map_bytes(&self.adopted)
             + self.adopted_bytes
-            + vec_bytes(&self.exits)
             + self.term_masks.heap_bytes()
-    }
-
-    #[inline]
-    pub fn starts(&self, place: PlaceId) -> Starts {
-        self.places.all[place.0 as usize].1
-    }
-
-    #[inline]
-    pub fn exits(&self, leaf: Leaf) -> &[PlaceId] {
-        &self.exits[leaf.exits.range()]
     }
 
     #[inline]
@@ -113,7 +74,7 @@ impl Leaves {
         head: Head,
         id: PlaceId,
     ) -> Result<Leaf, OutOfFuel> {
-        let place = &self.places.all[id.0 as usize].0;
+        let place = self.places.get(id);
         let leaf = match head.kind() {
             HeadKind::Term(term) if heads.terms.facts(term).literal => {
                 self.walk.run(&heads.terms, term, &place.trie, place.node);
@@ -138,9 +99,8 @@ impl Leaves {
     }
 
     fn leaf_of_walk(&mut self, id: PlaceId) -> Leaf {
-        let start = &self.places.all[id.0 as usize].0;
+        let start = self.places.get(id);
         self.walk.ends.retain(|&end| end != start.node && !start.trie.below(end).is_empty());
-        let first = self.exits.len();
         if !self.walk.ends.is_empty() {
             let trie = start.trie.clone();
             self.exits.extend(self.walk.ends.iter().map(|&end| self.places.id(&trie, end)));
@@ -151,15 +111,14 @@ impl Leaves {
             [] => SetId::EMPTY,
             tokens => self.sets.listed(tokens),
         };
-        Leaf { inside, exits: Span::from(first..self.exits.len()) }
+        Leaf { inside, exits: self.places.set_of(&mut self.exits) }
     }
 
     fn adopt(&mut self, mask: Arc<PartialMask>) -> Leaf {
         let adopted = self.adopted.entry(Arc::as_ptr(&mask).addr()).or_insert_with(|| {
             self.adopted_bytes += mask.heap_bytes();
-            let first = self.exits.len();
             self.exits.extend(mask.exits.iter().map(|exit| self.places.id(&exit.trie, exit.node)));
-            let exits = Span::from(first..self.exits.len());
+            let exits = self.places.set_of(&mut self.exits);
             let inside = self.sets.inside(&mask);
             (mask, Leaf { inside, exits })
         });

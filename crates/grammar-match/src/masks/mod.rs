@@ -11,15 +11,19 @@
 //! [`MaskTable`] has the known masks and is read without a lock. The [`MaskBuilder`] adds to it.
 
 mod builder;
+mod descent;
 mod explorer;
 mod landings;
 mod leaves;
 mod mask;
+mod places;
 mod sets;
+mod tally;
 
 pub(crate) use builder::{MaskBuilder, MaskTable};
-pub(crate) use explorer::{Memo, Rest, Tally};
+pub(crate) use descent::Memo;
 pub(crate) use landings::{joins_after, landings};
 pub(crate) use mask::{MAX_LISTED, Mask};
 pub use mask::{MaskId, MaskView};
 pub(crate) use sets::{SetId, Sets};
+pub(crate) use tally::{Rest, Tally};

@@ -9,10 +9,14 @@ use foldhash::HashMap;
 
 use super::{MAX_LISTED, Mask};
 use crate::storage::{ListId, Lists, map_bytes, vec_bytes};
-use crate::vocabulary::{Lexicon, PartialMask};
+use crate::vocabulary::{LayerId, Lexicon, PartialMask, TokenSet, TokenSetBuilder};
 
-/// A union of more sets than this is gathered into one, so that no mask is slow to gather.
-const MAX_WEIGHT: u32 = 512;
+/// A union of more sets than this is gathered into one when it is settled.
+const MAX_SETTLED_WEIGHT: u32 = 64;
+/// A union of more sets than this is gathered into one at once, so that no mask is slow to gather.
+const MAX_WEIGHT: u32 = 16_384;
+/// A gathered set of more tokens than this is kept as a layer.
+const MAX_GATHERED_LIST: usize = 512;
 
 /// The default is the empty set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,6 +29,7 @@ impl SetId {
 enum Set {
     Listed(ListId),
     Inside(Arc<PartialMask>),
+    Layer(Box<TokenSet>),
     Union(SetId, SetId),
 }
 
@@ -42,6 +47,9 @@ pub(crate) struct Sets {
     /// By list.
     listed: Vec<SetId>,
     unions: HashMap<(SetId, SetId), SetId>,
+    layers: HashMap<LayerId, SetId>,
+    /// From a union to the same set, gathered.
+    gathered: HashMap<SetId, SetId>,
     visit: u32,
     mask_bytes: usize,
     /// Work lists, kept for their capacity.
@@ -56,6 +64,8 @@ impl Sets {
             lists: Lists::with_capacity(112),
             listed: Vec::with_capacity(112),
             unions: HashMap::with_capacity_and_hasher(112, Default::default()),
+            layers: HashMap::default(),
+            gathered: HashMap::default(),
             visit: 0,
             mask_bytes: 0,
             pending: Vec::new(),
@@ -70,6 +80,7 @@ impl Sets {
             + self.lists.heap_bytes()
             + vec_bytes(&self.listed)
             + map_bytes(&self.unions)
+            + map_bytes(&self.gathered)
             + self.mask_bytes
     }
 
@@ -114,24 +125,48 @@ impl Sets {
         }
         let weight = self.entry(older).weight + self.entry(newer).weight;
         let union = self.push(Set::Union(older, newer), weight);
+        let union = if weight > MAX_WEIGHT { self.settle(lexicon, union) } else { union };
         self.unions.insert((older, newer), union);
-        if weight > MAX_WEIGHT {
-            self.mask(lexicon, union);
-        }
         union
     }
 
-    pub fn mask(&mut self, lexicon: &Lexicon, set: SetId) -> &Arc<Mask> {
-        let known = self.entries[set.0 as usize].mask.take();
-        let mask = known.unwrap_or_else(|| Arc::new(self.gather(lexicon, set)));
-        let entry = &mut self.entries[set.0 as usize];
-        if entry.weight > MAX_WEIGHT {
-            entry.weight = 1;
-        }
-        entry.mask.insert(mask)
+    /// The same set, as one list or one layer if it is made of many. Equal sets then have one id.
+    #[inline]
+    pub fn settle(&mut self, lexicon: &Lexicon, set: SetId) -> SetId {
+        if self.entry(set).weight <= MAX_SETTLED_WEIGHT { set } else { self.flatten(lexicon, set) }
     }
 
-    fn gather(&mut self, lexicon: &Lexicon, set: SetId) -> Mask {
+    fn flatten(&mut self, lexicon: &Lexicon, set: SetId) -> SetId {
+        if let Some(&known) = self.gathered.get(&set) {
+            return known;
+        }
+        let tokens = self.gather(lexicon.token_set(MAX_GATHERED_LIST), set).finish_flat();
+        let flat = match tokens.layers.first().map(|layer| layer.id()) {
+            None => self.listed(&tokens.listed),
+            Some(layer) if self.layers.contains_key(&layer) => self.layers[&layer],
+            Some(layer) => {
+                self.mask_bytes += tokens.heap_bytes();
+                let flat = self.push(Set::Layer(Box::new(tokens)), 1);
+                *self.layers.entry(layer).or_insert(flat)
+            }
+        };
+        self.gathered.insert(set, flat);
+        flat
+    }
+
+    pub fn mask(&mut self, lexicon: &Lexicon, set: SetId) -> &Arc<Mask> {
+        let set = self.settle(lexicon, set);
+        let known = self.entries[set.0 as usize].mask.take();
+        let mask = known.unwrap_or_else(|| {
+            let tokens = self.gather(lexicon.token_set(MAX_LISTED), set).finish();
+            let mask = Mask::new(tokens, lexicon.words());
+            self.mask_bytes += mask.heap_bytes();
+            Arc::new(mask)
+        });
+        self.entries[set.0 as usize].mask.insert(mask)
+    }
+
+    fn gather<'a>(&mut self, mut tokens: TokenSetBuilder<'a>, set: SetId) -> TokenSetBuilder<'a> {
         self.visit += 1;
         self.pending.push(set);
         let mut listed = 0;
@@ -140,29 +175,26 @@ impl Sets {
             if std::mem::replace(&mut entry.visit, self.visit) == self.visit {
                 continue;
             }
-            listed += match (&entry.set, &entry.mask) {
-                (Set::Union(..), Some(mask)) if entry.weight == 1 => mask.tokens.listed.len(),
-                (&Set::Union(a, b), _) => {
+            listed += match &entry.set {
+                &Set::Union(a, b) => {
                     self.pending.extend([a, b]);
                     continue;
                 }
-                (&Set::Listed(list), _) => self.lists.get(list).len(),
-                (Set::Inside(mask), _) => mask.inside.listed.len(),
+                &Set::Listed(list) => self.lists.get(list).len(),
+                Set::Inside(mask) => mask.inside.listed.len(),
+                Set::Layer(_) => 0,
             };
             self.parts.push(set);
         }
-        let mut tokens = lexicon.token_set(MAX_LISTED);
         tokens.reserve(listed);
         for set in self.parts.drain(..) {
-            let entry = &self.entries[set.0 as usize];
-            match &entry.set {
+            match &self.entries[set.0 as usize].set {
                 &Set::Listed(list) => tokens.add_tokens(self.lists.get(list)),
                 Set::Inside(mask) => tokens.add_set(&mask.inside),
-                Set::Union(..) => entry.mask.iter().for_each(|mask| tokens.add_set(&mask.tokens)),
+                Set::Layer(layer) => tokens.add_set(layer),
+                Set::Union(..) => {}
             }
         }
-        let mask = Mask::new(tokens.finish(), lexicon.words());
-        self.mask_bytes += mask.heap_bytes();
-        mask
+        tokens
     }
 }

@@ -53,36 +53,47 @@ impl Program {
 
         let (term_starts, mut children) = (self.terms.starts(), Vec::new());
         let mut rank = facts.iter().map(|facts| facts.rank).max().unwrap_or(0);
+        let mut rank_group = |group: &[u32], facts: &mut [NodeFacts]| {
+            rank += 1;
+            let mut starts = Starts::default();
+            for &node in group {
+                match self.nodes[node as usize] {
+                    Node::Term(term) if facts[node as usize].productive => {
+                        starts = term_starts[term.index()]
+                    }
+                    _ => self.first_children(NodeId(node), &costs, &mut children),
+                }
+            }
+            starts = children.drain(..).fold(starts, |all, one| all | facts[one as usize].starts);
+            for &node in group {
+                let facts = &mut facts[node as usize];
+                *facts = NodeFacts { rank, starts, left_recursive: group.len() > 1, ..*facts };
+            }
+        };
+        // Only a recursive call comes before its child, so every cycle has one, and the nodes that
+        // none of them starts with can be ranked in their order.
+        let recursive_calls = (first..).zip(&self.nodes[first as usize..]).filter_map(|(index, node)| {
+            matches!(node, Node::Call(body) if body.0 >= index).then_some(index)
+        });
         components(
             self.nodes.len(),
-            first..self.nodes.len() as u32,
+            recursive_calls,
             |node, out| {
                 if node >= first {
                     self.first_children(NodeId(node), &costs, out);
                 }
             },
             |group| {
-                if group[0] < first {
-                    return;
-                }
-                rank += 1;
-                let mut starts = Starts::default();
-                for &node in group {
-                    if let Node::Term(term) = self.nodes[node as usize]
-                        && facts[node as usize].productive
-                    {
-                        starts = term_starts[term.index()];
-                    }
-                    self.first_children(NodeId(node), &costs, &mut children);
-                }
-                starts =
-                    children.drain(..).fold(starts, |all, one| all | facts[one as usize].starts);
-                for &node in group {
-                    let facts = &mut facts[node as usize];
-                    *facts = NodeFacts { rank, starts, left_recursive: group.len() > 1, ..*facts };
+                if group[0] >= first {
+                    rank_group(group, &mut facts);
                 }
             },
         );
+        for node in first..self.nodes.len() as u32 {
+            if facts[node as usize].rank == 0 {
+                rank_group(&[node], &mut facts);
+            }
+        }
         self.facts = facts;
         Ok(())
     }

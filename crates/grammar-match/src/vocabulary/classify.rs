@@ -4,19 +4,22 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use grammar_convert::ir::CharSet;
 use grammar_convert::terms::OutOfFuel;
 
-use super::{Lexicon, PartialMask, Place, TokenSetBuilder, Trie};
+use super::exits::{Death, End, gather_exits};
+use super::lengths::{Counting, Length, split_head};
+use super::{Lexicon, PartialMask, Place, TokenSetBuilder, Trie, successors};
 use crate::parser::{ByteSet, Head, HeadKind, Heads};
 
 /// Up to this many tokens, setting their bits is quicker than adding a layer.
 const MAX_LISTED: usize = 256;
-/// Past this many leftovers, building their trie costs more than it saves.
-const MAX_LEFTOVERS: usize = 16_384;
 /// About as much time as one step of other work.
 const NODES_PER_STEP: usize = 8;
 /// Only this many heads get a row of transitions, which bounds the memory of a walk.
 const MAX_ROWS: usize = 2048;
+/// A smaller subtree is quicker to walk than to ask whether the head takes it whole.
+const LARGE_SUBTREE: u32 = 24;
 
 pub(super) fn classify(
     lexicon: &Lexicon,
@@ -24,7 +27,8 @@ pub(super) fn classify(
     head: Head,
     place: &Place,
 ) -> Result<PartialMask, OutOfFuel> {
-    let mut walk = Walk::new(lexicon, heads, head)?;
+    let (head, length) = split_head(&mut heads.terms, head);
+    let mut walk = Walk::new(lexicon, heads, head, length)?;
     let start = place.trie.node(place.node);
     match head.kind() {
         HeadKind::Term(term) if Arc::ptr_eq(&place.trie, &lexicon.trie) && start.depth() <= 1 => {
@@ -33,96 +37,19 @@ pub(super) fn classify(
                 let node =
                     prefix.map_or(Some(Trie::ROOT), |byte| slice.trie.child(Trie::ROOT, byte));
                 let Some(node) = node else { continue };
-                match slice.fitting_length(walk.heads, term, prefix)? {
-                    Some(chars) => slice.add_up_to(chars, &mut walk.inside),
-                    None => walk.below(&slice.trie, node)?,
+                match slice.fitting_length(walk.heads, term, prefix, length.max)? {
+                    Some(chars) => slice.add_between(0, chars, &mut walk.inside),
+                    None => walk.below(&slice.trie, node, slice.class())?,
                 }
             }
         }
-        _ => walk.below(&place.trie, place.node)?,
+        _ => walk.below(&place.trie, place.node, None)?,
     }
     let Walk { inside, ends, deaths, .. } = walk;
     let (exits, trie_bytes) = gather_exits(lexicon, place, &ends, &deaths);
     let mask = PartialMask { inside: inside.finish(), exits, trie_bytes };
     heads.terms.spend(mask.heap_bytes() / (4 * NODES_PER_STEP))?;
     Ok(mask)
-}
-
-/// A node at which the term may end, and below which some token dies.
-struct End {
-    depth: usize,
-    /// The nearest such node above it.
-    above: Option<usize>,
-    /// One of the tokens that die below it, and how many do.
-    token: u32,
-    leftovers: usize,
-    node: u32,
-}
-
-/// Subtrees that the term cannot enter, and the nearest [`End`] above them.
-struct Death<'a> {
-    trie: &'a Trie,
-    nodes: Range<u32>,
-    end: usize,
-}
-
-/// An end with many leftovers is an exit as it is. The leftovers of all the other ends are merged
-/// into one new trie, so that what follows the term reads `,` once for both `",` and `.",`.
-/// Returns the exits and the memory of that trie.
-fn gather_exits(
-    lexicon: &Lexicon,
-    place: &Place,
-    ends: &[End],
-    deaths: &[Death<'_>],
-) -> (Box<[Place]>, usize) {
-    let is_small = |end: &&End| end.leftovers < lexicon.large_exit;
-    let small: usize = ends.iter().filter(is_small).map(|end| end.leftovers).sum();
-    let is_merged = |end: &&End| is_small(end) && small <= MAX_LEFTOVERS;
-
-    let node_of = |end: &End| {
-        // The walk may have been in a slice's trie, where the node has another number.
-        if !Arc::ptr_eq(&place.trie, &lexicon.trie) {
-            return Some(end.node);
-        }
-        lexicon.trie.descend(Trie::ROOT, &lexicon.spelling(end.token)[..end.depth])
-    };
-    let mut nodes: Vec<u32> =
-        ends.iter().filter(|end| !is_merged(end)).filter_map(node_of).collect();
-    nodes.sort_unstable();
-    nodes.dedup();
-    let mut exits: Vec<Place> =
-        nodes.into_iter().map(|node| Place { trie: place.trie.clone(), node }).collect();
-
-    // Each token, and then how many of its bytes are left.
-    let mut leftovers: Vec<u32> = Vec::new();
-    for Death { trie, nodes, end } in deaths {
-        let above = std::iter::successors(Some(&ends[*end]), |end| end.above.map(|up| &ends[up]));
-        for end in above.take_while(is_merged) {
-            for node in nodes.clone() {
-                let left = (trie.node(node).depth() - end.depth) as u32;
-                leftovers.extend(trie.tokens_at(node).iter().flat_map(|&token| [token, left]));
-            }
-        }
-    }
-    if leftovers.is_empty() {
-        return (exits.into(), 0);
-    }
-    // Most strings end in the same ways, whatever they hold, so their terms share this trie.
-    let key = lexicon.caches.keys.of(&leftovers);
-    let trie = lexicon.caches.tries.get(&key).unwrap_or_else(|| {
-        let entry = |&[token, left]: &[u32; 2]| {
-            let bytes = lexicon.spelling(token);
-            (&bytes[bytes.len() - left as usize..], token)
-        };
-        let mut entries: Vec<_> = leftovers.as_chunks().0.iter().map(entry).collect();
-        entries.sort_unstable();
-        let trie = Trie::new(entries);
-        let bytes = trie.heap_bytes();
-        lexicon.caches.tries.put(key, trie, bytes)
-    });
-    let trie_bytes = trie.heap_bytes();
-    exits.push(Place { trie, node: Trie::ROOT });
-    (exits.into(), trie_bytes)
 }
 
 /// A head's number within one walk.
@@ -136,16 +63,32 @@ const UNKNOWN: Local = Local::MAX;
 struct Step {
     head: Local,
     node: u32,
+    /// In a walk that counts: the characters that have begun.
+    chars: u32,
     /// Whether `end` has been worked out, which waits until a token dies below.
     is_noted: bool,
     /// The nearest [`End`] at or above the node.
     end: Option<u32>,
 }
 
+/// What a walk knows of one of its heads.
+#[derive(Clone, Copy)]
+struct Known {
+    head: Head,
+    /// No other byte can come next.
+    live: ByteSet,
+    /// The bytes at which its transitions may change.
+    cuts: ByteSet,
+    counting: Counting,
+    /// Whether every character of the current slice leads back to it, once that has been asked.
+    loops: Option<bool>,
+}
+
 struct Walk<'a> {
     heads: &'a mut Heads,
-    /// By number: a head, and the bytes at which its transitions may change.
-    locals: Vec<(Head, ByteSet)>,
+    length: Length,
+    /// By number.
+    locals: Vec<Known>,
     numbers: HashMap<Head, Local>,
     rows: Vec<[Local; 256]>,
     path: Vec<Step>,
@@ -155,10 +98,16 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(lexicon: &'a Lexicon, heads: &'a mut Heads, head: Head) -> Result<Self, OutOfFuel> {
+    fn new(
+        lexicon: &'a Lexicon,
+        heads: &'a mut Heads,
+        head: Head,
+        length: Length,
+    ) -> Result<Self, OutOfFuel> {
         let mut walk = Self {
             heads,
-            locals: Vec::new(),
+            length,
+            locals: Vec::with_capacity(8),
             numbers: HashMap::default(),
             rows: Vec::with_capacity(8),
             path: vec![Step::default(); lexicon.longest + 1],
@@ -171,10 +120,17 @@ impl<'a> Walk<'a> {
         Ok(walk)
     }
 
-    fn below(&mut self, trie: &'a Trie, start: u32) -> Result<(), OutOfFuel> {
-        let below = trie.below(start);
+    /// In a slice's trie, `class` has all the characters of its tokens but the first.
+    fn below(
+        &mut self,
+        trie: &'a Trie,
+        start: u32,
+        class: Option<&CharSet>,
+    ) -> Result<(), OutOfFuel> {
+        self.locals.iter_mut().for_each(|local| local.loops = None);
+        let (below, is_counting) = (trie.below(start), self.length != Length::ANY);
         self.path[trie.node(start).depth()] =
-            Step { head: START, node: start, is_noted: true, end: None };
+            Step { head: START, node: start, chars: 0, is_noted: true, end: None };
         // Tokens are in the order of their nodes, so those between two dead subtrees are a run.
         let (mut index, mut run_start) = (below.start, below.start);
         let mut visited = 0;
@@ -187,22 +143,57 @@ impl<'a> Walk<'a> {
             if to == UNKNOWN {
                 to = self.transition(from.head, node.byte())?;
             }
-            if to != DEAD {
+            let chars = match to {
+                DEAD => None,
+                _ if is_counting => self.count(from, node.byte(), to),
+                _ => Some(0),
+            };
+            if let Some(chars) = chars {
                 self.path[node.depth()] =
-                    Step { head: to, node: index, is_noted: false, end: None };
-                index += 1;
+                    Step { head: to, node: index, chars, is_noted: false, end: None };
+                let is_large = node.end - index > LARGE_SUBTREE && !is_counting;
+                index = if is_large && self.loops(to, class)? { node.end } else { index + 1 };
                 continue;
             }
             if run_start < index {
                 self.inside.add_tokens(trie.tokens(run_start..index));
             }
+            let live = &self.locals[from.head as usize].live;
+            let next = (!live.contains(node.byte()))
+                .then(|| trie.next_child_in(from.node, node.byte(), live));
+            let next = next.flatten().unwrap_or(node.end);
             if !from.is_noted || from.end.is_some() {
-                self.note_death(trie, index..node.end, node.depth() - 1);
+                self.note_death(trie, index..next, node.depth() - 1);
             }
-            (index, run_start) = (node.end, node.end);
+            (index, run_start) = (next, next);
         }
         self.inside.add_tokens(trie.tokens(run_start..below.end));
         self.heads.terms.spend(visited / NODES_PER_STEP)
+    }
+
+    /// The characters that have begun after a byte, if the string can still keep to its length.
+    #[inline]
+    fn count(&self, from: Step, byte: u8, to: Local) -> Option<u32> {
+        let is_between_chars = self.locals[from.head as usize].counting.is_between_chars;
+        if is_between_chars && byte == b'"' {
+            return (from.chars >= self.length.min).then_some(from.chars);
+        }
+        let chars = from.chars + u32::from(is_between_chars);
+        (chars.saturating_add(self.locals[to as usize].counting.needed) <= self.length.max)
+            .then_some(chars)
+    }
+
+    fn loops(&mut self, local: Local, class: Option<&CharSet>) -> Result<bool, OutOfFuel> {
+        let known = &mut self.locals[local as usize];
+        let (Some(class), HeadKind::Term(term)) = (class, known.head.kind()) else {
+            return Ok(false);
+        };
+        if known.loops.is_none() {
+            let mut targets = Vec::new();
+            known.loops =
+                Some(successors(self.heads, term, class, &mut targets)? && targets == [term]);
+        }
+        Ok(known.loops == Some(true))
     }
 
     /// Tokens have died just below this depth, so they may have left the term anywhere above.
@@ -211,7 +202,7 @@ impl<'a> Walk<'a> {
         let unnoted = self.path[..=depth].iter().rev().take_while(|step| !step.is_noted).count();
         for depth in depth + 1 - unnoted..=depth {
             let (step, mut end) = (self.path[depth], self.path[depth - 1].end);
-            if self.heads.may_end(self.locals[step.head as usize].0) {
+            if self.heads.may_end(self.locals[step.head as usize].head) {
                 let above = end.replace(self.ends.len() as u32).map(|end| end as usize);
                 self.ends.push(End {
                     depth,
@@ -219,6 +210,7 @@ impl<'a> Walk<'a> {
                     token: tokens[0],
                     leftovers: 0,
                     node: step.node,
+                    tokens: trie.tokens(trie.below(step.node)).len(),
                 });
             }
             self.path[depth] = Step { is_noted: true, end, ..step };
@@ -240,7 +232,7 @@ impl<'a> Walk<'a> {
     #[inline(never)]
     fn transition(&mut self, from: Local, byte: u8) -> Result<Local, OutOfFuel> {
         self.heads.terms.spend(1)?;
-        let (head, cuts) = self.locals[from as usize];
+        let Known { head, cuts, .. } = self.locals[from as usize];
         let next = self.heads.step(head, byte)?;
         let to = self.number(next)?;
         if let Some(row) = self.rows.get_mut(from as usize) {
@@ -253,13 +245,16 @@ impl<'a> Walk<'a> {
         if let Some(&known) = self.numbers.get(&head) {
             return Ok(known);
         }
-        let mut cuts = ByteSet::default();
+        let (mut live, mut cuts) = (ByteSet::default(), ByteSet::default());
+        self.heads.next_bytes(head, &mut live, &mut cuts)?;
         if self.rows.len() < MAX_ROWS {
-            self.heads.next_bytes(head, &mut ByteSet::default(), &mut cuts)?;
             self.rows.push([UNKNOWN; 256]);
         }
+        let is_counting = self.length != Length::ANY;
+        let counting =
+            if is_counting { Counting::of(self.heads, head)? } else { Counting::default() };
         self.numbers.insert(head, self.locals.len() as Local);
-        self.locals.push((head, cuts));
+        self.locals.push(Known { head, live, cuts, counting, loops: None });
         Ok(self.locals.len() as Local - 1)
     }
 }

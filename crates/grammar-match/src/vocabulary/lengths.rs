@@ -1,77 +1,106 @@
-//! A string with a `maxLength` that may not hold some text, such as its closing tag.
+//! Takes the length out of a JSON string's term, so that a walk can count characters by itself.
 //!
-//! Each character read gives it a new term. While the end of the count is further off than any token
-//! can reach and still be completed, the term without the count has the same partial mask.
+//! Left in, a `maxLength` multiplies the states of a `pattern` by the length of the longest token.
 
-use foldhash::{HashMap, HashSet};
 use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
-use crate::storage::map_bytes;
+use crate::parser::{Head, HeadKind, Heads};
 
-/// A term with more derivatives than this keeps its count.
-const MAX_DERIVATIVES: usize = 256;
+/// A larger pattern is not searched for its peak.
+const MAX_VISITS: u32 = 512;
 
-#[derive(Default)]
-pub(super) struct Lengths {
-    /// The most bytes that a term needs to end, whatever has been read of it.
-    farthest: HashMap<TermId, u32>,
+/// Bounds on the characters of the rest of a string's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Length {
+    pub min: u32,
+    pub max: u32,
 }
 
-impl Lengths {
-    pub fn heap_bytes(&self) -> usize {
-        map_bytes(&self.farthest)
-    }
+impl Length {
+    pub const ANY: Self = Self { min: 0, max: UNBOUNDED };
+}
 
-    /// The term without a greatest length that no token of up to `longest` bytes can notice.
-    pub fn drop_distant(
-        &mut self,
-        terms: &mut Terms,
-        term: TermId,
-        longest: usize,
-    ) -> Result<TermId, OutOfFuel> {
-        let list = match terms.get(term) {
-            Term::Json { content, at: Escape::Outside } => {
-                let simpler = self.drop_distant(terms, content, longest)?;
-                return Ok(if simpler == content {
-                    term
-                } else {
-                    terms.json(simpler, Escape::Outside)
-                });
-            }
-            Term::And(list) => list,
-            _ => return Ok(term),
-        };
-        let excludes_text = |&one: &TermId| matches!(terms.get(one), Term::Not(inner) if !terms.facts(inner).literal);
-        let length = (0..list.len()).find_map(|index| Some((index, terms.as_length(list[index])?)));
-        let Some((index, (min, max))) = length.filter(|_| list.iter().any(excludes_text)) else {
-            return Ok(term);
-        };
-        let Some(slack) = max.checked_sub(longest as u32).filter(|_| max != UNBOUNDED) else {
-            return Ok(term);
-        };
-        let mut operands = list.to_vec();
-        operands[index] = terms.repeat(TermId::ANY_CHAR, min, UNBOUNDED);
-        let uncounted = terms.and(&operands);
-        Ok(if self.farthest(terms, uncounted)? <= slack { uncounted } else { term })
-    }
+/// The content of an open string as a pattern and a length, if it is that simple: the pattern has no
+/// intersection or complement, and the least length does not limit how it can go on.
+pub(super) fn split_content(terms: &Terms, content: TermId) -> Option<(TermId, Length)> {
+    let (pattern, (min, max)) = match terms.get(content) {
+        Term::And(&[a, b]) => [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(pattern, length)| Some((pattern, terms.as_length(length)?)))?,
+        _ => {
+            return terms
+                .as_length(content)
+                .map(|(min, max)| (TermId::ANYTHING, Length { min, max }));
+        }
+    };
+    let facts = terms.facts(pattern);
+    (facts.plain && min <= facts.min_chars).then_some((pattern, Length { min: 0, max }))
+}
 
-    fn farthest(&mut self, terms: &mut Terms, start: TermId) -> Result<u32, OutOfFuel> {
-        if let Some(&known) = self.farthest.get(&start) {
-            return Ok(known);
-        }
-        let (mut seen, mut pending, mut farthest) = (HashSet::from_iter([start]), vec![start], 0);
-        while let Some(term) = pending.pop() {
-            if seen.len() > MAX_DERIVATIVES {
-                farthest = UNBOUNDED;
-                break;
+/// The head without its length, and that length.
+pub(super) fn split_head(terms: &mut Terms, head: Head) -> (Head, Length) {
+    if let HeadKind::Term(term) = head.kind()
+        && let Term::Json { content, at: Escape::Outside } = terms.get(term)
+        && let Some((pattern, length)) = split_content(terms, content)
+    {
+        return (Head::term(terms.json(pattern, Escape::Outside)), length);
+    }
+    (head, Length::ANY)
+}
+
+/// The content without a length that no token of up to `longest` bytes can come near.
+pub(super) fn without_distant_length(terms: &Terms, content: TermId, longest: usize) -> TermId {
+    let is_distant = |&(pattern, length): &(TermId, Length)| {
+        let room = u64::from(length.max).checked_sub(longest as u64).filter(|_| length.min == 0);
+        room.is_some_and(|room| peak(terms, pattern, &mut 0).is_some_and(|peak| peak <= room))
+    };
+    split_content(terms, content).filter(is_distant).map_or(content, |(pattern, _)| pattern)
+}
+
+/// The most characters that are needed to end a plain term, wherever in it a text stops.
+fn peak(terms: &Terms, term: TermId, visits: &mut u32) -> Option<u64> {
+    *visits += 1;
+    let structure = Some(terms.get(term)).filter(|_| *visits <= MAX_VISITS)?;
+    let mut operands = structure.operands().map(|operand| peak(terms, operand, visits));
+    match structure {
+        Term::Concat(..) => operands.try_fold(0u64, |sum, one| sum.checked_add(one?)),
+        Term::Or(_) => operands.try_fold(0, |most, one| Some(one?.max(most))),
+        Term::Repeat { min, .. } => operands.next()??.checked_mul(min.max(1).into()),
+        _ => Some(terms.facts(term).max_chars.into()),
+    }
+}
+
+/// What a counting walk knows of a head.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counting {
+    /// The fewest characters that must still begin before the string can close.
+    pub needed: u32,
+    /// Whether any byte but the quote begins a character here.
+    pub is_between_chars: bool,
+}
+
+impl Counting {
+    /// `head` is a derivative of one that [`split_head`] gave.
+    pub fn of(heads: &mut Heads, head: Head) -> Result<Self, OutOfFuel> {
+        let (term, range) = match head.kind() {
+            HeadKind::Term(term) => {
+                let is_between_chars =
+                    matches!(heads.terms.get(term), Term::Json { at: Escape::Outside, .. });
+                return Ok(Self { needed: heads.terms.chars_to_close(term)?, is_between_chars });
             }
-            if terms.is_live(term)? {
-                farthest = farthest.max(terms.distance(term)?);
-                let targets = terms.edges(term)?.iter().map(|edge| edge.target);
-                pending.extend(targets.filter(|&target| seen.insert(target)));
+            HeadKind::Partial(index) => {
+                (heads.partial_at(index).term, heads.partial_at(index).range)
             }
+            HeadKind::Tokens(_) => return Ok(Self::default()),
+        };
+        let Some((mut from, last)) = range else {
+            return Ok(Self { needed: heads.terms.chars_to_close(term)?, is_between_chars: false });
+        };
+        let mut needed = UNBOUNDED;
+        while let Some(edge) = heads.first_edge(term, from, last)? {
+            needed = needed.min(heads.terms.chars_to_close(edge.target)?);
+            from = edge.high + 1;
         }
-        self.farthest.insert(start, farthest);
-        Ok(farthest)
+        Ok(Self { needed, is_between_chars: false })
     }
 }

@@ -10,13 +10,15 @@
 
 mod cache;
 mod classify;
-mod exclusions;
+mod distant_lengths;
+mod exits;
 mod fingerprint;
 mod lengths;
 mod lexicon;
 mod literals;
 mod partial_mask;
 mod slices;
+mod strings;
 mod term_masks;
 mod token_set;
 mod trie;

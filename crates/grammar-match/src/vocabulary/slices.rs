@@ -1,17 +1,18 @@
 //! The vocabulary, partitioned by the characters of its tokens.
 //!
-//! A term that takes any run of a slice's characters takes all its tokens, and one that takes
-//! exactly so many takes those up to that length. Seeing that costs a few derivatives, where
-//! walking the slice would cost tens of thousands of nodes.
+//! A *slice* holds the tokens that are made of one class of characters, such as lower-case letters. A
+//! term that takes any run of the class takes all its tokens, and one that takes exactly so many
+//! takes those up to that length. Seeing that costs a few derivatives, where walking the slice would
+//! cost tens of thousands of nodes.
 
 use grammar_convert::ir::CharSet;
-use grammar_convert::terms::{OutOfFuel, TermId};
+use grammar_convert::terms::{OutOfFuel, TermId, UNBOUNDED};
 
 use super::{TokenSetBuilder, Trie, allow};
 use crate::parser::Heads;
 
-/// Longer tokens are few, and go to the last slice, which is always walked.
-const LONGEST: usize = 16;
+/// Longer tokens are few, and have a slice of their own.
+const SHORT_CHARS: usize = 16;
 /// A term with more states than this at one length is walked instead.
 const MAX_STATES: usize = 48;
 
@@ -19,11 +20,18 @@ pub(crate) struct Slice {
     pub trie: Trie,
     /// The first character's class and that of the others. The last slice has none.
     classes: Option<(CharSet, CharSet)>,
-    /// At `n`, its tokens of at most `n + 1` characters.
-    up_to: Vec<Box<[i32]>>,
+    lengths: Lengths,
 }
 
-fn classes() -> [(CharSet, CharSet); 7] {
+enum Lengths {
+    /// At `n`, the bitmask of the tokens of at most `n + 1` characters.
+    Short(Vec<Box<[i32]>>),
+    /// The tokens from the shortest on, and their counts of characters.
+    Long { tokens: Vec<u32>, chars: Vec<usize> },
+}
+
+/// The last is that of the long tokens.
+fn classes() -> [(CharSet, CharSet); 8] {
     let letters = CharSet::new([('A', 'Z'), ('a', 'z')]);
     // What `\s` or `.` treats apart from the other characters beyond ASCII.
     let wide_spaces =
@@ -41,113 +49,164 @@ fn classes() -> [(CharSet, CharSet); 7] {
         (CharSet::of(" "), letters),
         twice(in_strings.intersection(&CharSet::new([('!', '~')]))),
         twice(in_strings.intersection(&CharSet::of(" ").complement())),
+        twice(in_strings.clone()),
         twice(in_strings),
     ]
 }
 
-/// A token's bytes, id and count of characters.
-type Member<'a> = (&'a [u8], u32, usize);
+struct Member<'a> {
+    bytes: &'a [u8],
+    token: u32,
+    chars: usize,
+}
 
 /// Gives each of the sorted tokens to the first slice that it fits.
 pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
     let classes = classes();
-    let mut members = vec![Vec::new(); classes.len() + 1];
+    let long = classes.len() - 1;
+    let mut members: Vec<Vec<Member>> = (0..=classes.len()).map(|_| Vec::new()).collect();
     for &(bytes, token) in tokens {
         let text = std::str::from_utf8(bytes).unwrap_or_default();
-        let length = text.chars().count();
-        let fits = |(first, others): &(CharSet, CharSet)| {
-            let mut chars = text.chars();
-            length <= LONGEST
-                && chars.next().is_some_and(|c| first.contains(c))
-                && chars.all(|c| others.contains(c))
+        let chars = text.chars().count();
+        let fits = |&index: &usize| {
+            let ((first, others), mut chars) = (&classes[index], text.chars());
+            chars.next().is_some_and(|c| first.contains(c)) && chars.all(|c| others.contains(c))
         };
-        members[classes.iter().position(fits).unwrap_or(classes.len())]
-            .push((bytes, token, length));
-    }
-    let slice = |(members, classes): (Vec<Member>, Option<_>)| {
-        let mut layer = vec![0; words];
-        let up_to = (1..=if classes.is_some() { LONGEST } else { 0 }).map(|length| {
-            members
-                .iter()
-                .filter(|member| member.2 == length)
-                .for_each(|member| allow(&mut layer, &[member.1]));
-            Box::from(&*layer)
+        let mut candidates = if chars <= SHORT_CHARS { 0..long } else { long..long + 1 };
+        members[candidates.find(fits).unwrap_or(classes.len())].push(Member {
+            bytes,
+            token,
+            chars,
         });
-        Slice {
-            up_to: up_to.collect(),
-            trie: Trie::new(members.iter().map(|&(bytes, token, _)| (bytes, token))),
-            classes,
-        }
+    }
+    let slice = |(index, mut members): (usize, Vec<Member>)| {
+        let trie = Trie::new(members.iter().map(|member| (member.bytes, member.token)));
+        members.sort_unstable_by_key(|member| member.chars);
+        let (tokens, chars): (Vec<u32>, Vec<usize>) =
+            members.iter().map(|member| (member.token, member.chars)).unzip();
+        let lengths = if index < long {
+            let mut layer = vec![0; words];
+            let up_to = (1..=SHORT_CHARS).map(|length| {
+                allow(&mut layer, &tokens[between(&chars, length - 1, length)]);
+                Box::from(&*layer)
+            });
+            Lengths::Short(up_to.collect())
+        } else {
+            Lengths::Long { tokens, chars }
+        };
+        Slice { trie, classes: classes.get(index).cloned(), lengths }
     };
-    members.into_iter().zip(classes.into_iter().map(Some).chain([None])).map(slice).collect()
+    members.into_iter().enumerate().map(slice).collect()
+}
+
+/// The part of sorted counts that are more than `above` and at most `up_to`.
+fn between(counts: &[usize], above: usize, up_to: usize) -> std::ops::Range<usize> {
+    counts.partition_point(|&count| count <= above)..counts.partition_point(|&count| count <= up_to)
 }
 
 impl Slice {
     pub fn heap_bytes(&self) -> usize {
-        self.trie.heap_bytes() + self.up_to.iter().map(|layer| size_of_val(&**layer)).sum::<usize>()
+        self.trie.heap_bytes()
+            + match &self.lengths {
+                Lengths::Short(up_to) => up_to.iter().map(|words| size_of_val(&**words)).sum(),
+                Lengths::Long { tokens, chars } => size_of_val(&**tokens) + size_of_val(&**chars),
+            }
     }
 
-    /// Adds its tokens of at most so many characters.
-    pub fn add_up_to(&self, chars: usize, set: &mut TokenSetBuilder<'_>) {
-        if let Some(longest) = chars.checked_sub(1) {
-            set.add_words(&self.up_to[longest]);
+    /// No token of the slice has more characters.
+    fn longest(&self) -> usize {
+        match &self.lengths {
+            Lengths::Short(up_to) => up_to.len(),
+            Lengths::Long { chars, .. } => chars.last().copied().unwrap_or(0),
         }
     }
 
     /// Adds its tokens of more than `above` and at most `up_to` characters.
     pub fn add_between(&self, above: usize, up_to: usize, set: &mut TokenSetBuilder<'_>) {
-        let mut words = self.up_to[up_to - 1].clone();
-        if let Some(shorter) = above.checked_sub(1) {
-            words
-                .iter_mut()
-                .zip(&self.up_to[shorter])
-                .for_each(|(word, shorter)| *word &= !shorter);
+        match &self.lengths {
+            Lengths::Long { tokens, chars } => {
+                set.add_tokens(&tokens[between(chars, above, up_to)])
+            }
+            Lengths::Short(_) if up_to == 0 => {}
+            Lengths::Short(layers) if above == 0 => set.add_words(&layers[up_to - 1]),
+            Lengths::Short(layers) => {
+                let pairs = layers[up_to - 1].iter().zip(&layers[above - 1]);
+                set.add_words(&pairs.map(|(word, shorter)| word & !shorter).collect::<Vec<_>>());
+            }
         }
-        set.add_words(&words);
+    }
+
+    /// The class of all the characters of its tokens but the first.
+    pub fn class(&self) -> Option<&CharSet> {
+        self.classes.as_ref().map(|(_, others)| others)
     }
 
     /// The class of each character of its longest tokens, in turn. The last slice has none.
     pub fn classes(&self) -> impl Iterator<Item = &CharSet> {
-        self.classes.iter().flat_map(|(first, others)| {
-            std::iter::once(first).chain(std::iter::repeat_n(others, LONGEST - 1))
-        })
+        let all = self
+            .classes
+            .iter()
+            .flat_map(|(first, others)| std::iter::once(first).chain(std::iter::repeat(others)));
+        all.take(self.longest())
     }
 
     /// The count of characters up to which all the slice's tokens stay inside the term, if that is
-    /// plain without a walk and no longer one can stay inside or leave. With a `prefix`, the term
-    /// starts after that first byte.
+    /// plain without a walk and no longer one can stay inside or leave.
+    ///
+    /// With a `prefix`, the term starts after that first byte. With a `max_chars`, the term is a JSON
+    /// string that must be able to close within so many characters.
     pub fn fitting_length(
         &self,
         heads: &mut Heads,
         term: TermId,
         prefix: Option<u8>,
+        max_chars: u32,
     ) -> Result<Option<usize>, OutOfFuel> {
         let Some(first) = self.classes().next() else { return Ok(None) };
         if prefix.is_some_and(|byte| first.ranges() != [(byte.into(), byte.into())]) {
             return Ok(None);
         }
+        let skipped = prefix.iter().len();
         let (mut level, mut seen, mut may_end) = (vec![term], Vec::new(), false);
-        for (length, class) in self.classes().enumerate().skip(prefix.iter().len()) {
+        // The characters that the states seen so far still need: the fewest and the most.
+        let (mut fewest, mut most) = (u32::MAX, 0);
+        for (read, class) in self.classes().skip(skipped).enumerate().take(SHORT_CHARS + 1) {
             let (mut next, mut some_die) = (Vec::new(), false);
             for &term in &level {
                 some_die |= !successors(heads, term, class, &mut next)?;
             }
+            let room = max_chars.checked_sub(read as u32 + 1);
+            let mut some_live = false;
+            for &term in &next {
+                let needed =
+                    if max_chars == UNBOUNDED { 0 } else { heads.terms.chars_to_close(term)? };
+                let fits = room.is_some_and(|room| needed <= room);
+                (some_live, some_die) = (some_live | fits, some_die | !fits);
+                (fewest, most) = (fewest.min(needed), most.max(needed));
+            }
             if some_die {
                 // The prefix alone is not a token that the term reads.
-                let length = if length > prefix.iter().len() { length } else { 0 };
-                return Ok((next.is_empty() && !may_end).then_some(length));
+                let length = if read == 0 { 0 } else { read + skipped };
+                return Ok((!some_live && !may_end).then_some(length));
+            }
+            let is_last = read + skipped + 1 == self.longest();
+            if is_last || next.iter().all(|term| seen.contains(term)) {
+                // No further character leads to a new state, so only the count can end a token.
+                let length = (max_chars.saturating_sub(most) as usize).saturating_add(skipped);
+                if is_last || length >= self.longest() {
+                    return Ok(Some(self.longest()));
+                } else if fewest == most {
+                    return Ok(Some(length));
+                }
             }
             if next.len() > MAX_STATES {
                 return Ok(None);
-            }
-            if next.iter().all(|term| seen.contains(term)) {
-                break;
             }
             may_end |= next.iter().any(|&term| heads.terms.facts(term).nullable);
             seen.extend_from_slice(&next);
             level = next;
         }
-        Ok(Some(LONGEST))
+        Ok(None)
     }
 }
 
@@ -158,17 +217,24 @@ pub(crate) fn successors(
     class: &CharSet,
     out: &mut Vec<TermId>,
 ) -> Result<bool, OutOfFuel> {
-    let mut is_total = true;
+    let (edges, first) = (heads.terms.edges(term)?, out.len());
+    let (mut next_edge, mut is_total) = (0, true);
     for &(mut from, last) in class.ranges() {
-        while let Some(edge) = heads.first_edge(term, from, last)? {
-            let is_live = heads.terms.is_live(edge.target)?;
-            is_total &= is_live && edge.low <= from;
-            if is_live && !out.contains(&edge.target) {
+        next_edge += edges[next_edge..].iter().take_while(|edge| edge.high < from).count();
+        for edge in edges[next_edge..].iter().take_while(|edge| edge.low <= last) {
+            is_total &= edge.low <= from;
+            if !out.contains(&edge.target) {
                 out.push(edge.target);
             }
             from = edge.high + 1;
         }
         is_total &= from > last;
+    }
+    for index in (first..out.len()).rev() {
+        if !heads.terms.is_live(out[index])? {
+            out.swap_remove(index);
+            is_total = false;
+        }
     }
     Ok(is_total)
 }

@@ -5,22 +5,22 @@ use std::sync::Arc;
 use grammar_convert::terms::OutOfFuel;
 
 use super::classify::classify;
-use super::exclusions::Exclusions;
+use super::strings::Strings;
 use super::fingerprint::Fingerprints;
-use super::lengths::Lengths;
+use super::distant_lengths::DistantLengths;
 use super::{Lexicon, PartialMask, Place};
 use crate::parser::{Head, HeadKind, Heads};
 
 #[derive(Default)]
 pub(crate) struct TermMasks {
     fingerprints: Fingerprints,
-    exclusions: Exclusions,
-    lengths: Lengths,
+    strings: Strings,
+    lengths: DistantLengths,
 }
 
 impl TermMasks {
     pub fn heap_bytes(&self) -> usize {
-        self.fingerprints.heap_bytes() + self.exclusions.heap_bytes() + self.lengths.heap_bytes()
+        self.fingerprints.heap_bytes() + self.strings.heap_bytes() + self.lengths.heap_bytes()
     }
 
     /// A head that the tokens of the place cannot tell from this one, and that other grammars are
@@ -34,7 +34,7 @@ impl TermMasks {
     ) -> Result<Head, OutOfFuel> {
         let HeadKind::Term(term) = head.kind() else { return Ok(head) };
         let term = self.lengths.drop_distant(&mut heads.terms, term, lexicon.longest)?;
-        self.exclusions.drop_unspellable(lexicon, heads, term, place).map(Head::term)
+        self.strings.simplify(lexicon, heads, term, place).map(Head::term)
     }
 
     pub fn get(

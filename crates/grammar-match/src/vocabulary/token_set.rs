@@ -202,6 +202,16 @@ impl<'a> TokenSetBuilder<'a> {
         self.add_tokens(&set.listed);
     }
 
+    /// The set as one layer, or else as a sorted list.
+    pub fn finish_flat(mut self) -> TokenSet {
+        if !self.layers.is_empty() {
+            self.own_words();
+        }
+        self.listed.sort_unstable();
+        self.listed.dedup();
+        self.finish()
+    }
+
     pub fn finish(mut self) -> TokenSet {
         if self.layers.len() > MAX_LAYERS || !self.words.is_empty() {
             std::mem::take(&mut self.layers).iter().for_each(|layer| self.add_words(&layer.words));

@@ -204,8 +204,26 @@ impl Trie {
         if listed.is_empty() {
             return self.hop(node).find(|&child| self.node(child).byte() == byte);
         }
-        let position = self.child_bytes[listed.clone()].binary_search(&byte).ok()?;
+        let bytes = &self.child_bytes[listed.clone()];
+        // The root has a child for nearly every byte, so there the byte is nearly its position.
+        let guess = usize::from(byte);
+        let position = if bytes.get(guess) == Some(&byte) {
+            guess
+        } else {
+            bytes.binary_search(&byte).ok()?
+        };
         Some(self.child_nodes[listed.start + position])
+    }
+
+    /// The first of a wide node's children after `byte` whose byte is in the set, or else the end of
+    /// the node's subtree. `None` for a node that is not wide.
+    #[inline]
+    pub fn next_child_in(&self, node: u32, byte: u8, bytes: &ByteSet) -> Option<u32> {
+        let listed = Some(self.listed(node)).filter(|listed| !listed.is_empty())?;
+        let later =
+            listed.start + self.child_bytes[listed.clone()].partition_point(|&one| one <= byte);
+        let found = (later..listed.end).find(|&child| bytes.contains(self.child_bytes[child]));
+        Some(found.map_or(self.node(node).end, |child| self.child_nodes[child]))
     }
 
     pub fn descend(&self, node: u32, bytes: &[u8]) -> Option<u32> {

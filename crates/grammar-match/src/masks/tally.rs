@@ -1,0 +1,45 @@
+//! What is worked out about the tokens that a state allows.
+
+use grammar_convert::terms::OutOfFuel;
+
+use super::{SetId, Sets};
+use crate::parser::{Frame, Head, Parser, StackId};
+use crate::vocabulary::Lexicon;
+
+/// What is still to be read after some tokens.
+#[derive(Clone, Copy)]
+pub(crate) enum Rest {
+    Frame(Frame),
+    Stack(StackId),
+    /// The way from one rule of a left-recursive group, which has this rank, out to another.
+    Group(u32),
+}
+
+/// A mask tallies the tokens themselves, and a budget how much text they leave to be written.
+pub(crate) trait Tally {
+    /// The default stands for no token.
+    type Value: Copy + Default + Ord;
+
+    /// The value of tokens that end inside a head. There is at least one.
+    fn inside(
+        &mut self,
+        parser: &mut Parser,
+        head: Head,
+        tokens: SetId,
+    ) -> Result<Self::Value, OutOfFuel>;
+
+    fn join(lexicon: &Lexicon, sets: &mut Sets, a: Self::Value, b: Self::Value) -> Self::Value;
+
+    /// The value of the same tokens in a larger part of the grammar, which also has `rest`.
+    fn before(
+        &mut self,
+        parser: &mut Parser,
+        value: Self::Value,
+        rest: Rest,
+    ) -> Result<Self::Value, OutOfFuel>;
+
+    /// The same value, in the form that is best for one that will be used many times.
+    fn settle(_: &Lexicon, _: &mut Sets, value: Self::Value) -> Self::Value {
+        value
+    }
+}
