@@ -21,6 +21,12 @@ pub struct Args {
     /// Also run xgrammar, on every Nth case
     #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "10")]
     xgrammar: Option<usize>,
+    /// Also run GLRMask, on every Nth case
+    #[arg(long, value_name = "N", num_args = 0..=1, default_missing_value = "10")]
+    glrmask: Option<usize>,
+    /// Let our grammars take an object's keys in any order
+    #[arg(long)]
+    any_order: bool,
     /// Write the chart that the README shows
     #[arg(long, value_name = "SVG")]
     chart: Option<PathBuf>,
@@ -28,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "TOKENS")]
     budget: Option<usize>,
     /// Measure context-free grammars, growth, memory, threads and hostile grammars instead
-    #[arg(long, conflicts_with_all = ["json", "xgrammar", "chart", "budget"])]
+    #[arg(long, conflicts_with_all = ["json", "xgrammar", "glrmask", "any_order", "chart", "budget"])]
     stress: bool,
 }
 
@@ -40,17 +46,17 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
     let mut command = cmd!(shell, "cargo run --release -p xtask --bin maskbench --features maskbench -- --tokenizer {tokenizer}")
         .args(args.json.then_some("--json"))
         .args(args.budget.map(|tokens| format!("--budget={tokens}")))
+        .args(args.xgrammar.map(|every| format!("--xgrammar={every}")))
+        .args(args.glrmask.map(|every| format!("--glrmask={every}")))
+        .args(args.any_order.then_some("--any-order"))
         .args(args.stress.then_some("--stress"));
     for (flag, path) in [("--cases", &args.cases), ("--chart", &args.chart)] {
         if let Some(path) = path {
             command = command.arg(flag).arg(absolute(path)?);
         }
     }
-    if let Some(every) = args.xgrammar {
-        command = command
-            .arg("--python")
-            .arg(python::environment(shell, "peers")?)
-            .arg(format!("--every={every}"));
+    if args.xgrammar.or(args.glrmask).is_some() {
+        command = command.arg("--python").arg(python::environment(shell, "peers")?);
     }
     Ok(command.quiet().run()?)
 }

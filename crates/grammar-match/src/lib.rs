@@ -35,6 +35,9 @@ mod request;
 mod seats;
 mod stops;
 
+#[cfg(test)]
+mod lock_tests;
+
 pub use batch::{Batch, OnFailure, Threads, fill_batch};
 pub use compiled::CompiledGrammar;
 pub use compiler::Compiler;

@@ -72,9 +72,10 @@ impl Program {
         };
         // Only a recursive call comes before its child, so every cycle has one, and the nodes that
         // none of them starts with can be ranked in their order.
-        let recursive_calls = (first..).zip(&self.nodes[first as usize..]).filter_map(|(index, node)| {
-            matches!(node, Node::Call(body) if body.0 >= index).then_some(index)
-        });
+        let recursive_calls =
+            (first..).zip(&self.nodes[first as usize..]).filter_map(|(index, node)| {
+                matches!(node, Node::Call(body) if body.0 >= index).then_some(index)
+            });
         components(
             self.nodes.len(),
             recursive_calls,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use grammar_convert::terms::OutOfFuel;
 
 use super::classify::classify;
-use super::strings::Strings;
-use super::fingerprint::Fingerprints;
 use super::distant_lengths::DistantLengths;
+use super::fingerprint::Fingerprints;
+use super::strings::Strings;
 use super::{Lexicon, PartialMask, Place};
 use crate::parser::{Head, HeadKind, Heads};
 

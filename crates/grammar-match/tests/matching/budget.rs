@@ -108,3 +108,42 @@ fn strings_with_patterns_and_lengths_close_in_time() {
         }
     }
 }
+
+#[test]
+fn long_lists_in_any_order_close_in_time() {
+    let vocabulary = vocabularies::json();
+    let compiler = Compiler::new(vocabulary.clone());
+    let names: Vec<String> = (0..1000).map(|number| format!("name {}", number * 7)).collect();
+    let keys = |count: usize| {
+        let properties =
+            names[..count].iter().map(|name| (name.clone(), json!({"type": "string"})));
+        serde_json::Map::from_iter(properties)
+    };
+    let cases = [
+        (
+            json!({"type": "array", "items": {"enum": names}, "uniqueItems": true, "minItems": 50}),
+            true,
+        ),
+        (json!({"type": "object", "properties": keys(300), "required": names[..40]}), true),
+        (
+            json!({"type": "object", "properties": keys(30), "minProperties": 9, "additionalProperties": false}),
+            false,
+        ),
+    ];
+    for (seed, (schema, any_order)) in (0..).zip(cases) {
+        let grammar =
+            compiler.compile_text(&Reader::new().any_order(any_order), &schema.to_string());
+        let (mut matcher, rng) = (grammar.unwrap().matcher(), &mut Rng::with_seed(seed));
+        let Err(Error::BudgetTooSmall { needed, .. }) = matcher.set_token_budget(0) else {
+            panic!()
+        };
+        matcher.set_token_budget(needed + 10).unwrap();
+        while !matcher.is_finished() {
+            let token = vocabularies::pick(&mut matcher, rng);
+            matcher.accept(token).unwrap();
+        }
+        assert!(matcher.tokens().len() <= needed + 11);
+        let text = vocabularies::text(&vocabulary, &matcher.tokens()[..matcher.tokens().len() - 1]);
+        assert!(jsonschema::is_valid(&schema, &serde_json::from_str(&text).unwrap()), "{text}");
+    }
+}

@@ -42,22 +42,58 @@ fn right(case: &Case) -> Option<usize> {
     Some(case.instances.iter().filter(is_right).count())
 }
 
+/// Checks that the cases with a wrong answer are just those that `expected_failures/` lists. With
+/// `TOKENRAIL_BLESS=1` it writes the list instead, for a change that is meant to alter it.
+fn check_failures(folder: &str) {
+    let (cases, name) = (read(folder), folder.rsplit('/').next().unwrap());
+    let (mut failures, mut failing, mut all_right) = (String::new(), 0, 0);
+    for case in &cases {
+        let (right, total) = (right(case), case.instances.len());
+        all_right += right.unwrap_or(0);
+        failing += usize::from(right != Some(total));
+        match right {
+            None => failures += &format!("{}: refused\n", case.name),
+            Some(right) if right < total => {
+                failures += &format!("{}: {} of {total} wrong\n", case.name, total - right)
+            }
+            Some(_) => {}
+        }
+    }
+    let total: usize = cases.iter().map(|case| case.instances.len()).sum();
+    println!(
+        "{name}: {} of {} schemas and {all_right} of {total} instances are right",
+        cases.len() - failing,
+        cases.len()
+    );
+    if cases.is_empty() {
+        return;
+    }
+    let path =
+        format!("{}/tests/matching/expected_failures/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("TOKENRAIL_BLESS").is_some() {
+        std::fs::write(&path, &failures).unwrap();
+    }
+    let expected = std::fs::read_to_string(path).unwrap();
+    let only_in = |a: &str, b: &str| -> Vec<String> {
+        a.lines().filter(|line| !b.lines().any(|other| other == *line)).map(str::to_owned).collect()
+    };
+    let mended = only_in(&expected, &failures);
+    let new = only_in(&failures, &expected);
+    assert!(
+        new.is_empty() && mended.is_empty(),
+        "not listed: {new:#?}\nlisted, but not so: {mended:#?}"
+    );
+}
+
 #[test]
 fn maskbench() {
-    let cases = read("maskbench");
-    let passing = cases.iter().filter(|case| right(case) == Some(case.instances.len())).count();
-    println!("maskbench: {passing} of {} schemas pass", cases.len());
-    assert!(passing * 100 >= cases.len() * 96);
+    check_failures("maskbench");
 }
 
 #[test]
 fn official_suites() {
     for suite in ["draft2020-12", "draft7", "draft4", "formats"] {
-        let cases = read(&format!("json-schema-suite/{suite}"));
-        let total: usize = cases.iter().map(|case| case.instances.len()).sum();
-        let right: usize = cases.iter().filter_map(right).sum();
-        println!("{suite}: {right} of {total} tests are right");
-        assert!(right * 100 >= total * 90);
+        check_failures(&format!("json-schema-suite/{suite}"));
     }
 }
 

@@ -115,3 +115,17 @@ fn schemas_that_loop_or_explode_are_refused() {
         assert!(error.kind() == kind && error.message().contains(words), "{error}");
     }
 }
+
+#[test]
+fn a_long_chain_of_rules_needs_no_call_stack_for_its_mask() {
+    let rules = (0..20_000).map(|n| format!("r{n} ::= \"b\" [0-9]+ | r{} \"c\"?\n", n + 1));
+    let source = format!("root ::= r0\n{}r20000 ::= \"a\"+ \"b\"", rules.collect::<String>());
+    let vocabulary = vocabularies::json();
+    let grammar = Compiler::new(vocabulary.clone()).compile(&Grammar::from_gbnf(&source).unwrap());
+    let mut matcher = grammar.unwrap().matcher();
+    matcher.set_token_budget(1).unwrap_err();
+    matcher.set_token_budget(2).unwrap();
+    assert_eq!(allowed(&mut matcher), ["a", "b"].map(|text| vocabulary.token_ids(text)[0].get()));
+    matcher.set_token_budget(9).unwrap();
+    assert!(allowed(&mut matcher).contains(&vocabulary.token_ids("abc")[0].get()));
+}

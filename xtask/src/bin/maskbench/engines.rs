@@ -1,6 +1,7 @@
 //! The engines behind one interface.
 
 use anyhow::Result;
+use grammar_convert::{Reader, Syntax};
 use grammar_match::{CompiledGrammar, Compiler, Grammar, Limits};
 use llguidance::api::TopLevelGrammar;
 use llguidance::{ParserFactory, TokenParser};
@@ -34,13 +35,18 @@ pub trait Engine {
 pub struct Ours {
     pub compiler: Compiler,
     pub budget: Option<usize>,
+    pub any_order: bool,
 }
 
 impl Ours {
     /// With no cache of grammars, so that a schema that comes twice is compiled twice.
     pub fn new(tokenizer: &Tokenizer) -> Self {
         let limits = Limits::default().grammar_cache(0, 0);
-        Self { compiler: Compiler::with_limits(tokenizer.vocabulary.clone(), limits), budget: None }
+        Self {
+            compiler: Compiler::with_limits(tokenizer.vocabulary.clone(), limits),
+            budget: None,
+            any_order: false,
+        }
     }
 }
 
@@ -54,10 +60,10 @@ impl Engine for Ours {
 
     fn compile(&self, source: Source) -> Result<CompiledGrammar> {
         Ok(self.compiler.compile(&match source {
-            Source::Schema(text) => Grammar::from_json_schema(text)?,
-            Source::Lark(text) => {
-                grammar_convert::Reader::new().syntax(grammar_convert::Syntax::Lark).read(text)?
+            Source::Schema(text) => {
+                Reader::new().syntax(Syntax::JsonSchema).any_order(self.any_order).read(text)?
             }
+            Source::Lark(text) => Reader::new().syntax(Syntax::Lark).read(text)?,
             Source::Regex(text) => Grammar::from_regex(text)?,
             Source::Either(build, _) => build()?,
         })?)

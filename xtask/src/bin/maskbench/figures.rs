@@ -12,6 +12,9 @@ pub struct Times {
     pub p50: f64,
     pub p99: f64,
     pub max: f64,
+    /// Shown in the tables only.
+    #[serde(skip)]
+    pub p99_9: f64,
 }
 
 impl Times {
@@ -19,17 +22,24 @@ impl Times {
         let mut times: Vec<f64> = times.into_iter().collect();
         times.sort_by(f64::total_cmp);
         let Some(&max) = times.last() else { return Self::default() };
-        let percentile = |percent: usize| times[(times.len() * percent).div_ceil(100) - 1];
+        let quantile = |per_mille: usize| times[(times.len() * per_mille).div_ceil(1000) - 1];
         Self {
             mean: times.iter().sum::<f64>() / times.len() as f64,
-            p50: percentile(50),
-            p99: percentile(99),
+            p50: quantile(500),
+            p99: quantile(990),
+            p99_9: quantile(999),
             max,
         }
     }
 
-    fn named(self) -> [(&'static str, f64); 4] {
-        [("mean", self.mean), ("p50", self.p50), ("p99", self.p99), ("max", self.max)]
+    fn named(self) -> [(&'static str, f64); 5] {
+        [
+            ("mean", self.mean),
+            ("p50", self.p50),
+            ("p99", self.p99),
+            ("p99.9", self.p99_9),
+            ("max", self.max),
+        ]
     }
 }
 

@@ -3,11 +3,11 @@
 mod chart;
 mod engines;
 mod figures;
+mod python_peers;
 mod replay;
 mod stress;
 mod tokenizer;
 mod workloads;
-mod xgrammar;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -33,12 +33,22 @@ struct Args {
     chart: Option<PathBuf>,
     #[arg(long)]
     python: Option<PathBuf>,
-    #[arg(long, default_value_t = 10)]
-    every: usize,
+    #[arg(long)]
+    xgrammar: Option<usize>,
+    #[arg(long)]
+    glrmask: Option<usize>,
+    #[arg(long)]
+    any_order: bool,
     #[arg(long)]
     budget: Option<usize>,
     #[arg(long)]
     stress: bool,
+}
+
+impl Args {
+    fn ours(&self, tokenizer: &Tokenizer) -> Ours {
+        Ours { budget: self.budget, any_order: self.any_order, ..Ours::new(tokenizer) }
+    }
 }
 
 /// A case, and how each engine did on it.
@@ -61,7 +71,7 @@ fn main() -> Result<()> {
     ensure!(!cases.is_empty(), "{} holds no .json case", folder.display());
 
     let clock = Instant::now();
-    let ours = Ours { budget: args.budget, ..Ours::new(&tokenizer) };
+    let ours = args.ours(&tokenizer);
     let (setup, setup_bytes) = (clock.elapsed(), ours.compiler.memory_bytes());
     let theirs = Llguidance::new(&tokenizer)?;
     let their_setup = clock.elapsed() - setup;
@@ -119,17 +129,24 @@ fn report(args: &Args, tokenizer: &Tokenizer, outcomes: &[Outcome]) -> Result<()
     tables += &format!("\nOurs on all the {} that it passes:\n{ours_on_all}", ours.passing);
     let mut object = json!({ "ours": ours, "llguidance": theirs });
 
-    if let Some(python) = &args.python {
+    for peer in &python_peers::PEERS {
+        let every = if peer.package == "xgrammar" { args.xgrammar } else { args.glrmask };
+        let (Some(python), Some(every)) = (&args.python, every) else { continue };
         let sample: Vec<&Outcome> =
-            outcomes.iter().filter(|case| case.ours.passes()).step_by(args.every.max(1)).collect();
-        let runs = xgrammar::replay(python, tokenizer, &sample)?;
-        let both = || sample.iter().zip(&runs).filter(|(_, run)| run.passes());
-        let ours =
-            Figures::new(sample.iter().map(|case| &case.ours), both().map(|(case, _)| &case.ours));
-        let xgrammar = Figures::new(&runs, both().map(|(_, run)| run));
-        tables += &format!("\nOn the {} of a sample that xgrammar passes too:\n", xgrammar.passing);
-        tables += &figures::table("xgrammar", &ours, &xgrammar);
-        object["xgrammar"] = json!(xgrammar);
+            outcomes.iter().filter(|case| case.ours.passes()).step_by(every.max(1)).collect();
+        let their_runs = python_peers::replay(python, peer, tokenizer, &sample)?;
+        // Ours again from cold, since by now it has seen more schemas than the peer.
+        let engine = args.ours(tokenizer);
+        let again =
+            |case: &&Outcome| replay(&engine, Source::Schema(&case.schema), &case.instances);
+        let our_runs: Vec<Run> = sample.iter().map(again).collect();
+        let both = || our_runs.iter().zip(&their_runs).filter(|(_, theirs)| theirs.passes());
+        let ours = Figures::new(&our_runs, both().map(|(ours, _)| ours));
+        let theirs = Figures::new(&their_runs, both().map(|(_, theirs)| theirs));
+        tables +=
+            &format!("\nOn the {} of a sample that {} passes too:\n", theirs.passing, peer.name);
+        tables += &figures::table(peer.name, &ours, &theirs);
+        object[peer.name] = json!(theirs);
     }
     let slowest = |time: fn(&Run) -> f64| {
         let mut cases = shared.clone();

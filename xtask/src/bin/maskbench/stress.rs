@@ -25,9 +25,13 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
     let nested = r##"{"type":"array","items":{"$ref":"#"}}"##;
     let letters: String =
         (0..2000).map(|_| if rng.bool() { 'a' } else { 'b' }).chain(['a'; 41]).collect();
+    let (palindromes, palindrome) = workloads::palindromes(&mut Rng::with_seed(8));
+    let script = workloads::program(&mut Rng::with_seed(9));
     let rows = [
         ("SQL, with %ignore", Source::Lark(workloads::SQL), workloads::queries(rng)),
         ("a language, with %ignore", Source::Lark(workloads::LANGUAGE), workloads::program(rng)),
+        ("a whole language, with %ignore", Source::Lark(workloads::WHOLE_LANGUAGE), script),
+        ("palindromes over 26 letters", Source::Lark(&palindromes), palindrome),
         ("100 tools", Source::Either(&workloads::tools, &tools), workloads::tool_calls(rng)),
         ("an enum of 10,000", Source::Schema(&enumeration), chosen),
         (
@@ -55,6 +59,8 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
         Source::Schema(RECORDS),
         &records(rng, 500),
     );
+
+    budgets(tokenizer, rng);
 
     let long = [Instance::new(tokenizer, &long, true)];
     let steps = replay(&engines.0, Source::Schema(RECORDS), &long).steps_us;
@@ -96,6 +102,32 @@ fn compare(
             .and_then(|error| error.lines().next())
             .unwrap_or("a token is refused");
         println!("  {engine} stops after {} steps: {why}", run.steps_us.len());
+    }
+}
+
+/// Long lists with no budget, with 4,096 tokens, and with 20 more than the text takes.
+fn budgets(tokenizer: &Tokenizer, rng: &mut Rng) {
+    let rows = [
+        ("50 different values of 1,000", workloads::unique_values(rng), false),
+        ("300 keys in any order", workloads::required_keys(rng, 300, true), true),
+        ("100 keys in order", workloads::required_keys(rng, 100, false), false),
+    ];
+    println!(
+        "\nµs, mean / slowest step\n| schema | steps | no budget | 4,096 | 20 to spare |\n|---|--:|--:|--:|--:|"
+    );
+    for (name, (schema, text), any_order) in rows {
+        let instances = [Instance::new(tokenizer, &text, true)];
+        let steps = instances[0].tokens.len();
+        let cells = [None, Some(4096), Some(steps + 20)].map(|budget| {
+            let engine = Ours { budget, any_order, ..Ours::new(tokenizer) };
+            let run = replay(&engine, Source::Schema(&schema), &instances);
+            let times = Times::of(run.steps_us.iter().copied());
+            match run.passes() {
+                true => format!("{:.1} / {:.0}", times.mean, times.max),
+                false => run.error.unwrap_or("a token is refused".into()),
+            }
+        });
+        println!("| {name} | {steps} | {} |", cells.join(" | "));
     }
 }
 

@@ -38,6 +38,8 @@ STRING: /"([^"\\\n]|\\.)*"/
 %ignore /\/\/[^\n]*\n/
 "#;
 
+pub const WHOLE_LANGUAGE: &str = include_str!("language.lark");
+
 const WORDS: [&str; 12] = [
     "total",
     "user_id",
@@ -158,5 +160,43 @@ pub fn large_enum(rng: &mut Rng) -> (String, String) {
     (
         format!(r#"{{"type":"array","items":{{"enum":[{}]}}}}"#, values.join(",")),
         format!("[{}]", chosen.join(", ")),
+    )
+}
+
+/// A grammar in which each letter of a token leads to a stack of its own, and a text for it.
+pub fn palindromes(rng: &mut Rng) -> (String, String) {
+    let mirrored: String = ('a'..='z').map(|c| format!(r#" | "{c}" m "{c}""#)).collect();
+    let half = prose(rng, 200).replace([' ', '_'], "");
+    let text = format!("{half}#{}", half.chars().rev().collect::<String>());
+    (format!("start: m\nm: \"#\"{mirrored}\n"), text)
+}
+
+/// At least 50 different values of an enum of 1,000, and a text with 60.
+pub fn unique_values(rng: &mut Rng) -> (String, String) {
+    let mut values: Vec<String> =
+        (0..1000).map(|index| format!("\"{} {index}\"", word(rng))).collect();
+    let items = format!(r#""items":{{"enum":[{}]}}"#, values.join(","));
+    rng.shuffle(&mut values);
+    (
+        format!(r#"{{"type":"array",{items},"uniqueItems":true,"minItems":50}}"#),
+        format!("[{}]", values[..60].join(", ")),
+    )
+}
+
+/// An object with so many required keys, and a text with them in their order or shuffled.
+pub fn required_keys(rng: &mut Rng, count: usize, is_shuffled: bool) -> (String, String) {
+    let mut keys: Vec<String> =
+        (0..count).map(|index| format!("\"{}_{index}\"", word(rng))).collect();
+    let properties: Vec<String> =
+        keys.iter().map(|key| format!(r#"{key}:{{"type":"string"}}"#)).collect();
+    let (properties, required) = (properties.join(","), keys.join(","));
+    if is_shuffled {
+        rng.shuffle(&mut keys);
+    }
+    let pairs: Vec<String> =
+        keys.iter().map(|key| format!("{key}: \"{}\"", prose(rng, 2))).collect();
+    (
+        format!(r#"{{"type":"object","properties":{{{properties}}},"required":[{required}]}}"#),
+        format!("{{{}}}", pairs.join(", ")),
     )
 }
