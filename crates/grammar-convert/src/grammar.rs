@@ -1,9 +1,9 @@
 //! The grammar that every syntax is read into.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
-use rustc_hash::FxBuildHasher;
+use foldhash::quality::RandomState;
 
 use crate::ir::{Expr, MarkerNames, Rule, RuleId};
 use crate::{Error, Warning};
@@ -136,6 +136,8 @@ impl Eq for Grammar {}
 
 impl Hash for Grammar {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(*self.0.hash.get_or_init(|| FxBuildHasher.hash_one(&self.0.contents)));
+        // One seed for the process, so that equal grammars have equal hashes.
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        state.write_u64(*self.0.hash.get_or_init(|| HASHER.hash_one(&self.0.contents)));
     }
 }

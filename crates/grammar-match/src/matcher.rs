@@ -51,7 +51,7 @@ impl Matcher {
                 None => seat.insert(request.replay(request.tokens.len())?),
             };
             cursor.renew_if_spent(&request.shared.generations)?;
-            request.shared.seats.sweep(cursor.tables.generation);
+            request.shared.seats.sweep(&request.shared.generations, cursor.tables.generation);
             step(request, cursor)
         };
         retrying(|| {

@@ -1,15 +1,16 @@
 //! Keeps idle requests from holding on to old tables.
 //!
-//! A request's cursor is in a *seat*, which the grammar can empty while the request is not using it.
-//! It does so once the cursor is two generations behind; the request then reads its tokens again.
+//! A request's cursor is in a *seat*, where other requests can reach it while it is not in use. Once it
+//! is two generations behind, one of them carries it to the newest.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use crate::cursor::Cursor;
+use crate::generations::Generations;
 use crate::storage::lock;
 
-/// Only its request and a sweep ever lock it, so a step does not wait for it.
+/// Only its request and a sweep ever lock it. When it is empty, the request reads its tokens again.
 pub(crate) struct Seat(Arc<Mutex<Option<Cursor>>>);
 
 impl Seat {
@@ -44,20 +45,25 @@ impl Seats {
         Seat(seat)
     }
 
-    /// Empties the idle seats that are two behind `generation`, once for each generation.
+    /// Moves on the idle cursors that are two behind `generation`, once for each generation.
     #[inline]
-    pub fn sweep(&self, generation: u64) {
+    pub fn sweep(&self, generations: &Generations, generation: u64) {
         if self.swept_for.load(Relaxed) < generation {
-            self.sweep_now(generation);
+            self.sweep_now(generations, generation);
         }
     }
 
     #[cold]
-    fn sweep_now(&self, generation: u64) {
+    fn sweep_now(&self, generations: &Generations, generation: u64) {
         self.swept_for.fetch_max(generation, Relaxed);
         let seats: Vec<_> = lock(&self.all).iter().filter_map(Weak::upgrade).collect();
-        for mut cursor in seats.iter().filter_map(|seat| seat.try_lock().ok()) {
-            cursor.take_if(|cursor| cursor.tables.generation + 1 < generation);
+        for mut seat in seats.iter().filter_map(|seat| seat.try_lock().ok()) {
+            if let Some(old) = seat.take_if(|cursor| cursor.tables.generation + 1 < generation) {
+                // An error is left for the seat's own request to meet.
+                let carried = old.tables.carry(old.state, || Ok(generations.newest())).ok();
+                *seat =
+                    carried.map(|(tables, state)| Cursor { tables, state, earlier: Vec::new() });
+            }
         }
     }
 }

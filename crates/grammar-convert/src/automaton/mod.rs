@@ -9,7 +9,7 @@ mod subsets;
 pub(crate) use network::{Network, joined};
 pub(crate) use subsets::Semantics;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use crate::ir::{CharSet, Expr};
 use crate::terms::{OutOfFuel, TermId, Terms};
@@ -39,7 +39,7 @@ struct Edge {
 impl Dfa {
     pub fn of_term(terms: &mut Terms, start: TermId, work: &mut Work) -> Result<Self, OutOfFuel> {
         let mut found = vec![start];
-        let mut numbers = FxHashMap::from_iter([(start, 0)]);
+        let mut numbers = HashMap::from_iter([(start, 0)]);
         let mut states = Vec::new();
         while let Some(&term) = found.get(states.len()) {
             let accepts = terms.facts(term).nullable;
@@ -60,7 +60,7 @@ impl Dfa {
     /// The states, and the pairs of them that an edge joins.
     pub fn size(&self) -> usize {
         let targets =
-            |state: &State| FxHashSet::from_iter(state.edges.iter().map(|edge| edge.target));
+            |state: &State| HashSet::from_iter(state.edges.iter().map(|edge| edge.target));
         self.states.iter().map(|state| 1 + targets(state).len()).sum()
     }
 

@@ -1,6 +1,6 @@
 //! Thompson's construction, with each choice's branches in the order a backtracker tries them.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use crate::ir::CharSet;
 use crate::pattern::{Neighbour, Pattern};
@@ -21,7 +21,7 @@ pub(super) struct Nfa {
     pub nodes: Vec<Node>,
     pub sets: Vec<CharSet>,
     pub start: usize,
-    numbers: FxHashMap<CharSet, usize>,
+    numbers: HashMap<CharSet, usize>,
 }
 
 impl Nfa {
@@ -119,7 +119,7 @@ impl Alphabet {
             }
         }
         let (mut ranges, mut members) = (Vec::new(), vec![Vec::new(); sets.len()]);
-        let mut classes = FxHashMap::default();
+        let mut classes = HashMap::default();
         for (cut, holders) in cuts.windows(2).zip(&holders).filter(|(_, sets)| !sets.is_empty()) {
             let fresh = classes.len();
             let class = *classes.entry(holders).or_insert_with(|| {

@@ -1,6 +1,6 @@
 //! The subset construction, over ordered lists of threads.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::minimise::minimise;
 use super::nfa::{Alphabet, Nfa, Node};
@@ -35,7 +35,7 @@ impl Dfa {
         let mut run = Run { nfa: &nfa, alphabet: &alphabet, semantics, seen, round: 0 };
 
         let mut found = vec![(vec![nfa.start], None)];
-        let mut numbers = FxHashMap::from_iter([(found[0].clone(), 0)]);
+        let mut numbers = HashMap::from_iter([(found[0].clone(), 0)]);
         let mut states = Vec::new();
         while let Some((threads, before)) = found.get_mut(states.len()).map(std::mem::take) {
             let (mut steps, accepts) = run.close(&threads, before, None, work)?;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::format::{Node, Text};
 use super::{Format, Marker, marker};
@@ -43,10 +43,10 @@ impl Format {
                 markers: MarkerNames::default(),
                 warnings,
             },
-            parts: FxHashMap::default(),
-            shared: FxHashMap::default(),
-            exclusions: FxHashMap::default(),
-            warned: FxHashSet::default(),
+            parts: HashMap::default(),
+            shared: HashMap::default(),
+            exclusions: HashMap::default(),
+            warned: HashSet::default(),
         };
         lowering.contents.rules[0].body = lowering.format(self, &Surroundings::default())?;
         Ok(Grammar::new(lowering.contents))
@@ -64,7 +64,7 @@ struct Surroundings {
 struct Exclusions {
     texts: Vec<Arc<str>>,
     /// Their characters but the first. Only a marker that starts with one can overlap them.
-    inner_chars: FxHashSet<char>,
+    inner_chars: HashSet<char>,
     /// The texts that hold none of them.
     free_text: Expr,
 }
@@ -76,12 +76,12 @@ struct Lowering<'a> {
     reader: &'a Reader,
     work: &'a mut Work,
     contents: Contents,
-    parts: FxHashMap<Grammar, u32>,
+    parts: HashMap<Grammar, u32>,
     /// The rules of the formats that have been cloned, and so may be met again.
-    shared: FxHashMap<(*const Node, Surroundings), Expr>,
-    exclusions: FxHashMap<ExclusionsKey, Rc<Exclusions>>,
+    shared: HashMap<(*const Node, Surroundings), Expr>,
+    exclusions: HashMap<ExclusionsKey, Rc<Exclusions>>,
     /// The grammars whose warnings have been passed on.
-    warned: FxHashSet<*const Node>,
+    warned: HashSet<*const Node>,
 }
 
 impl Lowering<'_> {

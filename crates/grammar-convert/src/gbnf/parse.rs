@@ -1,6 +1,6 @@
 //! GBNF's rules and expressions.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::text;
 use crate::ir::{CharSet, Expr, Rule, RuleId};
@@ -12,7 +12,7 @@ pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
     let mut parser = Parser {
         reader,
         scanner: Scanner::new(&source),
-        numbers: FxHashMap::default(),
+        numbers: HashMap::default(),
         names: Vec::new(),
         definitions: Vec::new(),
         runaway: None,
@@ -34,7 +34,7 @@ struct Parser<'s> {
     reader: &'s Reader,
     scanner: Scanner<'s>,
     /// Until `finish`, a `RuleId` in a body is an index of `names`.
-    numbers: FxHashMap<&'s str, RuleId>,
+    numbers: HashMap<&'s str, RuleId>,
     names: Vec<Name<'s>>,
     definitions: Vec<Rule>,
     /// The first string or class that holds what looks like a rule on a later line.

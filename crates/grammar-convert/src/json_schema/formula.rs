@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::Schema;
 use super::decimal::Decimal;
@@ -143,20 +143,20 @@ struct Entry {
 
 pub(super) struct Formulas {
     entries: Vec<Entry>,
-    ids: FxHashMap<Node, Formula>,
+    ids: HashMap<Node, Formula>,
     keys: Vec<Rc<str>>,
-    key_ids: FxHashMap<Rc<str>, Key>,
-    requirements: FxHashMap<Key, ValueId>,
+    key_ids: HashMap<Rc<str>, Key>,
+    requirements: HashMap<Key, ValueId>,
 }
 
 impl Formulas {
     pub fn new() -> Self {
         let mut formulas = Self {
             entries: Vec::with_capacity(64),
-            ids: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+            ids: HashMap::with_capacity_and_hasher(64, Default::default()),
             keys: Vec::new(),
-            key_ids: FxHashMap::default(),
-            requirements: FxHashMap::default(),
+            key_ids: HashMap::default(),
+            requirements: HashMap::default(),
         };
         formulas.add(Node::Types(ALL));
         formulas.add(Node::Types(0));

@@ -17,7 +17,7 @@ mod references;
 mod scalars;
 mod shapes;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use self::document::{Documents, Value, ValueId};
 use self::formula::{Formula, Formulas};
@@ -69,11 +69,11 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         formulas: Formulas::new(),
         terms: Terms::new(work.left()),
         scalars: scalars::Memo::default(),
-        void: FxHashMap::default(),
+        void: HashMap::default(),
         depth: 0,
         blamed: root,
         warnings: Vec::new(),
-        warned: FxHashSet::default(),
+        warned: HashSet::default(),
     };
     let formula = schema.subschema(root, references::Scope::EMPTY);
     let rules = emit::rules(&mut schema, formula)?;
@@ -91,13 +91,13 @@ struct Schema<'a> {
     /// Decides questions about strings and numbers, and counts all work.
     terms: Terms,
     scalars: scalars::Memo,
-    void: FxHashMap<Formula, bool>,
+    void: HashMap<Formula, bool>,
     /// How many schemas apply to one value through each other.
     depth: usize,
     /// The keyword to name if the work limit is passed.
     blamed: ValueId,
     warnings: Vec<Warning>,
-    warned: FxHashSet<String>,
+    warned: HashSet<String>,
 }
 
 impl Schema<'_> {

@@ -1,6 +1,6 @@
 //! Drafts, identifiers and what a reference points to.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::Schema;
 use super::document::{Documents, Value, ValueId};
@@ -32,12 +32,12 @@ const MOST_DOCUMENTS: usize = 1000;
 pub(super) struct References {
     /// How many of the documents' marked objects are in the maps below.
     indexed: usize,
-    resources: FxHashMap<String, ValueId>,
-    anchors: FxHashMap<(ValueId, String), ValueId>,
+    resources: HashMap<String, ValueId>,
+    anchors: HashMap<(ValueId, String), ValueId>,
     /// By resource. `$recursiveAnchor` is the one without a name.
-    dynamic_anchors: FxHashMap<ValueId, Vec<(String, ValueId)>>,
+    dynamic_anchors: HashMap<ValueId, Vec<(String, ValueId)>>,
     scopes: Vec<Vec<(String, ValueId)>>,
-    children: FxHashMap<ValueId, FxHashMap<String, ValueId>>,
+    children: HashMap<ValueId, HashMap<String, ValueId>>,
 }
 
 impl Documents {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::decimal::Decimal;
 use super::document::ValueId;
@@ -32,8 +32,8 @@ impl Side {
 pub(super) struct Memo {
     /// The two sides of each pattern or format.
     texts: Vec<[(Expr, Option<TermId>); 2]>,
-    patterns: FxHashMap<String, Formula>,
-    formats: FxHashMap<String, Formula>,
+    patterns: HashMap<String, Formula>,
+    formats: HashMap<String, Formula>,
 }
 
 impl Schema<'_> {

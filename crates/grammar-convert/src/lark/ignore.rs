@@ -4,7 +4,7 @@
 //! its line to let a terminal begin. So each way for a match to end has the texts that would have
 //! extended it, and whatever comes next may not begin with one of those.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use crate::automaton::{Dfa, Network};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
@@ -16,12 +16,12 @@ const LARGEST: usize = 2000;
 
 pub(super) struct Gaps {
     terms: Terms,
-    rule_terms: FxHashMap<RuleId, Option<TermId>>,
+    rule_terms: HashMap<RuleId, Option<TermId>>,
     /// For each state of `network`, the texts that may not come next. The start forbids none.
     forbidden: Vec<(Expr, TermId)>,
     network: Network,
     /// The rule for the runs of ignored text that end in each set of states.
-    runs: FxHashMap<Vec<bool>, Expr>,
+    runs: HashMap<Vec<bool>, Expr>,
 }
 
 /// How much of a language may follow a state.
@@ -35,10 +35,10 @@ impl Gaps {
     pub fn new(ignored: &[Expr], rules: &[Rule], work: &mut Work) -> Result<Self, OutOfFuel> {
         let mut gaps = Self {
             terms: Terms::new(work.left()),
-            rule_terms: FxHashMap::default(),
+            rule_terms: HashMap::default(),
             forbidden: vec![(Expr::nothing(), TermId::NOTHING)],
             network: Network::default(),
-            runs: FxHashMap::default(),
+            runs: HashMap::default(),
         };
         gaps.network.add_state(true);
         let mut matches = Vec::new();

@@ -1,6 +1,6 @@
 //! Joins a Lark file with those it imports into one table of definitions.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::tree::{Definition, Import, Node, Place, Statement};
 use super::{library, parse};
@@ -17,7 +17,7 @@ pub(super) struct Definitions {
     /// Those that `%override` replaced stay, for the terminals that were bound to them.
     pub all: Vec<Definition>,
     /// A name that an imported file keeps to itself has that import's prefix, up to a space.
-    pub by_name: FxHashMap<String, usize>,
+    pub by_name: HashMap<String, usize>,
     pub ignored: Vec<(Node, Place)>,
 }
 
@@ -51,7 +51,7 @@ pub(super) fn load(reader: &Reader, source: &str) -> Result<Definitions, Error> 
         importers: Vec::new(),
         bytes: source.len(),
     };
-    loader.file(String::new(), source, FxHashMap::default())?;
+    loader.file(String::new(), source, HashMap::default())?;
     Ok(loader.table)
 }
 
@@ -66,7 +66,7 @@ struct Loader<'r> {
 /// The table's names for the names of one file.
 struct Scope {
     file: usize,
-    exported: FxHashMap<String, String>,
+    exported: HashMap<String, String>,
 }
 
 impl Scope {
@@ -98,7 +98,7 @@ impl Loader<'_> {
         &mut self,
         path: String,
         text: &str,
-        exported: FxHashMap<String, String>,
+        exported: HashMap<String, String>,
     ) -> Result<(), Error> {
         let file = self.table.files.len();
         self.table.files.push((path, unix_lines(text).into_owned()));
@@ -201,7 +201,7 @@ impl Loader<'_> {
         }
         let names = || imports.iter().flat_map(|one| one.names.iter().map(|names| (names, one.at)));
         let exported = names().map(|((name, alias), _)| (name.clone(), scope.global(alias)));
-        let exported: FxHashMap<String, String> = exported.collect();
+        let exported: HashMap<String, String> = exported.collect();
         let first = self.table.all.len();
         self.file(path, self.reader.admit(&text)?, exported.clone())?;
 
@@ -244,7 +244,7 @@ impl Loader<'_> {
 
 /// The `%import` statements, gathered by the file they name.
 fn imports_by_file(statements: &[Statement]) -> Vec<Vec<&Import>> {
-    let (mut groups, mut numbers) = (Vec::<Vec<&Import>>::new(), FxHashMap::default());
+    let (mut groups, mut numbers) = (Vec::<Vec<&Import>>::new(), HashMap::default());
     for statement in statements {
         if let Statement::Import(import) = statement {
             let number = *numbers.entry((&import.path, import.is_relative)).or_insert(groups.len());

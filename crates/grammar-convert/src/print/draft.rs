@@ -1,6 +1,6 @@
 //! The rules of a grammar while the printer rewrites them.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use crate::Error;
 use crate::ir::{Expr, Rule, RuleId};
@@ -14,13 +14,13 @@ pub(super) struct Draft {
     pub work: Work,
     pub max_work: u64,
     /// The rule made for each expression that was given a name.
-    named: FxHashMap<Expr, RuleId>,
+    named: HashMap<Expr, RuleId>,
 }
 
 impl Draft {
     pub fn new(rules: Vec<Rule>, max_work: u64, extra_work: u64) -> Self {
         let work = Work::new(max_work.saturating_add(extra_work));
-        Self { rules, work, max_work, named: FxHashMap::default() }
+        Self { rules, work, max_work, named: HashMap::default() }
     }
 
     /// Goes on with rules that have other ids.

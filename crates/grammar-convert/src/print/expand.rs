@@ -1,6 +1,6 @@
 //! Writes out intersections, complements, multiples and unordered lists as plain rules.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::draft::{Draft, RULE_WORK, try_rebuild};
 use super::unordered;
@@ -17,7 +17,7 @@ pub(super) fn expand(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
     let rule_terms = operand_terms(&draft.rules, &mut terms);
     let mut is_done = vec![false; draft.rules.len()];
     let mut expander =
-        Expander { draft, terms, rule_terms, known: FxHashMap::default(), name: String::new() };
+        Expander { draft, terms, rule_terms, known: HashMap::default(), name: String::new() };
     let mut pending: Vec<RuleId> = roots.iter().rev().copied().collect();
     while let Some(rule) = pending.pop() {
         is_done.resize(expander.draft.rules.len(), false);
@@ -63,7 +63,7 @@ struct Expander<'d> {
     draft: &'d mut Draft,
     terms: Terms,
     rule_terms: Vec<Option<TermId>>,
-    known: FxHashMap<TermId, Expr>,
+    known: HashMap<TermId, Expr>,
     /// The name of the rule that is being expanded.
     name: String,
 }

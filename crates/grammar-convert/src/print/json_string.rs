@@ -1,6 +1,6 @@
 //! Writes out JSON strings: each character of the value, in every spelling that JSON has for it.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::draft::{Draft, RULE_WORK, rebuild};
 use crate::Error;
@@ -19,9 +19,9 @@ pub(super) fn spell(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
     let is_used = reachable(&draft.rules, roots);
     let mut speller = Speller {
         draft,
-        copies: FxHashMap::default(),
+        copies: HashMap::default(),
         pending: Vec::new(),
-        characters: FxHashMap::default(),
+        characters: HashMap::default(),
         steps: 0,
     };
     // A rule within a string is copied from its body as it was.
@@ -42,9 +42,9 @@ pub(super) fn spell(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
 struct Speller<'d> {
     draft: &'d mut Draft,
     /// For each rule, the one that spells its texts within a string.
-    copies: FxHashMap<RuleId, RuleId>,
+    copies: HashMap<RuleId, RuleId>,
     pending: Vec<(RuleId, RuleId)>,
-    characters: FxHashMap<CharSet, Expr>,
+    characters: HashMap<CharSet, Expr>,
     steps: usize,
 }
 

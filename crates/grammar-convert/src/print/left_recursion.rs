@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::draft::{Draft, RULE_WORK, try_rebuild};
 use crate::Error;
@@ -22,7 +22,7 @@ pub(super) fn remove(draft: &mut Draft, start: RuleId) -> Result<RuleId, Error> 
     let mut remover = Remover {
         nullable: draft.nullable(),
         draft,
-        solid: FxHashMap::default(),
+        solid: HashMap::default(),
         pending: Vec::new(),
         current: start,
     };
@@ -44,7 +44,7 @@ struct Remover<'d> {
     draft: &'d mut Draft,
     nullable: Vec<bool>,
     /// For a nullable rule, the one that has its other texts.
-    solid: FxHashMap<RuleId, RuleId>,
+    solid: HashMap<RuleId, RuleId>,
     pending: Vec<RuleId>,
     current: RuleId,
 }
@@ -166,7 +166,7 @@ impl Remover<'_> {
     fn solve(&mut self, cycle: &[RuleId]) -> Result<(), OutOfFuel> {
         let members = BTreeSet::from_iter(cycle.iter().copied());
         let mut equations = BTreeMap::new();
-        let mut users: FxHashMap<RuleId, Vec<RuleId>> = FxHashMap::default();
+        let mut users: HashMap<RuleId, Vec<RuleId>> = HashMap::default();
         for &rule in cycle {
             self.current = rule;
             let mut equation = Equation::default();

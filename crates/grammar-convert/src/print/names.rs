@@ -1,6 +1,6 @@
 //! Legal and distinct names for rules.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::Dialect;
 use crate::ir::{Rule, RuleId};
@@ -19,7 +19,7 @@ pub(super) fn names(rules: &[Rule], start: RuleId, dialect: Dialect) -> Vec<Stri
     };
     let mut names: Vec<String> =
         rules.iter().map(|rule| legal(&rule.name, dialect, joint)).collect();
-    let mut taken = FxHashSet::from_iter([root.to_owned()]);
+    let mut taken = HashSet::from_iter([root.to_owned()]);
     if dialect != Dialect::Lark {
         taken.extend(XGRAMMAR_WORDS.split(' ').map(str::to_owned));
     }
@@ -28,7 +28,7 @@ pub(super) fn names(rules: &[Rule], start: RuleId, dialect: Dialect) -> Vec<Stri
     order.retain(|&index| !taken.insert(names[index].clone()));
     order.sort_unstable();
 
-    let mut counts: FxHashMap<String, u32> = FxHashMap::default();
+    let mut counts: HashMap<String, u32> = HashMap::default();
     for index in order {
         let wish = names[index].clone();
         let count = counts.entry(wish.clone()).or_insert(1);

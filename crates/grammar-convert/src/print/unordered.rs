@@ -1,6 +1,6 @@
 //! An unordered list as rules: one for each way that the list can have progressed.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::draft::{Draft, RULE_WORK};
 use crate::automaton::Network;
@@ -22,10 +22,10 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
 
     let mut network = Network::default();
     let mut pending = vec![(network.add_state(start.is_complete()), start)];
-    let mut states: FxHashMap<Progress, usize> = FxHashMap::default();
+    let mut states: HashMap<Progress, usize> = HashMap::default();
     // A choice among members is the first of them or the choice among the rest. Keys in a fixed
     // order share those rests, so `n` optional keys take about `n` rules, not `n * n` alternatives.
-    let mut choices: FxHashMap<(usize, usize, Option<usize>), usize> = FxHashMap::default();
+    let mut choices: HashMap<(usize, usize, Option<usize>), usize> = HashMap::default();
     while let Some((state, progress)) = pending.pop() {
         draft.work.spend(RULE_WORK + members.len() * (2 + members.len() / 256))?;
         let before = if state == 0 { Expr::empty() } else { separator.clone() };

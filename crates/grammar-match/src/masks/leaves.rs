@@ -89,7 +89,9 @@ impl Leaves {
                     let mask = self.term_masks.get(lexicon, heads, simpler, place)?;
                     heads.terms.spend(8 + mask.exits.len())?;
                     let leaf = self.adopt(mask);
-                    self.known.insert((simpler, id), leaf);
+                    if simpler != head {
+                        self.known.insert((simpler, id), leaf);
+                    }
                     leaf
                 }
             },

@@ -50,6 +50,9 @@ pub(super) fn split_head(terms: &mut Terms, head: Head) -> (Head, Length) {
 
 /// The content without a length that no token of up to `longest` bytes can come near.
 pub(super) fn without_distant_length(terms: &Terms, content: TermId, longest: usize) -> TermId {
+    if terms.as_length(content).is_some_and(|(_, max)| max == UNBOUNDED) {
+        return content;
+    }
     let is_distant = |&(pattern, length): &(TermId, Length)| {
         let room = u64::from(length.max).checked_sub(longest as u64).filter(|_| length.min == 0);
         room.is_some_and(|room| peak(terms, pattern, &mut 0).is_some_and(|peak| peak <= room))

@@ -62,8 +62,11 @@ impl Strings {
                 }
             }
             let (terms, values) = (&mut heads.terms, values());
-            self.walk.run(terms, excluded, values, Trie::ROOT);
-            terms.spend(self.walk.steps)?;
+            self.walk.ends.clear();
+            if !values.tokens(Trie::ROOT..values.below(Trie::ROOT).end).is_empty() {
+                self.walk.run(terms, excluded, values, Trie::ROOT);
+                terms.spend(self.walk.steps)?;
+            }
             self.walk.ends.retain(|&end| !values.tokens_at(end).is_empty());
             let spelled = literals(terms, values, &self.walk.ends);
             let not_spelled = terms.not(spelled);

@@ -63,6 +63,8 @@ pub(crate) struct Trie {
     tokens: Vec<u32>,
     child_bytes: Vec<u8>,
     child_nodes: Vec<u32>,
+    /// Of the root, which is asked for most.
+    starts: Starts,
 }
 
 impl Trie {
@@ -110,7 +112,9 @@ impl Trie {
         }
         nodes.shrink_to_fit();
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Relaxed), nodes, tokens, child_bytes, child_nodes }
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        let trie = Self { id, nodes, tokens, child_bytes, child_nodes, starts: Starts::default() };
+        Self { starts: trie.child_starts(Self::ROOT), ..trie }
     }
 
     #[inline]
@@ -179,7 +183,12 @@ impl Trie {
     }
 
     /// The bytes of a node's children.
+    #[inline]
     pub fn starts(&self, node: u32) -> Starts {
+        if node == Self::ROOT { self.starts } else { self.child_starts(node) }
+    }
+
+    fn child_starts(&self, node: u32) -> Starts {
         let add = |starts, byte| starts | Starts::byte(byte);
         match &self.child_bytes[self.listed(node)] {
             [] => self.hop(node).map(|child| self.node(child).byte()).fold(Starts::default(), add),

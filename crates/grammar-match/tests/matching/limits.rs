@@ -125,7 +125,6 @@ fn a_long_chain_of_rules_needs_no_call_stack_for_its_mask() {
     let mut matcher = grammar.unwrap().matcher();
     matcher.set_token_budget(1).unwrap_err();
     matcher.set_token_budget(2).unwrap();
-    assert_eq!(allowed(&mut matcher), ["a", "b"].map(|text| vocabulary.token_ids(text)[0].get()));
-    matcher.set_token_budget(9).unwrap();
-    assert!(allowed(&mut matcher).contains(&vocabulary.token_ids("abc")[0].get()));
+    let expected = ["a", "b", "abc"].map(|text| vocabulary.token_ids(text)[0].get());
+    assert_eq!(allowed(&mut matcher), expected);
 }

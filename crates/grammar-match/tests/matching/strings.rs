@@ -48,7 +48,8 @@ fn string(rng: &mut Rng) -> Value {
             [rng.u8(6..12), rng.u8(12..30), rng.u8(30..120)][rng.usize(..3)].into();
     }
     if rng.u8(..4) == 0 {
-        schema["not"] = json!({"enum": ["", "a", "aa", "ab", "a\n", "aaab"][rng.usize(..3)..]});
+        let excluded = &["", "a", "aa", "ab", "a\n", "aaab"][rng.usize(..3)..];
+        schema["not"] = json!({"enum": excluded});
     }
     schema
 }

@@ -1,6 +1,6 @@
 //! Arrays.
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use super::Emitter;
 use crate::Error;
@@ -76,7 +76,7 @@ impl Emitter<'_, '_> {
         let start = (0, vec![0; shape.contains.len()]);
         let first = self.part("items", Expr::nothing());
         let mut pending = vec![(start.clone(), RuleId::new(self.rules.len() - 1))];
-        let mut states = FxHashMap::from_iter([(start, first.clone())]);
+        let mut states = HashMap::from_iter([(start, first.clone())]);
         while let Some(((index, counts), rule)) = pending.pop() {
             let mut alternatives = Vec::new();
             for (item, counts) in self.counted_items(shape, index, counts)? {

@@ -1,6 +1,6 @@
 //! The order of an object's keys when several lists of properties declare them.
 
-use rustc_hash::FxHashSet;
+use foldhash::HashSet;
 
 use crate::ir::components;
 
@@ -16,7 +16,7 @@ pub(super) fn reconcile(mut orders: Vec<Vec<usize>>, members: usize) -> Vec<Vec<
             .iter()
             .flat_map(|order| order.windows(2))
             .for_each(|pair| next[pair[0]].push(pair[1] as u32));
-        let mut disputed = FxHashSet::default();
+        let mut disputed = HashSet::default();
         components(
             members,
             0..members as u32,

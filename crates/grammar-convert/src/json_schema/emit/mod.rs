@@ -12,7 +12,7 @@ mod raw;
 mod spelling;
 mod whitespace_pattern;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 
 use self::markup::{GEMMA_QUOTE, Markup};
 use self::parameters::each_type;
@@ -38,7 +38,7 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>,
             .collect(),
         schema,
         rules: vec![Rule::new("root", nothing.clone())],
-        values: FxHashMap::default(),
+        values: HashMap::default(),
         pending: Vec::new(),
         name: "root".to_owned(),
         markup,
@@ -83,7 +83,7 @@ enum Role {
 struct Emitter<'s, 'a> {
     schema: &'s mut Schema<'a>,
     rules: Vec<Rule>,
-    values: FxHashMap<(Formula, Role), RuleId>,
+    values: HashMap<(Formula, Role), RuleId>,
     pending: Vec<(Formula, Role, RuleId)>,
     /// The name of the rule that is being written.
     name: String,

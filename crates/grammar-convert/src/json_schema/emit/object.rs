@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::distinct::DISTINCT_STRINGS;
 use super::{Emitter, key_order};
@@ -39,7 +39,7 @@ impl Emitter<'_, '_> {
     pub(super) fn objects(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
         let shapes = self.schema.shapes::<ObjectShape>(formula)?;
         // Shapes that differ only in keys which cannot be present have the same layout.
-        let mut written = FxHashSet::default();
+        let mut written = HashSet::default();
         for shape in &shapes {
             let mut layouts = self.layouts(shape)?;
             if shapes.len() == 1 {
@@ -223,7 +223,7 @@ impl Emitter<'_, '_> {
 
     fn object(&mut self, shape: &ObjectShape, entries: &[Entry]) -> Result<Expr, Error> {
         let named = entries.partition_point(|entry| matches!(entry.keys, Keys::One(_)));
-        let index_of: FxHashMap<Keys, usize> =
+        let index_of: HashMap<Keys, usize> =
             entries[..named].iter().enumerate().map(|(index, entry)| (entry.keys, index)).collect();
         let declared = shape.orders.iter().filter(|_| !self.schema.reader.any_order);
         let orders = declared.map(|order| {

@@ -1,8 +1,7 @@
 //! The shape of an object.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
 
 use super::{Shape, outside};
 use crate::Error;
@@ -24,7 +23,7 @@ pub(in crate::json_schema) struct Slot {
 #[derive(Clone, Default)]
 pub(in crate::json_schema) struct ObjectShape {
     /// The keys that some rule names.
-    pub slots: FxHashMap<Key, Slot>,
+    pub slots: BTreeMap<Key, Slot>,
     required: Vec<Key>,
     pub needs: Vec<(Key, Rc<[Key]>)>,
     pub orders: Vec<Rc<[(Key, Formula)]>>,
@@ -149,7 +148,6 @@ impl Shape for ObjectShape {
         let Node::Object(rule) = rule else { return };
         match rule {
             ObjectRule::Properties(properties) => {
-                self.slots.reserve(properties.len());
                 for &(key, value) in properties.iter() {
                     let slot = self.slot(key);
                     (slot.value, slot.is_declared) =

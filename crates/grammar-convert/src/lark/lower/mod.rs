@@ -4,7 +4,7 @@ mod terminals;
 
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use foldhash::{HashMap, HashSet};
 
 use self::terminals::Terminal;
 use super::ignore::Gaps;
@@ -40,11 +40,11 @@ pub(super) fn lower(
         table,
         start,
         rules: Vec::new(),
-        instances: FxHashMap::default(),
+        instances: HashMap::default(),
         pending: Vec::new(),
-        terminals: FxHashMap::default(),
-        literals: FxHashMap::default(),
-        schemas: FxHashMap::default(),
+        terminals: HashMap::default(),
+        literals: HashMap::default(),
+        schemas: HashMap::default(),
         gaps: None,
         missing: Vec::new(),
         warnings: Vec::new(),
@@ -78,7 +78,7 @@ enum Value {
     Expr(Expr),
 }
 
-type Scope<'a> = FxHashMap<&'a str, &'a Value>;
+type Scope<'a> = HashMap<&'a str, &'a Value>;
 
 struct Lowering<'a> {
     reader: &'a Reader,
@@ -86,12 +86,12 @@ struct Lowering<'a> {
     start: usize,
     rules: Vec<Rule>,
     /// The rule of each definition, for each list of arguments.
-    instances: FxHashMap<(usize, Vec<Value>), RuleId>,
+    instances: HashMap<(usize, Vec<Value>), RuleId>,
     /// The rules that have no body yet.
     pending: Vec<(RuleId, usize, Vec<Value>)>,
-    terminals: FxHashMap<usize, Terminal>,
-    literals: FxHashMap<Rc<Literal>, Expr>,
-    schemas: FxHashMap<&'a str, Expr>,
+    terminals: HashMap<usize, Terminal>,
+    literals: HashMap<Rc<Literal>, Expr>,
+    schemas: HashMap<&'a str, Expr>,
     gaps: Option<Gaps>,
     missing: Vec<(&'a str, Place)>,
     warnings: Vec<Warning>,
@@ -316,7 +316,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Finds the undefined names of a template, which may never be used.
-    fn check_names(&mut self, node: &'a Node, parameters: &FxHashSet<&String>) {
+    fn check_names(&mut self, node: &'a Node, parameters: &HashSet<&String>) {
         if let Node::Name { name, at, .. } = node
             && !(name == "root"
                 || parameters.contains(name)
