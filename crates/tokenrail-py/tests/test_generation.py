@@ -32,6 +32,15 @@ SCRIPTS = {
         (["paba"], ["aba"]),
         (["pa"], ["a"]),
     ],
+    "beams or samples, and then prompts that are a little longer": [
+        (["p", "p"], ["", ""]),
+        (["pa", "pb"], ["a", "b"]),
+        (["paa", "pbb"], ["aa", "bb"]),
+        (["pax", "pax"], ["", ""]),
+        (["paxa", "paxb"], ["a", "b"]),
+        (["px", "px"], ["", ""]),
+        (["pxb", "pxa"], ["b", "a"]),
+    ],
     "further generations": [
         (["p"], [""]),
         (["pa"], ["a"]),

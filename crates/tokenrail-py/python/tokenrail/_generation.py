@@ -68,11 +68,12 @@ class RowFollower:
         any_follows = False
         for index in reversed(range(len(self._generations))):
             generation = self._generations[index]
+            # Beam search goes on with stopped rows when it has no others, but never steps back.
+            may_be_beams = generation.may_be_beams and ids.shape[1] > generation.ids.shape[1]
             if generation.follow(ids):
                 any_follows = True
                 matchers = generation.open_matchers()
-                # Beam search goes on with stopped rows when it has no others.
-                if any(matchers) or generation.may_be_beams:
+                if any(matchers) or may_be_beams:
                     del self._generations[index + 1 :]
                     return matchers
         kept = self._generations[-_MAX_GENERATIONS:] if any_follows else []
