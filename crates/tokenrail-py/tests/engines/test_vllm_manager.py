@@ -11,6 +11,7 @@ import pytest
 import transformers
 from vllm import LLM, EngineArgs, SamplingParams
 from vllm.exceptions import VLLMValidationError
+from vllm.parser.harmony import get_harmony_structural_tag
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
@@ -131,6 +132,36 @@ def test_the_servers_whitespace_option(plain):
 def test_vllms_own_checks_remain(plain, constraint, words):
     with pytest.raises(VLLMValidationError, match=words):
         plain.add(constraint)
+
+
+@pytest.fixture(scope="module")
+def harmony(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tokenizer")
+    transformers.AutoTokenizer.from_pretrained(MODEL).save_pretrained(folder)
+    names = {"<repo_name>": "channel", "<reponame>": "constrain", "<file_sep>": "message"}
+    for file in folder.glob("*.json"):
+        text = file.read_text().replace("<filename>", "<|start|>").replace("<gh_stars>", "<|end|>")
+        for old, new in names.items():
+            text = text.replace(old, f"<|{new}|>")
+        file.write_text(text)
+    return Engine(tokenizer=str(folder))
+
+
+@pytest.mark.parametrize("choice", ["auto", "required", "forced"])
+def test_harmonys_built_in_tools_get_their_markers_as_tokens(harmony, choice):
+    tag = get_harmony_structural_tag([], ["browser"], choice, True).model_dump_json()
+    grammar = harmony.add({"structural_tag": tag}).structured_output_request.grammar
+
+    def is_accepted(text):
+        tokens = [*harmony.manager.tokenizer.encode(text, add_special_tokens=False), EOS]
+        return grammar.validate_tokens(tokens) == tokens
+
+    thought = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+    assert is_accepted(thought + "<|channel|>analysis to=python<|message|>1 + 1")
+    assert is_accepted("<|channel|>commentary to=browser.open <|constrain|>json<|message|>{}")
+    assert is_accepted("to=browser.open<|channel|>analysis <|constrain|>json<|message|>{}<|end|>")
+    assert not is_accepted("<|channel|>analysis to=python<|channel|>final<|message|>1")
+    assert not is_accepted("to=python<|message|>1<|start|>")
 
 
 def test_offline_beam_search_gets_our_backend(plain):

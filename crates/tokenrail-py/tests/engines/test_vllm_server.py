@@ -52,6 +52,7 @@ def server(request, tmp_path_factory):
             while not is_up(client):
                 assert process.poll() is None and time.monotonic() < deadline, log.read_text()
                 time.sleep(1)
+            client.has_rust_frontend = "VLLM_USE_RUST_FRONTEND" in variables
             yield client
     finally:
         process.terminate()
@@ -133,8 +134,32 @@ def test_streams(server):
     assert reasons == {"stop"}
     text, reasons, last = stream({"regex": FAILS_LATER})
     assert "ab".startswith(text) and reasons <= {"error"} and "error" in last
-    text, _, last = stream({"regex": "(a"})
-    assert text == "" and "column 1" in last["error"]["message"]
+
+
+@pytest.mark.parametrize("path", ["chat/completions", "completions", "responses"])
+def test_a_bad_grammar_in_a_stream(server, path):
+    prompts = {"completions": {"prompt": PROMPT}, "responses": {"input": PROMPT}}
+    request = {"model": MODEL, "stream": True} | prompts.get(path, body(None))
+    response = server.post(f"/v1/{path}", json=request | {"structured_outputs": {"regex": "(a"}})
+    if not server.has_rust_frontend:
+        assert response.status_code == 400 and "column 1" in response.json()["error"]["message"]
+    elif path == "responses":
+        # There this frontend puts its own message in place of the engine's.
+        assert list(events(response))[-1]["type"] == "response.failed"
+    else:
+        # Only the engine sees the grammar, after this frontend has sent the status.
+        assert "column 1" in list(events(response))[-1]["error"]["message"]
+
+
+@pytest.mark.parametrize("path", ["chat/completions", "completions"])
+@pytest.mark.parametrize(
+    "constraint",
+    [{"structured_outputs": {"regex": "a"}}, {"response_format": {"type": "json_object"}}],
+)
+def test_beam_search_is_refused_since_it_would_drop_the_constraint(server, path, constraint):
+    request = {"model": MODEL, "prompt": PROMPT} if path == "completions" else body(None)
+    response = server.post(f"/v1/{path}", json=request | constraint | {"use_beam_search": True})
+    assert response.status_code == 400 and "use_beam_search" in response.text
 
 
 @pytest.mark.parametrize(

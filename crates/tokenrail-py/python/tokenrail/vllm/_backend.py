@@ -27,6 +27,7 @@ from .._native import GrammarError, Matcher, MatcherError, is_likely_lark
 from .._plugins import is_switched_on
 from .._reading import ReadOptions
 from .._vocabulary import Vocabulary
+from ._harmony import with_header_markers
 
 # Under vLLM's name, to be printed by its handlers.
 logger = init_logger("vllm.tokenrail")
@@ -64,7 +65,7 @@ def _compile(compiler: Compiler, key: tuple[Any, str], config: Any, params: Any)
                 text, "lark" if is_likely_lark(text) else "gbnf", **options
             )
         case "STRUCTURAL_TAG":
-            return compiler.compile_text(text, "structural-tag", **options)
+            return compiler.compile_text(with_header_markers(text), "structural-tag", **options)
         case "CHOICE":
             return compiler.compile(Grammar.from_choices(json.loads(text)))
         case other:
@@ -91,6 +92,25 @@ def validate(params: Any, model_config: Any, config: Any, tokenizer: Any) -> Non
     for warning in compiled.warnings:
         if warning.narrows:
             logger.info("A schema is enforced more narrowly than it says: %s", warning)
+
+
+def validate_stream(params: Any, input_processor: Any) -> None:
+    """vLLM validates a request in its first step, by when a stream has sent its status."""
+    if getattr(params, "structured_outputs", None) and params.output_kind.name == "DELTA":
+        params._validate_structured_outputs(
+            input_processor.model_config,
+            input_processor.structured_outputs_config,
+            input_processor.tokenizer,
+        )
+
+
+def refuse_beam_search(request: Any) -> None:
+    """The server's beam search, unlike `LLM.beam_search`, would drop the constraint."""
+    if request.extract_structured_outputs() is not None:
+        raise VLLMValidationError(
+            "Structured outputs are not supported with `use_beam_search`.",
+            parameter="use_beam_search",
+        )
 
 
 def for_beam_search(vllm_config: Any, tokenizer: Any, params: Any) -> tuple[Backend, Any, Any]:
@@ -138,7 +158,8 @@ class Backend(StructuredOutputBackend):
         grammar = self._grammar(
             structured.structured_output_key, structured.params, params.all_stop_token_ids
         )
-        grammar.ignores_eos = params.ignore_eos
+        # The Rust frontend does not pass `ignore_eos` on. It only leaves out the EOS id.
+        grammar.ignores_eos = params.ignore_eos or params.eos_token_id is None
         close_within = None
         if _closes_within_max_tokens(params):
             room = self.vllm_config.model_config.max_model_len - request.num_prompt_tokens

@@ -10,6 +10,7 @@ import importlib
 import importlib.metadata
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 SUPPORTED_VERSIONS = ("0.35",)
@@ -19,9 +20,14 @@ _MANAGER = "vllm.v1.structured_output:StructuredOutputManager"
 _PARAMS = "vllm.sampling_params:SamplingParams"
 _XGRAMMAR = "vllm.v1.structured_output.backend_xgrammar:"
 _BEAM_SEARCH = "vllm.entrypoints.generate.beam_search.offline:BeamSearchOfflineMixin"
+_CLIENT = "vllm.v1.engine.async_llm:AsyncLLM"
+_RESPONSES = "vllm.entrypoints.openai.responses.serving:OpenAIServingResponses"
+_CHAT = "vllm.entrypoints.openai.chat_completion.protocol:ChatCompletionRequest"
+_COMPLETION = "vllm.entrypoints.openai.completion.protocol:CompletionRequest"
 
-# What is replaced or relied on: its owner, its name, and its number of parameters.
-_HOOKS = [
+# What is replaced or relied on: its owner, its name, and its number of parameters or, where
+# the others are only passed on, the one that is read.
+_HOOKS: list[tuple[str, str, int | str]] = [
     (_PARAMS, "_validate_structured_outputs", 4),
     (_XGRAMMAR, "validate_xgrammar_grammar", 1),
     (_MANAGER, "__init__", 2),
@@ -30,6 +36,12 @@ _HOOKS = [
     (_MANAGER, "grammar_bitmask", 4),
     (_MANAGER, "accept_tokens", 3),
     (_BEAM_SEARCH, "_init_beam_search_structured_output", 3),
+    (_CLIENT, "generate", "sampling_params"),
+    (_RESPONSES, "_generate_with_builtin_tools", "sampling_params"),
+    (_CHAT, "extract_structured_outputs", 1),
+    (_CHAT, "to_beam_search_params", 3),
+    (_COMPLETION, "extract_structured_outputs", 1),
+    (_COMPLETION, "to_beam_search_params", 3),
 ]
 
 _is_installed = False
@@ -43,7 +55,7 @@ def install() -> None:
     global _is_installed
     if _is_installed:
         return
-    missing = [f"{owner}.{name}" for owner, name, count in _HOOKS if not _has(owner, name, count)]
+    missing = [f"{owner}.{name}" for owner, name, needs in _HOOKS if not _has(owner, name, needs)]
     if missing:
         raise _unsupported(f"these hooks are missing or have changed: {', '.join(missing)}")
     try:
@@ -53,6 +65,7 @@ def install() -> None:
     _replace_validator(backend)
     _replace_engine_backend(backend)
     _replace_beam_search_backend(backend)
+    _add_early_checks(backend)
     _is_installed = True
     backend.logger.info("Structured outputs are served by tokenrail.")
     if ".".join(_vllm_version().split(".")[:2]) not in SUPPORTED_VERSIONS:
@@ -79,9 +92,10 @@ def _find(owner: str) -> Any:
     return getattr(found, name) if name else found
 
 
-def _has(owner: str, name: str, parameter_count: int) -> bool:
+def _has(owner: str, name: str, needs: int | str) -> bool:
     try:
-        return len(inspect.signature(getattr(_find(owner), name)).parameters) == parameter_count
+        parameters = inspect.signature(getattr(_find(owner), name)).parameters
+        return needs in (len(parameters), *parameters)
     except (ImportError, AttributeError, TypeError):
         return False
 
@@ -165,3 +179,31 @@ def _replace_beam_search_backend(backend: Any) -> None:
         return backend.for_beam_search(llm.llm_engine.vllm_config, tokenizer, structured_outputs)
 
     _find(_BEAM_SEARCH)._init_beam_search_structured_output = init
+
+
+def _add_early_checks(backend: Any) -> None:
+    """These run before the server begins its response, so that a refusal is an HTTP 400."""
+
+    def stream(arguments: dict[str, Any]) -> None:
+        backend.validate_stream(arguments["sampling_params"], arguments["self"].input_processor)
+
+    def beam_search(arguments: dict[str, Any]) -> None:
+        backend.refuse_beam_search(arguments["self"])
+
+    _check_first(_CLIENT, "generate", stream)
+    _check_first(_RESPONSES, "_generate_with_builtin_tools", stream)
+    _check_first(_CHAT, "to_beam_search_params", beam_search)
+    _check_first(_COMPLETION, "to_beam_search_params", beam_search)
+
+
+def _check_first(owner: str, name: str, check: Callable[[dict[str, Any]], None]) -> None:
+    """The check runs at the call, also where the method is a generator."""
+    method = getattr(_find(owner), name)
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        check(signature.bind(*args, **kwargs).arguments)
+        return method(*args, **kwargs)
+
+    setattr(_find(owner), name, checked)
