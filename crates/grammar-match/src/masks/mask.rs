@@ -60,7 +60,7 @@ impl Mask {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + self.tokens.heap_bytes() + 48
+        size_of::<Self>() + self.tokens.heap_bytes() + 64
     }
 
     /// `row` is at least as long as a layer.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use grammar_convert::ir::CharSet;
-use grammar_convert::terms::OutOfFuel;
+use grammar_convert::terms::{OutOfFuel, Term};
 
 use super::exits::{Death, End, gather_exits};
 use super::lengths::{Counting, Length, split_head};
@@ -33,7 +33,9 @@ pub(super) fn classify(
     match head.kind() {
         HeadKind::Term(term) if Arc::ptr_eq(&place.trie, &lexicon.trie) && start.depth() <= 1 => {
             let prefix = (start.depth() == 1).then(|| start.byte());
-            for slice in &lexicon.slices {
+            let is_string = matches!(walk.heads.terms.get(term), Term::Json { .. });
+            for slice in lexicon.slices.iter().filter(|slice| !(is_string && slice.breaks_strings))
+            {
                 let node =
                     prefix.map_or(Some(Trie::ROOT), |byte| slice.trie.child(Trie::ROOT, byte));
                 let Some(node) = node else { continue };

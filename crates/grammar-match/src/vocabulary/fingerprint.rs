@@ -4,6 +4,8 @@ use std::hash::{BuildHasher, Hash, RandomState};
 
 use foldhash::HashMap;
 use grammar_convert::terms::{Term, TermId, Terms, UNBOUNDED};
+use siphasher::sip128::{Hasher128, SipHasher13};
+use smallvec::{SmallVec, smallvec};
 
 use crate::parser::{Head, HeadKind, Heads, Partial};
 
@@ -11,12 +13,21 @@ use crate::parser::{Head, HeadKind, Heads, Partial};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Fingerprint(u64, u64);
 
-#[derive(Default)]
-pub(super) struct Keys([RandomState; 2]);
+pub(super) struct Keys(SipHasher13);
+
+impl Default for Keys {
+    fn default() -> Self {
+        let secret = RandomState::new();
+        Self(SipHasher13::new_with_keys(secret.hash_one(0), secret.hash_one(1)))
+    }
+}
 
 impl Keys {
     pub fn of(&self, value: impl Hash) -> Fingerprint {
-        Fingerprint(self.0[0].hash_one(&value), self.0[1].hash_one(&value))
+        let mut hasher = self.0;
+        value.hash(&mut hasher);
+        let (low, high) = hasher.finish128().as_u64();
+        Fingerprint(low, high)
     }
 }
 
@@ -50,7 +61,14 @@ impl Fingerprints {
     /// repeats. Under an intersection a count can decide what is live, so there it is kept.
     fn of(&mut self, terms: &Terms, term: TermId, longest: usize, keys: &Keys) -> Fingerprint {
         let horizon = if terms.facts(term).plain { longest as u32 } else { UNBOUNDED };
-        let (mut pending, mut operands) = (vec![term], Vec::new());
+        if let Some(&known) = self.0.get(&(term, horizon)) {
+            return known;
+        }
+        if self.0.capacity() == 0 {
+            self.0.reserve(112);
+        }
+        let mut pending: SmallVec<[TermId; 16]> = smallvec![term];
+        let mut operands: SmallVec<[Fingerprint; 8]> = SmallVec::new();
         while let Some(&next) = pending.last() {
             let (structure, waiting) = (terms.get(next), pending.len());
             if self.0.contains_key(&(next, horizon)) {

@@ -18,8 +18,10 @@ const MAX_STATES: usize = 48;
 
 pub(crate) struct Slice {
     pub trie: Trie,
-    /// The first character's class and that of the others. The last slice has none.
+    /// The first character's class and that of the others. The last two slices have none.
     classes: Option<(CharSet, CharSet)>,
+    /// Whether each token has a control character and no quote, so that no JSON string can read it.
+    pub breaks_strings: bool,
     lengths: Lengths,
 }
 
@@ -31,7 +33,7 @@ enum Lengths {
 }
 
 /// The last is that of the long tokens.
-fn classes() -> [(CharSet, CharSet); 8] {
+fn classes() -> [(CharSet, CharSet); 11] {
     let letters = CharSet::new([('A', 'Z'), ('a', 'z')]);
     // What `\s` or `.` treats apart from the other characters beyond ASCII.
     let wide_spaces =
@@ -42,13 +44,20 @@ fn classes() -> [(CharSet, CharSet); 8] {
         .union(&CharSet::of("\"\\\u{7f}"))
         .complement();
     let twice = |class: CharSet| (class.clone(), class);
+    let ascii = in_strings.intersection(&CharSet::new([('!', '~')]));
+    let not_space = in_strings.intersection(&CharSet::of(" ").complement());
+    let any_script =
+        letters.union(&in_strings.intersection(&CharSet::new([('\u{80}', char::MAX)])));
     [
         twice(CharSet::new([('a', 'z')])),
         twice(letters.clone()),
         twice(letters.union(&CharSet::new([('0', '9'), ('_', '_')]))),
-        (CharSet::of(" "), letters),
-        twice(in_strings.intersection(&CharSet::new([('!', '~')]))),
-        twice(in_strings.intersection(&CharSet::of(" ").complement())),
+        (CharSet::of(" "), letters.clone()),
+        (ascii.clone(), letters),
+        twice(ascii),
+        (not_space.clone(), any_script.clone()),
+        (CharSet::of(" "), any_script),
+        twice(not_space),
         twice(in_strings.clone()),
         twice(in_strings),
     ]
@@ -63,8 +72,8 @@ struct Member<'a> {
 /// Gives each of the sorted tokens to the first slice that it fits.
 pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
     let classes = classes();
-    let long = classes.len() - 1;
-    let mut members: Vec<Vec<Member>> = (0..=classes.len()).map(|_| Vec::new()).collect();
+    let (long, other, breaking) = (classes.len() - 1, classes.len(), classes.len() + 1);
+    let mut members: Vec<Vec<Member>> = (0..=breaking).map(|_| Vec::new()).collect();
     for &(bytes, token) in tokens {
         let text = std::str::from_utf8(bytes).unwrap_or_default();
         let chars = text.chars().count();
@@ -73,11 +82,9 @@ pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
             chars.next().is_some_and(|c| first.contains(c)) && chars.all(|c| others.contains(c))
         };
         let mut candidates = if chars <= SHORT_CHARS { 0..long } else { long..long + 1 };
-        members[candidates.find(fits).unwrap_or(classes.len())].push(Member {
-            bytes,
-            token,
-            chars,
-        });
+        let breaks_strings = bytes.iter().any(|&byte| byte < b' ') && !bytes.contains(&b'"');
+        members[candidates.find(fits).unwrap_or(if breaks_strings { breaking } else { other })]
+            .push(Member { bytes, token, chars });
     }
     let slice = |(index, mut members): (usize, Vec<Member>)| {
         let trie = Trie::new(members.iter().map(|member| (member.bytes, member.token)));
@@ -94,7 +101,12 @@ pub(super) fn partition(tokens: &[(&[u8], u32)], words: usize) -> Vec<Slice> {
         } else {
             Lengths::Long { tokens, chars }
         };
-        Slice { trie, classes: classes.get(index).cloned(), lengths }
+        Slice {
+            trie,
+            classes: classes.get(index).cloned(),
+            breaks_strings: index == breaking,
+            lengths,
+        }
     };
     members.into_iter().enumerate().map(slice).collect()
 }
@@ -141,7 +153,7 @@ impl Slice {
         self.classes.as_ref().map(|(_, others)| others)
     }
 
-    /// The class of each character of its longest tokens, in turn. The last slice has none.
+    /// The class of each character of its longest tokens, in turn, if it has classes.
     pub fn classes(&self) -> impl Iterator<Item = &CharSet> {
         let all = self
             .classes
