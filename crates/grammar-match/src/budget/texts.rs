@@ -1,4 +1,4 @@
-//! Texts as interned linked lists, each with the fewest tokens that spell it.
+//! Texts as linked lists, each with the fewest tokens that spell it.
 //!
 //! Completions of nearby states differ in their first few bytes, so they share all the rest.
 
@@ -57,7 +57,6 @@ struct Cell {
 #[derive(Default)]
 pub(super) struct Texts {
     cells: Vec<Cell>,
-    ids: HashMap<(Symbol, Text), Text>,
     joined: HashMap<(Text, Text), Text>,
     /// Tokens that spell no text in this grammar.
     pub marker_tokens: TokenIds,
@@ -67,7 +66,7 @@ pub(super) struct Texts {
 
 impl Texts {
     pub fn heap_bytes(&self) -> usize {
-        vec_bytes(&self.cells) + map_bytes(&self.ids) + map_bytes(&self.joined)
+        vec_bytes(&self.cells) + map_bytes(&self.joined)
     }
 
     fn cell(&self, text: Text) -> Option<&Cell> {
@@ -97,9 +96,6 @@ impl Texts {
 
     pub fn prepend(&mut self, lexicon: &Lexicon, symbol: Symbol, rest: Text) -> Text {
         self.work += 1;
-        if let Some(&known) = self.ids.get(&(symbol, rest)) {
-            return known;
-        }
         self.cells.push(Cell { symbol, rest, tokens: 0 });
         let text = Text(std::num::NonZeroU32::new(self.cells.len() as u32));
         let after = |cell: &Cell| self.cell(cell.rest).map_or(0, |rest| rest.tokens);
@@ -117,7 +113,6 @@ impl Texts {
             node = child;
         }
         self.cells.last_mut().into_iter().for_each(|cell| cell.tokens = fewest);
-        self.ids.insert((symbol, rest), text);
         text
     }
 
