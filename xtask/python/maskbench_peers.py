@@ -50,8 +50,12 @@ def xgrammar_engine(tokens: list[bytes], eos: int, is_lazy: bool) -> Compile:
 def glrmask_engine(tokens: list[bytes], eos: int, is_lazy: bool) -> Compile:
     import glrmask
 
-    vocabulary = glrmask.Vocab.from_id_to_bytes({i: text for i, text in enumerate(tokens) if text})
-    strategy = glrmask.MaskStrategy.FAST_COMPILE if is_lazy else glrmask.MaskStrategy.AUTO
+    vocabulary = glrmask.Vocab.from_id_to_bytes(
+        {i: text for i, text in enumerate(tokens) if text}
+    )
+    strategy = (
+        glrmask.MaskStrategy.FAST_COMPILE if is_lazy else glrmask.MaskStrategy.AUTO
+    )
     mask = np.zeros((len(tokens) + 31) // 32, dtype=np.int32)
 
     def compile_schema(schema: str) -> Callable[[], Request]:
@@ -63,7 +67,9 @@ def glrmask_engine(tokens: list[bytes], eos: int, is_lazy: bool) -> Compile:
 
             # It has no EOS of its own.
             def accept(token: int) -> bool:
-                return bool(state.is_accepting() if token == eos else state.commit_token(token))
+                return bool(
+                    state.is_accepting() if token == eos else state.commit_token(token)
+                )
 
             return lambda: state.fill_mask(mask), accept
 
@@ -105,13 +111,19 @@ def replay(compile_schema: Compile, case: dict[str, Any]) -> Run:
 def main() -> None:
     job = json.load(sys.stdin)
     engine = {"xgrammar": xgrammar_engine, "glrmask": glrmask_engine}[job["package"]]
-    compile_schema = engine([bytes(token) for token in job["tokens"]], job["eos"], job["is_lazy"])
+    compile_schema = engine(
+        [bytes(token) for token in job["tokens"]], job["eos"], job["is_lazy"]
+    )
     # What a peer sets up at its first grammar is per vocabulary, and ours is not timed either.
     compile_schema('{"type": "null"}')()[0]()
     runs = []
     for done, case in enumerate(job["cases"], 1):
         runs.append(asdict(replay(compile_schema, case)))
-        print(f"\r{job['package']}: {done} of {len(job['cases'])}", end="", file=sys.stderr)
+        print(
+            f"\r{job['package']}: {done} of {len(job['cases'])}",
+            end="",
+            file=sys.stderr,
+        )
     print(file=sys.stderr)
     json.dump(runs, sys.stdout)
 
