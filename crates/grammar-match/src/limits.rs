@@ -11,6 +11,7 @@ pub struct Limits {
     pub(crate) compile_work: u64,
     pub(crate) step_work: u64,
     pub(crate) large_subtree: usize,
+    pub(crate) explore_work: u64,
 }
 
 impl Default for Limits {
@@ -23,6 +24,7 @@ impl Default for Limits {
             compile_work: 10_000_000,
             step_work: 10_000_000,
             large_subtree: 128,
+            explore_work: 100_000,
         }
     }
 }
@@ -58,6 +60,13 @@ impl Limits {
     /// The work of one mask or one token. Default: 10 million steps.
     pub fn step_work(mut self, steps: u64) -> Self {
         self.step_work = steps;
+        self
+    }
+
+    /// Lets tests reach, with a small vocabulary, the masks that are found by a walk with the parser.
+    #[doc(hidden)]
+    pub fn explore_work(mut self, steps: u64) -> Self {
+        self.explore_work = steps;
         self
     }
 

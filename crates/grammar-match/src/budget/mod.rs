@@ -143,7 +143,7 @@ impl Budget {
     ) -> Result<u64, OutOfFuel> {
         let Sources { lexicon, parser, masks, .. } = from;
         let as_text = masks.tally(lexicon, parser, &mut self.peaks, &mut self.memo, state)?;
-        let mut ceiling = as_text.unwrap_or(0);
+        let mut ceiling = as_text.map_or(NEVER, |peak| peak.unwrap_or(0));
         if parser.states.get(state).reads_tokens() {
             for Item { head, stack } in parser.following_items(state).to_vec() {
                 if matches!(head.kind(), HeadKind::Tokens(_)) {

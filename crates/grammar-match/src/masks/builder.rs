@@ -8,7 +8,7 @@ use outlines_vocab::TokenId;
 
 use super::explorer::Explorer;
 use super::leaves::Leaves;
-use super::{Mask, Memo, Rest, SetId, Sets, Tally};
+use super::{Mask, Memo, Rest, SetId, Sets, Tally, landings};
 use crate::parser::{Head, Parser, StateId};
 use crate::storage::SharedArray;
 use crate::vocabulary::Lexicon;
@@ -60,6 +60,8 @@ pub(crate) struct MaskBuilder {
     /// By index into `Program::token_sets`.
     named: HashMap<u32, SetId>,
     eos: SetId,
+    /// Whether a walk has ever been quicker than exploring.
+    has_walked: bool,
     /// The masks of sets that hold marker tokens as text, by those tokens, which they leave out.
     without_markers: HashMap<(SetId, Vec<u32>), Arc<Mask>>,
     without_markers_bytes: usize,
@@ -70,7 +72,15 @@ impl MaskBuilder {
         let mut leaves = Leaves::new(lexicon);
         let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
         let (memo, named, without_markers) = Default::default();
-        Self { leaves, memo, named, eos, without_markers, without_markers_bytes: 0 }
+        Self {
+            leaves,
+            memo,
+            named,
+            eos,
+            without_markers,
+            without_markers_bytes: 0,
+            has_walked: false,
+        }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -88,8 +98,7 @@ impl MaskBuilder {
         if let Some(known) = table.get(state) {
             return Ok(known);
         }
-        let mut tokens =
-            explore(lexicon, parser, &mut self.leaves, &mut Tokens, &mut self.memo, state)?;
+        let mut tokens = self.text_tokens(lexicon, parser, state)?;
         let sets = &mut self.leaves.sets;
         for &index in parser.states.get(state).token_sets() {
             let ids = parser.program.token_sets[index as usize].ids();
@@ -118,7 +127,42 @@ impl MaskBuilder {
         Ok(table.0.get(state.index()).get_or_init(|| mask.clone()))
     }
 
-    /// Another tally of the tokens that the state can read as text.
+    /// Exploring is slow where a rule reads one character at a time, as in `text ::= [a-z] text | ""`:
+    /// it meets every node of the trie. There the parser has few states, and walking the trie with it is
+    /// quick. Both keep what they have found, so they take turns with more and more work.
+    fn text_tokens(
+        &mut self,
+        lexicon: &Lexicon,
+        parser: &mut Parser,
+        state: StateId,
+    ) -> Result<SetId, OutOfFuel> {
+        let (mut exploring, mut walking) = (self.patience(lexicon), lexicon.walk_work / 4);
+        loop {
+            let Self { leaves, memo, .. } = self;
+            let explored =
+                |parser: &mut _| explore(lexicon, parser, leaves, &mut Tokens, memo, state);
+            if let Some(tokens) = parser.attempt(exploring, explored)? {
+                return Ok(tokens);
+            }
+            if let Some(landings) =
+                parser.attempt(walking, |parser| landings(lexicon, parser, state))?
+            {
+                let mut tokens = Sets::builder(lexicon);
+                landings.into_iter().for_each(|(landed, _)| landed.add_to(&mut tokens));
+                self.has_walked = true;
+                return Ok(self.leaves.sets.built(tokens));
+            }
+            walking = 2 * walking + 1;
+            exploring = 8 * walking;
+        }
+    }
+
+    /// The work after which exploring gives a walk its turn.
+    fn patience(&self, lexicon: &Lexicon) -> u64 {
+        if self.has_walked { lexicon.walk_work / 16 } else { lexicon.walk_work }
+    }
+
+    /// Another tally of the tokens that the state can read as text, unless a walk is likely quicker.
     pub fn tally<T: Tally>(
         &mut self,
         lexicon: &Lexicon,
@@ -126,8 +170,10 @@ impl MaskBuilder {
         tally: &mut T,
         memo: &mut Memo<T::Value>,
         state: StateId,
-    ) -> Result<T::Value, OutOfFuel> {
-        explore(lexicon, parser, &mut self.leaves, tally, memo, state)
+    ) -> Result<Option<T::Value>, OutOfFuel> {
+        let steps = if self.has_walked { self.patience(lexicon) } else { u64::MAX };
+        parser
+            .attempt(steps, |parser| explore(lexicon, parser, &mut self.leaves, tally, memo, state))
     }
 }
 

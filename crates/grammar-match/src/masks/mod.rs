@@ -6,7 +6,8 @@
 //! brackets, so the depth of the stack hardly matters.
 //!
 //! What a node does with the tokens of a place does not depend on the stack below it. So that is
-//! worked out once per grammar, from the grammar's nodes, without making any parser state.
+//! worked out once per grammar, from the grammar's nodes, without making any parser state. That is
+//! *exploring*; where it is slow, the tokens are read with the parser instead.
 //!
 //! [`MaskTable`] has the known masks and is read without a lock. The [`MaskBuilder`] adds to it.
 

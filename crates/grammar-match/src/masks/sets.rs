@@ -140,8 +140,20 @@ impl Sets {
         if let Some(&known) = self.gathered.get(&set) {
             return known;
         }
-        let tokens = self.gather(lexicon.token_set(MAX_GATHERED_LIST), set).finish_flat();
-        let flat = match tokens.layers.first().map(|layer| layer.id()) {
+        let tokens = self.gather(Self::builder(lexicon), set);
+        let flat = self.built(tokens);
+        self.gathered.insert(set, flat);
+        flat
+    }
+
+    pub fn builder(lexicon: &Lexicon) -> TokenSetBuilder<'_> {
+        lexicon.token_set(MAX_GATHERED_LIST)
+    }
+
+    /// The set of what was added to a [`Self::builder`].
+    pub fn built(&mut self, tokens: TokenSetBuilder<'_>) -> SetId {
+        let tokens = tokens.finish_flat();
+        match tokens.layers.first().map(|layer| layer.id()) {
             None => self.listed(&tokens.listed),
             Some(layer) if self.layers.contains_key(&layer) => self.layers[&layer],
             Some(layer) => {
@@ -149,9 +161,7 @@ impl Sets {
                 let flat = self.push(Set::Layer(Box::new(tokens)), 1);
                 *self.layers.entry(layer).or_insert(flat)
             }
-        };
-        self.gathered.insert(set, flat);
-        flat
+        }
     }
 
     pub fn mask(&mut self, lexicon: &Lexicon, set: SetId) -> &Arc<Mask> {

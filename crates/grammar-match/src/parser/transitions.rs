@@ -82,6 +82,19 @@ impl Parser {
         self.heads.terms.spend(steps)
     }
 
+    /// Runs `work` with at most so many of the steps that are left. `None` if those were too few.
+    pub fn attempt<T>(
+        &mut self,
+        steps: u64,
+        work: impl FnOnce(&mut Self) -> Result<T, OutOfFuel>,
+    ) -> Result<Option<T>, OutOfFuel> {
+        let held_back = self.heads.terms.fuel().saturating_sub(steps);
+        self.heads.terms.refuel(self.heads.terms.fuel() - held_back);
+        let result = work(self);
+        self.heads.terms.refuel(self.heads.terms.fuel() + held_back);
+        if held_back == 0 { result.map(Some) } else { Ok(result.ok()) }
+    }
+
     /// The state's own items, without those of its follow.
     #[inline]
     pub fn items(&self, state: StateId) -> &[Item] {

@@ -50,7 +50,7 @@ pub(super) fn classify(
     let Walk { inside, ends, deaths, .. } = walk;
     let (exits, trie_bytes) = gather_exits(lexicon, place, &ends, &deaths);
     let mask = PartialMask { inside: inside.finish(), exits, trie_bytes };
-    heads.terms.spend(mask.heap_bytes() / (4 * NODES_PER_STEP))?;
+    heads.terms.spend(mask.inside.heap_bytes() / (4 * NODES_PER_STEP) + trie_bytes / 8)?;
     Ok(mask)
 }
 

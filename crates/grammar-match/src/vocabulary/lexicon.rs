@@ -21,6 +21,8 @@ pub(crate) struct Lexicon {
     pub(super) caches: Caches,
     /// An exit with this many tokens to go on is not merged with the others.
     pub(super) large_exit: usize,
+    /// About the work of reading all the tokens with a parser that knows its transitions.
+    pub walk_work: u64,
 }
 
 impl Lexicon {
@@ -36,6 +38,7 @@ impl Lexicon {
             layers: Layers::new(words),
             longest: source.max_depth(),
             caches: Caches::new(limits.vocabulary_cache_bytes),
+            walk_work: limits.explore_work,
             large_exit: limits.large_subtree,
             vocabulary,
         }

@@ -128,3 +128,22 @@ fn a_long_chain_of_rules_needs_no_call_stack_for_its_mask() {
     let expected = ["a", "b", "abc"].map(|text| vocabulary.token_ids(text)[0].get());
     assert_eq!(allowed(&mut matcher), expected);
 }
+
+#[test]
+fn rules_that_read_one_character_at_a_time_keep_their_tables_small() {
+    let Some(vocabulary) = vocabularies::real() else { return };
+    let compiler = Compiler::new(vocabulary.clone());
+    for source in [
+        r#"root ::= [^.] root | ".""#,
+        r#"root ::= root [a-zA-Z ] | "a""#,
+        r#"root ::= ([^()] | "(" root ")")*"#,
+        "root ::= [^ .] inside | \".\"\ninside ::= [^ .] inside | \" \" root",
+    ] {
+        let grammar = compiler.compile(&Grammar::from_gbnf(source).unwrap()).unwrap();
+        let mut matcher = grammar.matcher_after("a").unwrap();
+        matcher.set_token_budget(100).unwrap();
+        let mask = allowed(&mut matcher);
+        assert!(grammar.memory_bytes() < 4 << 20, "{source}: {}", grammar.memory_bytes());
+        assert!(mask == vocabularies::acceptable(&mut matcher, &vocabulary), "{source}");
+    }
+}

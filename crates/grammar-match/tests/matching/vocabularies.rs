@@ -94,12 +94,13 @@ pub fn real() -> Option<Vocabulary> {
     REAL.clone()
 }
 
-/// Compilers with each cache on, off and tiny, and with splits taken at the root alone or everywhere.
+/// Compilers with each cache on, off and tiny, with exits merged or apart, and with masks that are
+/// soon left to a walk.
 pub fn compilers(vocabulary: &Vocabulary) -> Vec<Compiler> {
     let on = Limits::default();
     let off = on.table_bytes(0).vocabulary_cache_bytes(0).grammar_cache(0, 0);
     let tiny = on.table_bytes(6000).vocabulary_cache_bytes(20_000).grammar_cache(1, 1 << 20);
-    [on, on.large_subtree(1), off.large_subtree(8), tiny.large_subtree(1)]
+    [on, on.large_subtree(1), off.large_subtree(8), tiny.large_subtree(1), on.explore_work(8)]
         .map(|limits| Compiler::with_limits(vocabulary.clone(), limits))
         .into()
 }
