@@ -63,6 +63,8 @@ pub struct Reader {
     pub(crate) strict_objects: bool,
     pub(crate) closed_objects: bool,
     pub(crate) plain_integers: bool,
+    pub(crate) exact: bool,
+    pub(crate) ignored_formats: Vec<String>,
     pub(crate) style: Style,
     pub(crate) marker_tokens: Vec<String>,
     /// What no string or key of a schema may hold.
@@ -81,8 +83,8 @@ pub struct Options {
     syntax: Option<Syntax>,
     whitespace: Whitespace,
     style: Style,
-    flags: [bool; 5],
-    texts: [Vec<String>; 2],
+    flags: [bool; 6],
+    texts: [Vec<String>; 3],
     limits: (usize, usize, u64),
 }
 
@@ -96,6 +98,8 @@ impl Default for Reader {
             strict_objects: false,
             closed_objects: false,
             plain_integers: false,
+            exact: false,
+            ignored_formats: Vec::new(),
             style: Style::Json,
             marker_tokens: Vec::new(),
             excluded: Vec::new(),
@@ -159,6 +163,26 @@ impl Reader {
     /// JSON Schema: leaves out `1.0` and `-0`, which are valid integers that typed parsers refuse.
     pub fn plain_integers(mut self, yes: bool) -> Self {
         self.plain_integers = yes;
+        self
+    }
+
+    /// JSON Schema: refuses a schema that would lose valid values, instead of giving a warning that
+    /// [narrows](crate::Warning::narrows).
+    ///
+    /// ```
+    /// use grammar_convert::Reader;
+    ///
+    /// let error = Reader::new().exact(true).read(r#"{"format": "email"}"#).unwrap_err();
+    /// assert_eq!(error.pointer(), Some("#/format"));
+    /// ```
+    pub fn exact(mut self, yes: bool) -> Self {
+        self.exact = yes;
+        self
+    }
+
+    /// JSON Schema: reads these values of `format` as annotations, without a warning.
+    pub fn ignored_formats(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ignored_formats = names.into_iter().map(Into::into).collect();
         self
     }
 
@@ -231,6 +255,8 @@ impl Reader {
             strict_objects,
             closed_objects,
             plain_integers,
+            exact,
+            ignored_formats,
             style,
             marker_tokens,
             excluded,
@@ -243,8 +269,8 @@ impl Reader {
             syntax,
             whitespace,
             style,
-            flags: [any_order, strict_objects, closed_objects, plain_integers, is_in_tag],
-            texts: [marker_tokens, excluded],
+            flags: [any_order, strict_objects, closed_objects, plain_integers, exact, is_in_tag],
+            texts: [marker_tokens, excluded, ignored_formats],
             limits: (max_bytes, max_nesting, max_work),
         })
     }

@@ -31,6 +31,12 @@ pub struct SchemaOptions {
     /// Allow undeclared keys unless the schema forbids them (the default of the other commands)
     #[arg(long, alias = "no-strict")]
     no_strict_objects: bool,
+    /// Refuse a schema that would lose valid values, instead of warning
+    #[arg(long)]
+    exact: bool,
+    /// Read this format as an annotation; give it once for each
+    #[arg(long, value_name = "NAME")]
+    ignore_format: Vec<String>,
     /// Write values as a model's tool calls do: gemma, qwen_xml, glm_xml and so on
     #[arg(long, default_value_t)]
     style: Style,
@@ -53,6 +59,8 @@ impl SchemaOptions {
             .any_order(self.any_order)
             .whitespace(whitespace)
             .strict_objects(is_strict)
+            .exact(self.exact)
+            .ignored_formats(&self.ignore_format)
             .style(self.style)
     }
 }

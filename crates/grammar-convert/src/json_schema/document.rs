@@ -9,6 +9,8 @@ use std::ops::Range;
 
 use crate::{Error, Reader};
 
+pub(crate) const LONE_SURROGATE: &str = "has half of a surrogate pair, which is not a character";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ValueId(u32);
 
@@ -56,6 +58,9 @@ pub(crate) struct Documents {
     /// In pre-order.
     nodes: Vec<Node>,
     strings: String,
+    /// Where `strings` has a lone surrogate, in order. It is spelled there as a pattern's escape,
+    /// such as `\u{D800}`, so only a pattern may be read from such a string.
+    lone_surrogates: Vec<u32>,
     /// The root and the URI of each document after the first.
     pub outside: Vec<(ValueId, String)>,
     pub marked: Vec<ValueId>,
@@ -115,6 +120,25 @@ impl Documents {
         if let Value::String(text) = self.get(id) { Some(text) } else { None }
     }
 
+    fn has_lone_surrogate(&self, (start, end): Span) -> bool {
+        let first = self.lone_surrogates.partition_point(|&at| at < start);
+        self.lone_surrogates.get(first).is_some_and(|&at| at < end)
+    }
+
+    pub fn string_has_lone_surrogate(&self, id: ValueId) -> bool {
+        matches!(self.node(id).kind, Kind::String) && self.has_lone_surrogate(self.node(id).text)
+    }
+
+    pub fn key_has_lone_surrogate(&self, id: ValueId) -> bool {
+        self.has_lone_surrogate(self.node(id).key)
+    }
+
+    pub fn first_lone_surrogate(&self) -> Option<ValueId> {
+        self.lone_surrogates.first()?;
+        let mut all = (0..self.nodes.len() as u32).map(ValueId);
+        all.find(|&id| self.key_has_lone_surrogate(id) || self.string_has_lone_surrogate(id))
+    }
+
     /// The bytes of the source that hold an array or object that was skipped.
     pub fn unparsed(&self, id: ValueId) -> Option<Range<usize>> {
         let Node { kind, text: (start, end), .. } = *self.node(id);
@@ -161,7 +185,9 @@ impl Documents {
         members.extend(self.children(object));
         members.sort_unstable_by_key(|&member| (self.text(self.node(member).key), member));
         for pair in members.windows(2) {
-            if self.key(pair[0]) == self.key(pair[1]) {
+            if self.key(pair[0]) == self.key(pair[1])
+                && self.key_has_lone_surrogate(pair[0]) == self.key_has_lone_surrogate(pair[1])
+            {
                 self.nodes[pair[0].0 as usize].is_replaced = true;
                 self.replaced.push(pair[0]);
             }
@@ -388,10 +414,7 @@ impl Parser<'_> {
             );
             match self.rest() {
                 [b'"', ..] => break,
-                [b'\\', b'u', ..] => {
-                    let c = self.unicode_escape()?;
-                    self.documents.strings.push(c);
-                }
+                [b'\\', b'u', ..] => self.unicode_escape(start)?,
                 [b'\\', letter, ..] => {
                     let position = b"\"\\/bfnrt".iter().position(|known| known == letter);
                     let position = position.ok_or_else(|| {
@@ -407,9 +430,8 @@ impl Parser<'_> {
         Ok((start, self.documents.strings.len() as u32))
     }
 
-    /// A lone surrogate is no character. Patterns hold them as ends of ranges, so it becomes the
-    /// nearest character outside the surrogates.
-    fn unicode_escape(&mut self) -> Result<char, Error> {
+    /// Reads a `\u` escape, or a pair of them, in the string that begins at `start` of the strings.
+    fn unicode_escape(&mut self, start: u32) -> Result<(), Error> {
         let unit = |at: usize| {
             let digits = self.source.get(at..at + 6)?.strip_prefix("\\u")?;
             digits.chars().try_fold(0u16, |unit, c| Some(unit << 4 | c.to_digit(16)? as u16))
@@ -419,7 +441,19 @@ impl Parser<'_> {
             .next()
             .and_then(Result::ok);
         self.at += 6 * c.map_or(1, char::len_utf16);
-        Ok(c.unwrap_or(if first < 0xDC00 { '\u{D7FF}' } else { '\u{E000}' }))
+        let Documents { strings, lone_surrogates, .. } = &mut *self.documents;
+        if let Some(c) = c {
+            strings.push(c);
+            return Ok(());
+        }
+        lone_surrogates.push(strings.len() as u32);
+        // A pattern may have escaped the surrogate already.
+        let backslashes = strings[start as usize..].bytes().rev().take_while(|&byte| byte == b'\\');
+        if backslashes.count() % 2 == 0 {
+            strings.push('\\');
+        }
+        let _ = write!(strings, "u{{{first:X}}}");
+        Ok(())
     }
 }
 

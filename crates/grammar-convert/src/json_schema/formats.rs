@@ -56,6 +56,11 @@ pub(super) fn integer_range(name: &str) -> Option<[i128; 2]> {
     })
 }
 
+/// Whether a format only tells a program how to store or show a value, as those of OpenAPI do.
+pub(super) fn is_type_hint(name: &str) -> bool {
+    integer_range(name).is_some() || matches!(name, "float" | "double" | "password" | "binary")
+}
+
 const HEX: &str = "[0-9A-Fa-f]";
 const ANY: &str = "[^]*";
 const IPV4: &str = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)";

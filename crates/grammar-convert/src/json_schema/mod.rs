@@ -16,6 +16,7 @@ mod pattern;
 mod references;
 mod scalars;
 mod shapes;
+mod uri;
 
 use foldhash::{HashMap, HashSet};
 
@@ -73,10 +74,15 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         depth: 0,
         blamed: root,
         warnings: Vec::new(),
+        first_loss: None,
         warned: HashSet::default(),
     };
+    schema.refuse_wrapper(root)?;
     let formula = schema.subschema(root, references::Scope::EMPTY);
     let rules = emit::rules(&mut schema, formula)?;
+    if let Some(refusal) = schema.first_loss {
+        return Err(refusal);
+    }
     work.spend((work.left() - schema.terms.fuel()) as usize).map_err(|_| schema.out_of_fuel())?;
     Ok(Grammar::with_warnings(rules, RuleId::new(0), schema.warnings))
 }
@@ -97,6 +103,8 @@ struct Schema<'a> {
     /// The keyword to name if the work limit is passed.
     blamed: ValueId,
     warnings: Vec<Warning>,
+    /// The refusal, if the reader is to be exact and a keyword was narrowed.
+    first_loss: Option<Error>,
     warned: HashSet<String>,
 }
 
@@ -138,6 +146,10 @@ impl Schema<'_> {
 
     /// Each message is given once, at its first place.
     fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
+        if narrows && self.reader.exact && self.first_loss.is_none() {
+            let error = Error::unsupported(format!("valid values would be lost: {message}"));
+            self.first_loss = Some(self.place(error, value));
+        }
         if !narrows && self.warnings.len() >= MOST_WARNINGS && !self.warned.contains(&message) {
             message = "more keywords or formats are read as annotations".to_owned();
         }

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::Schema;
-use super::document::{Documents, Value, ValueId};
+use super::document::{Documents, LONE_SURROGATE, Value, ValueId};
+use super::uri::{decoded, join, split_fragment};
 use crate::Error;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -112,8 +113,13 @@ impl Schema<'_> {
             .string(keyword)
             .ok_or_else(|| self.malformed(keyword, "a string"))?
             .to_owned();
+        if self.documents.string_has_lone_surrogate(keyword) {
+            return Err(
+                self.place(Error::invalid(format!("a reference {LONE_SURROGATE}")), keyword)
+            );
+        }
         let (uri, fragment) = split_fragment(&reference);
-        let fragment = percent_decoded(fragment);
+        let fragment = decoded(fragment);
         let resource = if uri.is_empty() {
             self.documents.resource(keyword)
         } else {
@@ -275,62 +281,4 @@ impl Schema<'_> {
             }
         }
     }
-}
-
-fn split_fragment(reference: &str) -> (&str, &str) {
-    reference.split_once('#').unwrap_or((reference, ""))
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.get(..2).and_then(|hex| u8::from_str_radix(hex, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
-/// The scheme with its colon, the authority with its slashes, and the rest.
-fn parts(uri: &str) -> (&str, &str, &str) {
-    let scheme = uri
-        .find([':', '/', '?'])
-        .filter(|&end| uri[end..].starts_with(':'))
-        .map_or(0, |end| end + 1);
-    let (scheme, rest) = uri.split_at(scheme);
-    let authority =
-        rest.strip_prefix("//").map_or(0, |host| 2 + host.find(['/', '?']).unwrap_or(host.len()));
-    let (authority, rest) = rest.split_at(authority);
-    (scheme, authority, rest)
-}
-
-/// RFC 3986's resolution of a reference without a fragment. The base may be relative too.
-fn join(base: &str, reference: &str) -> String {
-    let (scheme, authority, base_path) = parts(base);
-    let folder = base_path
-        .split('?')
-        .next()
-        .and_then(|path| path.rfind('/'))
-        .map_or("", |slash| &base_path[..=slash]);
-    let (start, path) = match parts(reference) {
-        ("", "", "") => return base.to_owned(),
-        ("", "", path) if path.starts_with('/') => ([scheme, authority], path.to_owned()),
-        ("", "", path) if folder.is_empty() && !authority.is_empty() => {
-            ([scheme, authority], format!("/{path}"))
-        }
-        ("", "", path) => ([scheme, authority], format!("{folder}{path}")),
-        ("", authority, path) => ([scheme, authority], path.to_owned()),
-        (scheme, authority, path) => ([scheme, authority], path.to_owned()),
-    };
-    let mut segments: Vec<&str> = Vec::new();
-    for segment in path.split('/') {
-        match (segment, segments.as_slice()) {
-            (".", _) | ("..", [""]) => {}
-            ("..", [.., last]) if *last != ".." => _ = segments.pop(),
-            _ => segments.push(segment),
-        }
-    }
-    start.concat() + &segments.join("/")
 }

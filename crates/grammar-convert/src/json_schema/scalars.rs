@@ -60,6 +60,9 @@ impl Schema<'_> {
         if let Some(&known) = self.scalars.formats.get(name) {
             return Ok(known);
         }
+        if self.reader.ignored_formats.iter().any(|ignored| ignored == name) {
+            return Ok(Formula::TRUE);
+        }
         let formula = match (
             formats::language(name),
             formats::integer_range(name).filter(|_| self.reader.plain_integers),
@@ -73,6 +76,7 @@ impl Schema<'_> {
             (None, Some([low, high])) => self
                 .formulas
                 .add(Node::Preferred(Decimal::from_integer(low), Decimal::from_integer(high))),
+            (None, None) if formats::is_type_hint(name) => Formula::TRUE,
             (None, None) => {
                 self.warn(
                     keyword,

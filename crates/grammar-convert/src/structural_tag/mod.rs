@@ -11,7 +11,7 @@ mod triggers;
 
 use self::fields::{Fields, Source};
 use self::formats::Translator;
-use crate::json_schema::document::{Documents, Value};
+use crate::json_schema::document::{Documents, LONE_SURROGATE, Value};
 use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax};
 
@@ -42,7 +42,11 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     let mut documents = Documents::default();
     let is_schema = |key: &str| matches!(key, "json_schema" | "schema");
     let root = documents.parse_outline(text, reader, "structural tag", &is_schema)?;
+    let lone_surrogate = documents.first_lone_surrogate();
     let source = Source::new(text, documents);
+    if let Some(value) = lone_surrogate {
+        return Err(source.place(Error::invalid(format!("a string {LONE_SURROGATE}")), value));
+    }
     let format = Translator::new(reader, &source, work).root(Fields::open(&source, root)?)?;
     format.lower(reader, work, source.take_warnings())
 }
@@ -55,6 +59,8 @@ pub(crate) fn is_tag(text: &str) -> bool {
     };
     let field = |key| documents.member(root, key).map(|value| documents.get(value));
     match field("type") {
+        // A `response_format` of OpenAI's Responses API.
+        Some(Value::String("json_schema")) if field("schema").is_some() => false,
         Some(Value::String(name)) => name == "structural_tag" || formats::TYPES.contains(&name),
         Some(_) => false,
         None => {

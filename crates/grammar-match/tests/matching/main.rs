@@ -1,5 +1,6 @@
 //! The matcher against a naive recogniser, a JSON Schema validator and its own promises.
 
+mod branches;
 mod budget;
 mod composed;
 mod conformance;
@@ -11,6 +12,7 @@ mod markers;
 mod patterns;
 mod random_grammar;
 mod random_schema;
+mod real_schemas;
 mod reference;
 mod requests;
 mod schemas;

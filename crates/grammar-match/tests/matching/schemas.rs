@@ -253,13 +253,13 @@ fn refusals_and_warnings_name_the_keyword_and_its_place() {
         );
     }
     let grammar = Grammar::from_json_schema(
-        r#"{"x-y": 1, "uniqueItems": true, "items": {"format": "colour"}}"#,
+        r#"{"xy": 1, "uniqueItems": true, "items": {"format": "colour"}}"#,
     )
     .unwrap();
     let mut warnings: Vec<_> =
         grammar.warnings().iter().map(|warning| (warning.pointer(), warning.narrows())).collect();
     warnings.sort_unstable();
-    assert_eq!(warnings, [("#/items/format", false), ("#/uniqueItems", true), ("#/x-y", false)]);
+    assert_eq!(warnings, [("#/items/format", false), ("#/uniqueItems", true), ("#/xy", false)]);
 }
 
 #[test]

@@ -49,6 +49,10 @@ fn check_exits_0_1_or_2_and_says_why() {
             2,
             "a schema must be an object",
         ),
+        (" --exact", r#"{"format": "email"}"#, "1", 2, "would be lost"),
+        (" --exact --ignore-format email", r#"{"format": "email"}"#, r#""a""#, 0, ""),
+        ("", r#"{"x-guidance": {"whitespace_flexible": false}}"#, "[1, 2]", 1, "column 4"),
+        ("", r#"{"name": "f", "inputSchema": {}}"#, "1", 2, "`inputSchema`"),
         ("", "root ::= root \"a\"", "", 2, "no sentence"),
         ("", r#"{"pattern": "(a)\\1"}"#, "", 2, "#/pattern"),
     ];

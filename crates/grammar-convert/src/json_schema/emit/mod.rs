@@ -8,9 +8,9 @@ mod markup;
 mod number;
 mod object;
 mod parameters;
+mod punctuation;
 mod raw;
 mod spelling;
-mod whitespace_pattern;
 
 use foldhash::HashMap;
 
@@ -19,8 +19,8 @@ use self::parameters::each_type;
 use super::Schema;
 use super::formula::{ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types};
 use super::scalars::Side;
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::{Error, Style, Whitespace};
+use crate::ir::{Expr, Rule, RuleId};
+use crate::{Error, Style};
 
 /// The rules of a formula's values. The first is the start.
 pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>, Error> {
@@ -102,49 +102,6 @@ struct Emitter<'s, 'a> {
 }
 
 impl Emitter<'_, '_> {
-    fn punctuation(&mut self) -> Result<(), Error> {
-        let run = |most| Expr::Class(CharSet::of(raw::WHITESPACE)).repeat(0, Some(most));
-        let whitespace = &self.schema.reader.whitespace;
-        if self.markup.is_some() {
-            let most = if let Whitespace::AtMost(most) = whitespace {
-                *most
-            } else {
-                Whitespace::USUAL_RUN
-            };
-            self.padding = self.add(Rule::terminal("padding", run(most)));
-        }
-        let space = match whitespace {
-            Whitespace::Compact => return self.fixed_punctuation(",", ":"),
-            Whitespace::Separators { item, key } => return self.fixed_punctuation(item, key),
-            Whitespace::AtMost(most) => run(*most),
-            Whitespace::Pattern(pattern) => whitespace_pattern::read(self.schema.reader, pattern)?,
-            Whitespace::Flexible => {
-                let blanks = |most| Expr::Class(CharSet::of(" \t")).repeat(0, Some(most));
-                let breaks = Expr::choice(["\n", "\r\n"].map(Expr::literal)).repeat(1, Some(2));
-                Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()])
-            }
-        };
-        self.space = self.add(Rule::terminal("ws", space));
-        let [comma, colon] = [",", ":"]
-            .map(|sign| Expr::seq([self.space.clone(), Expr::literal(sign), self.space.clone()]));
-        (self.json_comma, self.colon) =
-            (self.add(Rule::new("comma", comma)), self.add(Rule::new("colon", colon)));
-        Ok(())
-    }
-
-    fn fixed_punctuation(&mut self, item: &str, key: &str) -> Result<(), Error> {
-        for (separator, sign) in [(item, ","), (key, ":")] {
-            if separator.trim_matches([' ', '\t', '\n', '\r']) != sign {
-                return Err(Error::invalid(format!(
-                    "the separator {separator:?} is not `{sign}` with whitespace around it"
-                )));
-            }
-        }
-        (self.space, self.json_comma, self.colon) =
-            (Expr::empty(), Expr::literal(item), Expr::literal(key));
-        Ok(())
-    }
-
     fn add(&mut self, rule: Rule) -> Expr {
         self.rules.push(rule);
         Expr::Rule(RuleId::new(self.rules.len() - 1))

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::json_schema::Schema;
-use crate::json_schema::document::{Value, ValueId};
+use crate::json_schema::document::{LONE_SURROGATE, Value, ValueId};
 use crate::json_schema::formula::{
     ARRAY, ArrayRule, Formula, Key, Node, OBJECT, ObjectRule, Scalar,
 };
@@ -15,6 +15,12 @@ impl Schema<'_> {
                 Value::Null => scalars.push(Scalar::Null),
                 Value::Bool(value) => scalars.push(Scalar::Bool(value)),
                 Value::Number(_) => scalars.push(Scalar::Number(self.number(value)?)),
+                Value::String(_) if self.documents.string_has_lone_surrogate(value) => {
+                    let keyword = self.keyword_around(value);
+                    let message =
+                        format!("a string of `{keyword}` is left out: it {LONE_SURROGATE}");
+                    self.warn(value, true, message);
+                }
                 Value::String(text) => scalars.push(Scalar::String(text.into())),
                 Value::Array => alternatives.push(self.constant_array(value)?),
                 Value::Object => alternatives.push(self.constant_object(value)?),

@@ -1,14 +1,18 @@
 //! The formula of each keyword.
 
+mod branches;
 mod constants;
+mod discriminator;
 mod objects;
 mod table;
+mod wrappers;
 
 pub(super) use self::table::Keyword;
 use self::table::keyword;
+use self::wrappers::WRAPPERS;
 use super::Schema;
 use super::decimal::{Decimal, MOST_DIGITS};
-use super::document::{Documents, Value, ValueId};
+use super::document::{Documents, LONE_SURROGATE, Value, ValueId};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
     STRING,
@@ -18,8 +22,6 @@ use crate::Error;
 
 /// `multipleOf` is run as a remainder, with a state for each.
 const LARGEST_MODULUS: u32 = 200_000;
-/// The keys under which model APIs wrap a schema.
-const WRAPPERS: [&str; 5] = ["schema", "json_schema", "input_schema", "parameters", "function"];
 
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
@@ -38,21 +40,36 @@ impl Schema<'_> {
         }
     }
 
+    /// The key of a value, or of the nearest array or object around it that has one.
+    fn keyword_around(&self, value: ValueId) -> &str {
+        let mut keys = self.documents.ancestors(value).filter_map(|one| self.documents.key(one));
+        keys.next().unwrap_or_default()
+    }
+
     pub(super) fn malformed(&self, keyword: ValueId, expected: &str) -> Error {
-        let name = self
-            .documents
-            .ancestors(keyword)
-            .find_map(|value| self.documents.key(value))
-            .unwrap_or_default();
+        let name = self.keyword_around(keyword);
         self.place(Error::invalid(format!("`{name}` must be {expected}")), keyword)
+    }
+
+    fn unwritable_key(&self, at: ValueId) -> Error {
+        let keyword = self.keyword_around(self.documents.parent(at).unwrap_or(at));
+        self.place(Error::unsupported(format!("a key in `{keyword}` {LONE_SURROGATE}")), at)
     }
 
     pub(super) fn keywords(&mut self, schema: ValueId, scope: Scope) -> Result<Formula, Error> {
         let (site, keywords) = self.open(schema, scope)?;
         let mut parts = Vec::with_capacity(keywords.len());
         for (keyword, value) in keywords {
-            let part = self.keyword(site, keyword, value)?;
+            let mut part = self.keyword(site, keyword, value)?;
             self.formulas.set_origin(part, value);
+            // These give a schema its type where `type` does not.
+            if matches!(keyword, Keyword::Ref | Keyword::AllOf | Keyword::AnyOf | Keyword::OneOf)
+                && self.is_nullable(site)
+            {
+                let null = self.formulas.add(Node::Types(NULL));
+                part = self.formulas.or([part, null]);
+                self.formulas.set_origin(part, value);
+            }
             parts.push(part);
         }
         Ok(self.formulas.and(parts))
@@ -97,6 +114,12 @@ impl Schema<'_> {
                         value,
                     ));
                 }
+                Some(_) if name == "x-guidance" && schema != Documents::FIRST => {
+                    "has no effect below the root"
+                }
+                Some(_) if name == "discriminator" && self.discriminated(schema).is_none() => {
+                    "needs a `propertyName`, and `oneOf` or `anyOf` beside it"
+                }
                 Some((Keyword::Passive, ..)) => continue,
                 Some(_) if only_ref.is_some_and(|reference| reference != value) => {
                     "has no effect beside `$ref` before draft 2019-09"
@@ -130,10 +153,13 @@ impl Schema<'_> {
             Keyword::AllOf => self.subschemas(site, value).map(|all| self.formulas.and(all))?,
             Keyword::AnyOf | Keyword::OneOf => {
                 let branches = self.subschemas(site, value)?;
-                match self.branch_values(&branches, keyword == Keyword::OneOf)? {
+                let is_exclusive = keyword == Keyword::OneOf;
+                if let Some(picked) = self.discriminator(site, value, &branches, is_exclusive)? {
+                    return Ok(picked);
+                }
+                match self.branch_values(&branches, is_exclusive)? {
                     Some(values) => self.formulas.one_of_values(values),
-                    None if keyword == Keyword::AnyOf => self.formulas.or(branches),
-                    None => self.exactly_one(value, &branches)?,
+                    None => self.union(value, &branches, is_exclusive)?,
                 }
             }
             Keyword::Not => {
@@ -254,6 +280,10 @@ impl Schema<'_> {
     }
 
     pub(super) fn named(&mut self, value: ValueId) -> Result<Vec<(Key, ValueId)>, Error> {
+        let is_unwritable = |&member: &ValueId| self.documents.key_has_lone_surrogate(member);
+        if let Some(member) = self.documents.children(value).find(is_unwritable) {
+            return Err(self.unwritable_key(member));
+        }
         match self.documents.get(value) {
             Value::Object => Ok(self
                 .documents
@@ -280,6 +310,10 @@ impl Schema<'_> {
             .is_some_and(|value| self.documents.get(value) == Value::Bool(true))
     }
 
+    fn is_nullable(&self, site: Site) -> bool {
+        site.draft == Draft::Undeclared && self.sibling_is_true(site, "nullable")
+    }
+
     fn types(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
         const INTEGER: u8 = ALL + 1;
         let of = |name: ValueId| match self.documents.string(name) {
@@ -301,7 +335,7 @@ impl Schema<'_> {
                 .try_fold(0, |types, name| of(name).map(|one| types | one))?,
             _ => of(value)?,
         };
-        if site.draft == Draft::Undeclared && self.sibling_is_true(site, "nullable") {
+        if self.is_nullable(site) {
             types |= NULL;
         }
         if types & (INTEGER | NUMBER) != INTEGER {
@@ -311,26 +345,6 @@ impl Schema<'_> {
         let parts = [Node::Types(types & ALL | NUMBER), Node::Integer { may_have_point }]
             .map(|node| self.formulas.add(node));
         Ok(self.formulas.and(parts))
-    }
-
-    /// Halving the list keeps the formula near its size, where negating all the other branches in
-    /// each branch would square it.
-    fn exactly_one(&mut self, keyword: ValueId, branches: &[Formula]) -> Result<Formula, Error> {
-        if let [] | [_] = branches {
-            return Ok(branches.first().copied().unwrap_or(Formula::FALSE));
-        }
-        let (left, right) = branches.split_at(branches.len() / 2);
-        let mut cases = [Formula::FALSE; 2];
-        for (case, (chosen, others)) in cases.iter_mut().zip([(left, right), (right, left)]) {
-            let (one, any_other) =
-                (self.exactly_one(keyword, chosen)?, self.formulas.or(others.iter().copied()));
-            let no_other = self.formulas.not(any_other);
-            *case = self.formulas.both(one, no_other);
-        }
-        self.spend(branches.len())?;
-        let formula = self.formulas.or(cases);
-        self.formulas.set_origin(formula, keyword);
-        Ok(formula)
     }
 
     fn bound(

@@ -12,10 +12,12 @@ impl Schema<'_> {
         &mut self,
         value: ValueId,
     ) -> Result<Vec<(Formula, ValueId)>, Error> {
-        let patterns = self.named(value)?.into_iter();
-        patterns
-            .map(|(key, value)| Ok((self.pattern(&self.formulas.name(key).clone(), value)?, value)))
-            .collect()
+        if self.documents.get(value) != Value::Object {
+            return Err(self.malformed(value, "an object"));
+        }
+        let patterns: Vec<(String, ValueId)> =
+            self.documents.members(value).map(|(key, value)| (key.to_owned(), value)).collect();
+        patterns.into_iter().map(|(key, value)| Ok((self.pattern(&key, value)?, value))).collect()
     }
 
     pub(super) fn additional_keys(&mut self, site: Site) -> Result<Formula, Error> {
@@ -61,6 +63,9 @@ impl Schema<'_> {
     fn required_keys(&mut self, value: ValueId) -> Result<Vec<Key>, Error> {
         let mut keys = Vec::new();
         for name in self.list(value)? {
+            if self.documents.string_has_lone_surrogate(name) {
+                return Err(self.unwritable_key(name));
+            }
             let Some(name) = self.documents.string(name) else {
                 return Err(self.malformed(name, "an array of strings"));
             };

@@ -93,9 +93,9 @@ pub(super) fn keyword(name: &str) -> Option<(Keyword, Draft, Draft)> {
         "$schema" | "$id" | "id" | "$anchor" | "$dynamicAnchor" | "$recursiveAnchor"
         | "$vocabulary" | "$comment" | "$defs" | "definitions" | "title" | "description"
         | "default" | "examples" | "example" | "deprecated" | "readOnly" | "writeOnly"
-        | "contentEncoding" | "contentMediaType" | "contentSchema" | "discriminator" => {
-            since(Four, Keyword::Passive)
-        }
+        | "contentEncoding" | "contentMediaType" | "contentSchema" | "discriminator"
+        | "components" | "externalDocs" | "xml" => since(Four, Keyword::Passive),
+        _ if name.starts_with("x-") => since(Four, Keyword::Passive),
         _ => None,
     }
 }

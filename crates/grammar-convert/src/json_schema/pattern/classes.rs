@@ -141,7 +141,7 @@ impl Parser<'_> {
                 self.rest = before;
                 Some(unit)
             }
-            // Engines disagree on other letters, such as `\A` and `\z`.
+            // Engines disagree on other letters, such as `\Z` and `\h`.
             _ => (!letter.is_ascii_alphanumeric()).then_some(letter.into()),
         }
     }

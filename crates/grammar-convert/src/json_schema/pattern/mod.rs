@@ -130,6 +130,8 @@ impl Parser<'_> {
             '.' => Expr::Class(CharSet::of("\n\r\u{2028}\u{2029}").complement()).into(),
             '(' => self.group()?,
             '[' => Expr::Class(self.class()?).into(),
+            '\\' if self.take("A") => Fragment::after(Before::start()),
+            '\\' if self.take("z") => Fragment::end(),
             '\\' if self.take("b") => Fragment::boundary(&self.word(), true),
             '\\' if self.take("B") => Fragment::boundary(&self.word(), false),
             '\\' if self.rest.starts_with("k<")
@@ -149,7 +151,8 @@ impl Parser<'_> {
     }
 
     fn group(&mut self) -> Result<Fragment, Error> {
-        let is_first = matches!(&self.source[..self.source.len() - self.rest.len()], "(" | "^(");
+        let is_first =
+            matches!(&self.source[..self.source.len() - self.rest.len()], "(" | "^(" | "\\A(");
         let outer_flags = self.flags;
         let kind =
             ["?=", "?!", "?<=", "?<!", "?<", "?P<", "?"].into_iter().find(|kind| self.take(kind));

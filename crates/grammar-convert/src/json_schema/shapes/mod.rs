@@ -16,6 +16,8 @@ use super::formula::{
 use crate::Error;
 
 pub(super) const MOST_SHAPES: usize = 4096;
+/// Where it comes to more, this many for each branch of the longest list.
+const SHAPES_PER_BRANCH: usize = 2;
 /// How far into nested values a contradiction is looked for.
 const DEEPEST_CONTRADICTION: usize = 24;
 
@@ -80,14 +82,13 @@ struct Partial<S> {
 impl Schema<'_> {
     /// The shapes of a formula's values of one type. Some may have no value.
     pub(super) fn shapes<S: Shape>(&mut self, formula: Formula) -> Result<Vec<S>, Error> {
-        let exact = self.first_shapes(formula, Search::Exact)?;
-        if exact.len() <= MOST_SHAPES {
+        if let Some(exact) = self.first_shapes(formula, Search::Exact)? {
             return Ok(exact);
         }
         let (keyword, refusal) =
             (self.blamed, self.too_complex(&format!("more than {MOST_SHAPES} alternatives")));
         match self.first_shapes(formula, Search::Narrowed) {
-            Ok(narrowed) if (1..=MOST_SHAPES).contains(&narrowed.len()) => {
+            Ok(Some(narrowed)) if !narrowed.is_empty() => {
                 let name = self.documents.key(keyword).unwrap_or("the schema");
                 let message = format!(
                     "`{name}` is narrowed, as it has too many combinations: an object fails a branch by the first key that only the branch requires"
@@ -99,23 +100,29 @@ impl Schema<'_> {
         }
     }
 
+    /// `None` if there are too many.
     fn first_shapes<S: Shape>(
         &mut self,
         formula: Formula,
         search: Search,
-    ) -> Result<Vec<S>, Error> {
-        let most = if search == Search::One { 1 } else { MOST_SHAPES + 1 };
+    ) -> Result<Option<Vec<S>>, Error> {
+        // The limit is on combinations. A long list of branches costs no more than its text.
+        let mut widest_choice = 0;
         let (mut shapes, mut pending) =
             (Vec::new(), vec![(Partial::<S>::default(), formula, search == Search::One)]);
-        while shapes.len() < most
+        while (search != Search::One || shapes.is_empty())
             && let Some((mut partial, chosen, is_checked)) = pending.pop()
         {
             if !self.absorb(&mut partial, chosen)? || (is_checked && partial.shape.is_void(self)?) {
                 continue;
             }
             match self.next_choice(&mut partial, search)? {
+                None if shapes.len() >= MOST_SHAPES.max(widest_choice * SHAPES_PER_BRANCH) => {
+                    return Ok(None);
+                }
                 None => shapes.push(partial.shape),
                 Some(alternatives) => {
+                    widest_choice = widest_choice.max(alternatives.len());
                     self.spend(
                         alternatives.len() * (8 + partial.shape.size() + partial.refuted.len() / 8),
                     )?;
@@ -125,7 +132,11 @@ impl Schema<'_> {
                 }
             }
         }
-        Ok(shapes)
+        Ok(Some(shapes))
+    }
+
+    fn lacks_shapes<S: Shape>(&mut self, formula: Formula) -> Result<bool, Error> {
+        Ok(self.first_shapes::<S>(formula, Search::One)?.is_some_and(|shapes| shapes.is_empty()))
     }
 
     /// Whether an object can fail a formula only by the scalar value of one key. That needs no
@@ -287,10 +298,8 @@ impl Schema<'_> {
                     return Ok(false);
                 }
             }
-            Ok((span.some & ARRAY == 0
-                || this.first_shapes::<ArrayShape>(formula, Search::One)?.is_empty())
-                && (span.some & OBJECT == 0
-                    || this.first_shapes::<ObjectShape>(formula, Search::One)?.is_empty()))
+            Ok((span.some & ARRAY == 0 || this.lacks_shapes::<ArrayShape>(formula)?)
+                && (span.some & OBJECT == 0 || this.lacks_shapes::<ObjectShape>(formula)?))
         })?;
         self.void.insert(formula, is_void);
         Ok(is_void)

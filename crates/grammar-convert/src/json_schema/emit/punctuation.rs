@@ -1,0 +1,161 @@
+//! Commas, colons and whitespace, as the caller's options and the schema's `x-guidance` ask.
+
+use super::{Emitter, raw};
+use crate::ir::{CharSet, Expr, Rule};
+use crate::json_schema::document::{Documents, Value};
+use crate::pattern::Pattern;
+use crate::work::Work;
+use crate::{Error, Reader, Whitespace};
+
+const JSON_WHITESPACE: &str = " \t\n\r";
+
+struct Punctuation {
+    /// Inside brackets, and on both sides of the separators.
+    space: Option<Expr>,
+    item: Expr,
+    key: Expr,
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn punctuation(&mut self) -> Result<(), Error> {
+        if self.markup.is_some() {
+            let most = match self.schema.reader.whitespace {
+                Whitespace::AtMost(most) => most,
+                _ => Whitespace::USUAL_RUN,
+            };
+            self.padding = self.add(Rule::terminal("padding", run(most)));
+        }
+        let mut punctuation = Punctuation::of(self.schema.reader)?;
+        self.follow_guidance(&mut punctuation)?;
+        let Punctuation { space, item, key } = punctuation;
+        let Some(space) = space else {
+            (self.space, self.json_comma, self.colon) = (Expr::empty(), item, key);
+            return Ok(());
+        };
+        self.space = self.add(Rule::terminal("ws", space));
+        let [comma, colon] =
+            [item, key].map(|sign| Expr::seq([self.space.clone(), sign, self.space.clone()]));
+        (self.json_comma, self.colon) =
+            (self.add(Rule::new("comma", comma)), self.add(Rule::new("colon", colon)));
+        Ok(())
+    }
+
+    /// Applies llguidance's options, which a schema has at its root.
+    fn follow_guidance(&mut self, punctuation: &mut Punctuation) -> Result<(), Error> {
+        let (documents, reader) = (&self.schema.documents, self.schema.reader);
+        let Some(guidance) = documents.member(Documents::FIRST, "x-guidance") else {
+            return Ok(());
+        };
+        let mut space_pattern = None;
+        for (name, value) in self.schema.named(guidance)? {
+            let name = self.schema.formulas.name(name).clone();
+            match (&*name, self.schema.documents.get(value)) {
+                (_, Value::Null) => {}
+                ("whitespace_flexible", Value::Bool(false)) => punctuation.space = None,
+                ("whitespace_flexible", Value::Bool(true)) => {
+                    punctuation.space.get_or_insert_with(flexible);
+                }
+                ("whitespace_flexible", _) => {
+                    return Err(self.schema.malformed(value, "`true` or `false`"));
+                }
+                ("whitespace_pattern", Value::String(source)) => {
+                    let pattern = whitespace_pattern(reader, source);
+                    space_pattern = Some(pattern.map_err(|error| self.schema.place(error, value))?);
+                }
+                ("item_separator" | "key_separator", Value::String(source)) => {
+                    let (sign, separator) = match &*name {
+                        "item_separator" => (",", &mut punctuation.item),
+                        _ => (":", &mut punctuation.key),
+                    };
+                    let pattern = regex(reader, source, sign).ok();
+                    let expected = format!("a regex for `{sign}` with whitespace around it");
+                    *separator = match pattern {
+                        Some(pattern) if self.is_separator(&pattern, sign)? => pattern,
+                        _ => return Err(self.schema.malformed(value, &expected)),
+                    };
+                }
+                ("whitespace_pattern" | "item_separator" | "key_separator", _) => {
+                    return Err(self.schema.malformed(value, "a string"));
+                }
+                _ => self.schema.warn(
+                    value,
+                    false,
+                    format!("`{name}` of `x-guidance` has no effect"),
+                ),
+            }
+        }
+        punctuation.space = space_pattern.or(punctuation.space.take());
+        Ok(())
+    }
+
+    fn is_separator(&mut self, pattern: &Expr, sign: &str) -> Result<bool, Error> {
+        let blanks = Expr::Class(CharSet::of(JSON_WHITESPACE)).star();
+        let valid = Expr::seq([blanks.clone(), Expr::literal(sign), blanks]);
+        let invalid = Expr::and([pattern.clone(), valid.complement()]);
+        Ok(!self.schema.has_sentence(&invalid)?)
+    }
+}
+
+impl Punctuation {
+    fn of(reader: &Reader) -> Result<Self, Error> {
+        let (space, item, key) = match &reader.whitespace {
+            Whitespace::Compact => (None, ",", ":"),
+            Whitespace::Separators { item, key } => (None, &**item, &**key),
+            Whitespace::AtMost(most) => (Some(run(*most)), ",", ":"),
+            Whitespace::Pattern(source) => (Some(whitespace_pattern(reader, source)?), ",", ":"),
+            Whitespace::Flexible => (Some(flexible()), ",", ":"),
+        };
+        for (separator, sign) in [(item, ","), (key, ":")] {
+            if separator.trim_matches(|c| JSON_WHITESPACE.contains(c)) != sign {
+                return Err(Error::invalid(format!(
+                    "the separator {separator:?} is not `{sign}` with whitespace around it"
+                )));
+            }
+        }
+        Ok(Self { space, item: Expr::literal(item), key: Expr::literal(key) })
+    }
+}
+
+fn run(most: u32) -> Expr {
+    Expr::Class(CharSet::of(raw::WHITESPACE)).repeat(0, Some(most))
+}
+
+fn flexible() -> Expr {
+    let blanks = |most| Expr::Class(CharSet::of(" \t")).repeat(0, Some(most));
+    let breaks = Expr::choice(["\n", "\r\n"].map(Expr::literal)).repeat(1, Some(2));
+    Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()])
+}
+
+fn whitespace_pattern(reader: &Reader, source: &str) -> Result<Expr, Error> {
+    regex(reader, reader.admit(source)?, "")
+        .map_err(|why| Error::invalid(format!("the whitespace pattern {source:?} {why}")))
+}
+
+/// Reads a regex over JSON's whitespace and `sign`, or says what is wrong with it.
+fn regex(reader: &Reader, source: &str, sign: &str) -> Result<Expr, String> {
+    let work = &mut Work::new(reader.max_work);
+    let mut pattern = crate::regex::whole_text_pattern(reader, source, work)
+        .map_err(|error| format!("is not a regex: {}", error.message()))?;
+    if !keep_only(&mut pattern, &CharSet::of(&[JSON_WHITESPACE, sign].concat())) {
+        return Err("asks for something other than JSON's whitespace".to_owned());
+    }
+    pattern.plain().ok_or_else(|| "has an assertion".to_owned())
+}
+
+/// Narrows each class to `allowed`, so that `\s` cannot put a form feed into a document. False if
+/// that leaves nothing of one.
+fn keep_only(pattern: &mut Pattern, allowed: &CharSet) -> bool {
+    match pattern {
+        Pattern::Char(c) => allowed.contains(*c),
+        Pattern::Class(class) => {
+            *class = class.intersection(allowed);
+            !class.is_empty()
+        }
+        Pattern::Seq(parts) | Pattern::Choice(parts) => {
+            parts.iter_mut().all(|part| keep_only(part, allowed))
+        }
+        Pattern::Repeat { body, .. } => keep_only(body, allowed),
+        Pattern::Behind(_) | Pattern::Ahead(_) => true,
+        Pattern::Named(..) => false,
+    }
+}

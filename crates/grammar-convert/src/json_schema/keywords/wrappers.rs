@@ -1,0 +1,63 @@
+//! What model APIs wrap a schema in. Read as a schema, a wrapper would allow any JSON.
+
+use super::table::{Keyword, keyword};
+use crate::Error;
+use crate::json_schema::Schema;
+use crate::json_schema::document::{Value, ValueId};
+
+/// The keys that lead to the schema.
+pub(super) const WRAPPERS: [&str; 10] = [
+    "function",
+    "parameters",
+    "parametersJsonSchema",
+    "input_schema",
+    "inputSchema",
+    "toolSpec",
+    "tools",
+    "response_format",
+    "json_schema",
+    "schema",
+];
+/// How many of them are those of tools.
+const TOOL_WRAPPERS: usize = 7;
+
+impl Schema<'_> {
+    /// Refuses a tool's definition or a `response_format`, and points to the schema in it.
+    pub(in crate::json_schema) fn refuse_wrapper(&self, root: ValueId) -> Result<(), Error> {
+        let documents = &self.documents;
+        let is_tool = match documents.member(root, "type").and_then(|name| documents.string(name)) {
+            Some("function") => true,
+            Some("json_schema" | "json_object") => false,
+            _ => match self.wrapped(root).and_then(|inner| documents.key(inner)) {
+                Some(key) => WRAPPERS[..TOOL_WRAPPERS].contains(&key),
+                None => return Ok(()),
+            },
+        };
+        let what = if is_tool { "a tool definition" } else { "a `response_format`" };
+        let error = Error::invalid(format!("this is {what}, not a JSON Schema"));
+        let inner = std::iter::successors(self.wrapped(root), |&outer| self.wrapped(outer)).last();
+        let hint = match inner.and_then(|inner| documents.key(inner)) {
+            Some("tools") => "give the schema of one tool's arguments".to_owned(),
+            Some("function" | "response_format") | None => {
+                r#"it holds no schema; that of any object is `{"type": "object"}`"#.to_owned()
+            }
+            Some(key) => format!("give the value of `{key}` alone"),
+        };
+        Err(self.place(error, inner.unwrap_or(root)).with_hint(hint))
+    }
+
+    /// What a value wraps, unless it has keywords and so is a schema itself.
+    fn wrapped(&self, outer: ValueId) -> Option<ValueId> {
+        let documents = &self.documents;
+        let (_, inner) = documents.members(outer).find(|&(key, value)| {
+            let kind = if key == "tools" { Value::Array } else { Value::Object };
+            documents.get(value) == kind && WRAPPERS.contains(&key)
+        })?;
+        let constrains = |(key, value)| match (keyword(key), documents.string(value)) {
+            (Some((Keyword::Type, ..)), Some("function" | "json_schema" | "custom")) => false,
+            (Some((Keyword::Passive, ..)), _) => key == "$schema",
+            (known, _) => known.is_some(),
+        };
+        (!documents.members(outer).any(constrains)).then_some(inner)
+    }
+}
