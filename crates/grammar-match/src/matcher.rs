@@ -30,10 +30,18 @@ impl Matcher {
     pub(crate) fn new(shared: Arc<Shared>, cursor: Cursor, prefix: Arc<[u8]>) -> Self {
         let is_complete = cursor.is_accepting();
         let seat = shared.seats.add(Some(cursor));
-        let (tokens, stopped_at, deadline, stops) = (Vec::new(), None, None, None);
-        let clocks = Clocks::default();
-        let request =
-            Request { shared, prefix, tokens, stopped_at, is_complete, deadline, stops, clocks };
+        let request = Request {
+            shared,
+            prefix,
+            tokens: Vec::new(),
+            stopped_at: None,
+            is_complete,
+            deadline: None,
+            cut_at: None,
+            is_cut_at_deadline: false,
+            stops: None,
+            clocks: Clocks::default(),
+        };
         Self { request, seat, mask: None }
     }
 
@@ -78,7 +86,33 @@ impl Matcher {
             }
             Fit::Unspellable => return Err(Error::Unspellable),
         }
+        self.request.is_cut_at_deadline = tokens == 0
+            && self.step(|request, at| request.is_cut(&at.tables, request.position(at)))?;
         Ok(())
+    }
+
+    /// Whether the token budget may have changed the text: it forbade some other text where a token
+    /// was accepted, or it is used up and the grammar would let the text go on.
+    ///
+    /// False means that the budget made no difference. The matcher does not see the logits, so true
+    /// does not prove that the model wanted what was forbidden. Rolling back undoes it.
+    ///
+    /// ```
+    /// use grammar_match::{Compiler, Grammar, Vocabulary};
+    ///
+    /// let bytes = (0..=255u8).map(|byte| ([byte], u32::from(byte)));
+    /// let compiler = Compiler::new(Vocabulary::builder().tokens(bytes).eos([256u32]).build()?);
+    /// let mut matcher = compiler.compile(&Grammar::from_regex("[0-9]+")?)?.matcher();
+    /// matcher.set_token_budget(2)?;
+    /// matcher.accept(u32::from(b'1'))?;
+    /// assert!(!matcher.was_cut_short());
+    /// matcher.accept(u32::from(b'2'))?;
+    /// assert!(matcher.was_cut_short());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn was_cut_short(&self) -> bool {
+        let Request { cut_at, is_cut_at_deadline, deadline, tokens, .. } = &self.request;
+        cut_at.is_some() || (*is_cut_at_deadline && *deadline == Some(tokens.len()))
     }
 
     /// Gives this request its own stop tokens, in place of the vocabulary's EOS ids. Nothing is
@@ -163,8 +197,16 @@ impl Matcher {
     pub fn accept(&mut self, token: impl Into<TokenId>) -> Result<(), Error> {
         let token = token.into();
         self.step(|request, cursor| {
-            let next = request.after(&cursor.tables, request.position(cursor), token)?;
-            cursor.advance(next.ok_or(Error::TokenRefused(token))?.state);
+            let (tables, at) = (&*cursor.tables, request.position(cursor));
+            let next = request.after(tables, at, token)?.ok_or(Error::TokenRefused(token))?;
+            let is_first_cut = request.cut_at.is_none() && request.is_cut(tables, at)?;
+            if request.deadline == Some(next.tokens) {
+                request.is_cut_at_deadline = request.is_cut(tables, next)?;
+            }
+            if is_first_cut {
+                request.cut_at = Some(at.tokens);
+            }
+            cursor.advance(next.state);
             if cursor.state == StateId::FINISHED {
                 request.stopped_at.get_or_insert(request.tokens.len());
             }
@@ -190,6 +232,7 @@ impl Matcher {
         }
         request.tokens.truncate(kept);
         request.stopped_at.take_if(|stop| *stop >= kept);
+        request.cut_at.take_if(|cut| *cut >= kept);
         request.is_complete = seat.as_ref().is_some_and(Cursor::is_accepting);
         Ok(())
     }

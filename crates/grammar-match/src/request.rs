@@ -8,6 +8,7 @@ use outlines_vocab::TokenId;
 use crate::Error;
 use crate::clocks::Clocks;
 use crate::cursor::Cursor;
+use crate::forced::{Forced, Reach};
 use crate::generations::Generations;
 use crate::masks::Mask;
 use crate::parser::StateId;
@@ -35,6 +36,10 @@ pub(crate) struct Request {
     pub is_complete: bool,
     /// The count of tokens by which the text must be complete.
     pub deadline: Option<usize>,
+    /// The index of the first token whose choice the budget narrowed.
+    pub cut_at: Option<usize>,
+    /// Whether the text could have gone on, when it last reached the deadline.
+    pub is_cut_at_deadline: bool,
     /// `None` for the vocabulary's EOS ids.
     pub stops: Option<Stops>,
     pub clocks: Clocks,
@@ -74,6 +79,24 @@ impl Request {
             stops.and_then(|stops| stops.overlay(&lexicon.vocabulary, tables, at.state, &shared));
         let mask = overlaid.map_or(shared, Cow::Borrowed);
         if mask.is_empty() { Err(Error::Unspellable.into()) } else { Ok(mask) }
+    }
+
+    /// Whether the budget forbids some text at a position. It does not if it only forbids spelling
+    /// forced text in smaller tokens.
+    #[inline]
+    pub fn is_cut(&self, tables: &Tables, at: Position) -> Result<bool, Fault> {
+        let lexicon = &*self.shared.lexicon;
+        let left = self.tokens_left(at).filter(|_| at.state != StateId::FINISHED);
+        let Some(left) = left else { return Ok(false) };
+        let Some(dropped) = tables.dropped_tokens(lexicon, at.state, left)? else {
+            return Ok(false);
+        };
+        let forced = Forced::after(&lexicon.vocabulary, tables, at.state, Reach::Text)?.bytes;
+        Ok(dropped.iter().map(TokenId::new).any(|token| {
+            let text = tables.program.text_of(&lexicon.vocabulary, token);
+            !text.is_some_and(|text| forced.starts_with(text))
+                && !self.stop_tokens().contains(&token)
+        }))
     }
 
     /// The position after a token, if the mask allows it.

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use grammar_convert::terms::OutOfFuel;
+use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
 use crate::budget::{Budget, CostTable, Fit, Room, Sources};
@@ -238,6 +239,32 @@ impl Tables {
             let (budget, mut sources) = workspace.budget(lexicon, &self.costs)?;
             Ok((budget.room(&mut sources, state, left)?, ordinary))
         })
+    }
+
+    /// The tokens of the state's mask that do not fit with `left` tokens to go, if there are any.
+    #[inline]
+    pub fn dropped_tokens(
+        &self,
+        lexicon: &Lexicon,
+        state: StateId,
+        left: usize,
+    ) -> Result<Option<TokenMask>, Fault> {
+        if self.costs.is_ample(state, left) {
+            return Ok(None);
+        }
+        let (room, ordinary) = match (self.costs.room(state, left), self.masks.get(state)) {
+            (Some(room), Some(ordinary)) => (room, ordinary),
+            _ => self.add_mask(lexicon, state, Some(left))?,
+        };
+        let masks = match room {
+            Room::Tight(masks) if masks.drops_tokens(left) => masks,
+            _ => return Ok(None),
+        };
+        let [mut dropped, mut kept] = [(); 2].map(|()| vec![0; lexicon.words()]);
+        ordinary.write(&mut dropped);
+        masks.mask(lexicon, left, self.states.get(state).is_accepting).write(&mut kept);
+        dropped.iter_mut().zip(kept).for_each(|(word, kept)| *word &= !kept);
+        Ok(Some(TokenMask::from_words(dropped, lexicon.vocabulary.size())))
     }
 
     /// Whether a token that leads from `state` to `next` leaves enough of `left` tokens.

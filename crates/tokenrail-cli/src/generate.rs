@@ -105,6 +105,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             let mask = matcher.mask()?;
             // With nothing left but to stop, the model has no say.
             if mask.iter().all(|token| vocabulary.eos_ids().contains(&token.into())) {
+                // Stopping is a step too, and the budget may be what forced it.
+                let stop = mask.iter().next();
+                stop.map_or(Ok(()), |stop| matcher.accept(stop))?;
                 break;
             }
             let inference = Instant::now();
@@ -138,7 +141,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let line_break = if out.is_terminal() || !std::io::stderr().is_terminal() { "\n" } else { "" };
     let seconds = started.elapsed().as_secs_f64().max(1e-9);
     let (rate, share) = (f64::from(printed) / seconds, 100.0 * masking.as_secs_f64() / seconds);
-    eprintln!("{line_break}{printed} tokens, {rate:.1} tokens/s, {share:.2}% of the time on masks");
+    eprint!("{line_break}");
+    if matcher.was_cut_short() {
+        eprintln!(
+            "warning: the answer may have been cut short to fit its tokens; see --max-tokens"
+        );
+    }
+    eprintln!("{printed} tokens, {rate:.1} tokens/s, {share:.2}% of the time on masks");
     Ok(ExitCode::SUCCESS)
 }
 

@@ -155,6 +155,11 @@ impl Matcher {
         self.0.is_finished()
     }
 
+    /// Whether the token budget may have changed the text. False means that it did not.
+    fn was_cut_short(&self) -> bool {
+        self.0.was_cut_short()
+    }
+
     /// The tokens accepted so far.
     #[getter]
     fn tokens(&self) -> Vec<u32> {

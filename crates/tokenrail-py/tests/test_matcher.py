@@ -52,6 +52,14 @@ def test_random_walks_validate_and_close_within_the_budget():
         compiled.matcher(token_budget=3)
 
 
+def test_a_matcher_says_whether_its_budget_cut_the_text_short():
+    for pattern, budget, is_cut in [("a+", 1, True), ("a+", 9, False), ("a", 1, False)]:
+        matcher = regex(pattern).matcher(token_budget=budget)
+        assert matcher.accept(A) and matcher.was_cut_short() is is_cut
+        matcher.rollback()
+        assert matcher.was_cut_short() is False
+
+
 @pytest.mark.parametrize("token", [B, -1, len(TOKENS), 2**32 + A, 2**80, TOKENS.index(b"")])
 def test_a_refused_token_changes_nothing(token):
     matcher = regex("a").matcher()

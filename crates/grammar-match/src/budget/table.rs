@@ -44,6 +44,11 @@ pub(crate) enum Room<'a> {
 pub(crate) struct TightMasks<'a>(&'a Groups);
 
 impl TightMasks<'_> {
+    /// Whether some token does not fit with `left` tokens to go.
+    pub fn drops_tokens(&self, left: usize) -> bool {
+        self.0.last().is_some_and(|(cost, _)| *cost >= left as u64)
+    }
+
     /// The mask with `left` tokens to go.
     pub fn mask(&self, lexicon: &Lexicon, left: usize, is_accepting: bool) -> Mask {
         let mut tokens = lexicon.token_set(MAX_LISTED);

@@ -19,11 +19,18 @@ pub fn check_closes(grammar: &CompiledGrammar, vocabulary: &Vocabulary, seed: u6
     };
     budget += rng.usize(..12);
     matcher.set_token_budget(budget).unwrap();
+    let mut was_narrowed = false;
     for _ in 0..=budget {
         let mask = allowed(&mut matcher);
         assert_eq!(mask, acceptable(&mut matcher, vocabulary), "seed {seed}");
         let unlimited = allowed(&mut free);
         assert!(mask.iter().all(|token| unlimited.contains(token)), "seed {seed}");
+        was_narrowed |= mask != unlimited;
+        assert!(was_narrowed || !matcher.was_cut_short(), "seed {seed}");
+        let forced = free.forced_bytes().unwrap();
+        let loses_text = unlimited.iter().filter(|token| !mask.contains(token)).any(|&token| {
+            vocabulary.token_bytes(token.into()).is_some_and(|text| !forced.starts_with(text))
+        });
         let mut ample = free.clone();
         ample.set_token_budget(100_000).unwrap();
         assert_eq!(allowed(&mut ample), unlimited, "seed {seed}");
@@ -31,6 +38,7 @@ pub fn check_closes(grammar: &CompiledGrammar, vocabulary: &Vocabulary, seed: u6
             .choice(mask.into_iter().filter(|&token| token != EOS).collect::<Vec<_>>())
             .unwrap_or(EOS);
         matcher.accept(token).and_then(|()| free.accept(token)).unwrap();
+        assert!(matcher.was_cut_short() || !loses_text, "seed {seed}");
     }
     assert!(matcher.is_finished(), "seed {seed}");
 }
@@ -77,6 +85,39 @@ fn the_budget_is_counted_in_tokens() {
         compile("a{1000000000}").set_token_budget(100),
         Err(Error::BudgetTooSmall { .. })
     ));
+}
+
+#[test]
+fn a_matcher_says_whether_its_budget_cut_the_text_short() {
+    let vocabulary = vocabularies::json();
+    let after = |regex, budget, tokens: &[&str]| {
+        let grammar = Grammar::from_regex(regex).unwrap();
+        let mut matcher = Compiler::new(vocabulary.clone()).compile(&grammar).unwrap().matcher();
+        matcher.set_token_budget(budget).unwrap();
+        tokens.iter().for_each(|text| matcher.accept(vocabulary.token_ids(text)[0]).unwrap());
+        matcher
+    };
+    for (regex, budget, tokens, is_cut) in [
+        ("[0-9]+", 2, &["1", "2"][..], true),
+        ("[0-9]+", 3, &["1", "2"], false),
+        ("[0-9]{2}", 2, &["1", "2"], false),
+        ("[0-9]*", 0, &[], true),
+        ("1+x", 2, &["1", "x"], true),
+        ("1+x", 3, &["1", "x"], false),
+        ("truefalse", 2, &["true", "false"], false),
+    ] {
+        let mut matcher = after(regex, budget, tokens);
+        assert_eq!(matcher.was_cut_short(), is_cut, "{regex} in {budget}");
+        matcher.accept(EOS).unwrap();
+        assert_eq!(matcher.clone().was_cut_short(), is_cut, "{regex} in {budget}");
+        matcher.rollback(1).unwrap();
+        assert_eq!(matcher.was_cut_short(), is_cut, "{regex} in {budget}");
+        matcher.reset().unwrap();
+        assert_eq!(matcher.was_cut_short(), budget == 0, "{regex} in {budget}");
+    }
+    let mut extended = after("[0-9]+", 1, &["1"]);
+    extended.set_token_budget(5).unwrap();
+    assert!(!extended.was_cut_short());
 }
 
 #[test]

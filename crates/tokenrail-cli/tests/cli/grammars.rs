@@ -115,6 +115,11 @@ fn the_real_models_output_passes_independent_validators() {
         return test_oracles::missing("the default model");
     }
     assert!(too_few.status.code() == Some(2) && message.contains("needs at least 9"), "{message}");
+    for (regex, is_cut) in [(r"--regex=\d{3}", false), (r"--regex=\d{3,}", true)] {
+        let arguments = ["generate", "--prompt=hi", regex, "--max-tokens=3"];
+        let stderr = Command::new(binary).args(arguments).output().unwrap().stderr;
+        assert_eq!(String::from_utf8(stderr).unwrap().contains("cut short"), is_cut, "{regex}");
+    }
     let Some(mut python) = test_oracles::python() else { return };
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/validate_generate.py");
     assert!(python.args([script, binary, "1", "1"]).status().unwrap().success());

@@ -91,6 +91,9 @@ class Matcher:
     def is_finished(self) -> bool:
         """Whether a stop token has been accepted."""
 
+    def was_cut_short(self) -> bool:
+        """Whether the token budget may have changed the text. False means that it did not."""
+
     @property
     def tokens(self) -> list[int]:
         """The tokens accepted so far."""

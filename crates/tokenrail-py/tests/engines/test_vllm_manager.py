@@ -13,6 +13,7 @@ from vllm import LLM, EngineArgs, SamplingParams
 from vllm.exceptions import VLLMValidationError
 from vllm.parser.harmony import get_harmony_structural_tag
 from vllm.sampling_params import StructuredOutputsParams
+from vllm.v1.core.sched.utils import check_stop
 from vllm.v1.request import Request
 from vllm.v1.structured_output import StructuredOutputManager
 
@@ -97,6 +98,18 @@ def test_a_budget_leaves_out_reasoning_and_keeps_a_token_for_eos(reasoning):
     late = reasoning.add({"regex": "1*2"}, [THINK], max_tokens=3, extra_args=wish)
     assert reasoning.commit(late, [x, END_THINK])
     assert reasoning.masks([late])[0] == {one, two}
+
+
+@pytest.mark.parametrize("max_tokens, reason", [(3, "length"), (9, "stop")])
+def test_an_answer_that_its_budget_closed_ends_for_its_length(plain, max_tokens, reason):
+    wish = {"tokenrail_close_within_max_tokens": 1}
+    request = plain.add({"regex": "1*2"}, max_tokens=max_tokens, extra_args=wish)
+    for token in [*plain.ids("12"), EOS]:
+        assert token in plain.masks([request])[0]
+        request.append_output_token_ids([token])
+        check_stop(request, 1024)
+        assert plain.manager.accept_tokens(request, [token])
+    assert str(request.get_finished_reason()) == reason
 
 
 def test_no_row_is_left_open_after_a_failure_among_drafts(reasoning):

@@ -208,7 +208,8 @@ def test_closing_within_max_tokens_is_opt_in(server):
     story = {"json": {"type": "array", "items": {"type": "string"}, "minItems": 3}}
     ask, wish = "List three long sentences.", {"tokenrail_close_within_max_tokens": 1}
     answer(server, story, ask, max_tokens=10, finish="length")
-    assert len(json.loads(answer(server, story, ask, max_tokens=10, vllm_xargs=wish))) >= 3
+    closed = answer(server, story, ask, max_tokens=10, vllm_xargs=wish, finish="length")
+    assert len(json.loads(closed)) >= 3
     response = post(server, story, ask, max_tokens=2, vllm_xargs=wish)
     assert response.status_code == 400 and "too small" in response.text
 

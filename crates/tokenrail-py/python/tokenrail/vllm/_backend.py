@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from vllm.exceptions import VLLMValidationError
 from vllm.logger import init_logger
+from vllm.v1.request import RequestStatus
 from vllm.v1.structured_output.backend_types import (
     StructuredOutputBackend,
     StructuredOutputGrammar,
@@ -117,6 +118,16 @@ def for_beam_search(vllm_config: Any, tokenizer: Any, params: Any) -> tuple[Back
     backend = Backend.of(vllm_config, tokenizer)
     backend.params = params
     return backend, get_structured_output_key(params), allocate_token_bitmask(1, backend.vocab_size)
+
+
+def report_cut(request: Any) -> None:
+    """Ends a request with "length" in place of "stop" if its budget closed the text."""
+    if (
+        request.status == RequestStatus.FINISHED_STOPPED
+        and request.use_structured_output
+        and request.structured_output_request.grammar.was_cut_short()
+    ):
+        request.status, request.stop_reason = RequestStatus.FINISHED_LENGTH_CAPPED, None
 
 
 @dataclass
@@ -262,6 +273,9 @@ class RequestGrammar(StructuredOutputGrammar):
     def reset(self) -> None:
         self._matcher.reset()
         self.has_failed = False
+
+    def was_cut_short(self) -> bool:
+        return self._matcher.was_cut_short()
 
     def check_budget(self, max_tokens: int) -> None:
         """Raises `ValueError` unless the shortest text and a stop token fit."""

@@ -126,6 +126,7 @@ def _replace_validator(backend: Any) -> None:
 def _replace_engine_backend(backend: Any) -> None:
     manager_class = _find(_MANAGER)
     vllm_init, vllm_bitmask = manager_class.__init__, manager_class.grammar_bitmask
+    vllm_accept = manager_class.accept_tokens
 
     def get_backend(manager: Any, backend_name: str) -> Any:
         # Whatever the name: the Rust frontend skips the validator, and asks for a built-in one.
@@ -164,7 +165,15 @@ def _replace_engine_backend(backend: Any) -> None:
                     grammar.allow_only_stop(bitmask[index * stride : (index + 1) * stride])
         return bitmask
 
+    @functools.wraps(vllm_accept)
+    def accept_tokens(manager: Any, request: Any, new_token_ids: list[int]) -> bool:
+        # The scheduler has just decided whether the request stops, and has not yet said why.
+        is_accepted: bool = vllm_accept(manager, request, new_token_ids)
+        backend.report_cut(request)
+        return is_accepted
+
     manager_class.__init__ = init
+    manager_class.accept_tokens = accept_tokens
     manager_class._get_backend = get_backend
     manager_class._create_grammar = staticmethod(
         lambda request, backend: backend.grammar_of(request)
