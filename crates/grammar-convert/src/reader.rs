@@ -50,6 +50,15 @@ impl Whitespace {
     pub(crate) const USUAL_RUN: u32 = 64;
 }
 
+/// Which objects take their keys in any order, instead of the schema's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum AnyOrder {
+    Never,
+    /// Those that may have undeclared keys.
+    WhereOpen,
+    Always,
+}
+
 type Resolver = Arc<dyn Fn(&str) -> Result<String, String> + Send + Sync>;
 
 /// Reads grammars with options other than the defaults.
@@ -59,7 +68,9 @@ pub struct Reader {
     pub(crate) syntax: Option<Syntax>,
     pub(crate) resolver: Option<Resolver>,
     pub(crate) whitespace: Whitespace,
-    pub(crate) any_order: bool,
+    pub(crate) any_order: AnyOrder,
+    /// Whether flexible whitespace allows a little before the document.
+    pub(crate) leading_space: bool,
     pub(crate) strict_objects: bool,
     pub(crate) closed_objects: bool,
     pub(crate) plain_integers: bool,
@@ -83,6 +94,7 @@ pub struct Options {
     syntax: Option<Syntax>,
     whitespace: Whitespace,
     style: Style,
+    any_order: AnyOrder,
     flags: [bool; 6],
     texts: [Vec<String>; 3],
     limits: (usize, usize, u64),
@@ -94,7 +106,8 @@ impl Default for Reader {
             syntax: None,
             resolver: None,
             whitespace: Whitespace::default(),
-            any_order: false,
+            any_order: AnyOrder::Never,
+            leading_space: false,
             strict_objects: false,
             closed_objects: false,
             plain_integers: false,
@@ -115,6 +128,32 @@ impl Reader {
     /// A reader with the default options, which detects the syntax.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A reader with the options for holding a model to a JSON Schema. Its methods change them.
+    ///
+    /// - Objects are [strict](Self::strict_objects) and integers are [plain](Self::plain_integers).
+    /// - An object that may have undeclared keys takes its keys in any order. Otherwise a model that
+    ///   goes back to a key it skipped would write a near miss, which passes as an undeclared key.
+    /// - Whitespace is flexible, and up to two spaces or line breaks may come before the document.
+    ///
+    /// ```
+    /// use grammar_convert::Reader;
+    /// use grammar_match::Recognizer;
+    ///
+    /// let schema = r#"{"properties": {"a": {}, "b": {}}, "additionalProperties": true}"#;
+    /// let recognizer = Recognizer::new(&Reader::for_generation().read(schema)?)?;
+    /// assert!(recognizer.mismatch(r#" {"b": 1, "a": 2}"#)?.is_none());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn for_generation() -> Self {
+        let reader = Self::new().strict_objects(true).plain_integers(true);
+        Self { any_order: AnyOrder::WhereOpen, leading_space: true, ..reader }
+    }
+
+    /// The reader of a schema within a larger grammar, which says itself what comes before it.
+    pub(crate) fn for_inner_schema(&self) -> Self {
+        Self { leading_space: false, ..self.clone() }.syntax(Syntax::JsonSchema)
     }
 
     /// Reads this syntax instead of detecting it.
@@ -141,7 +180,7 @@ impl Reader {
 
     /// JSON Schema: allows an object's keys in any order instead of the schema's.
     pub fn any_order(mut self, yes: bool) -> Self {
-        self.any_order = yes;
+        self.any_order = if yes { AnyOrder::Always } else { AnyOrder::Never };
         self
     }
 
@@ -252,6 +291,7 @@ impl Reader {
             resolver,
             whitespace,
             any_order,
+            leading_space,
             strict_objects,
             closed_objects,
             plain_integers,
@@ -269,7 +309,15 @@ impl Reader {
             syntax,
             whitespace,
             style,
-            flags: [any_order, strict_objects, closed_objects, plain_integers, exact, is_in_tag],
+            any_order,
+            flags: [
+                leading_space,
+                strict_objects,
+                closed_objects,
+                plain_integers,
+                exact,
+                is_in_tag,
+            ],
             texts: [marker_tokens, excluded, ignored_formats],
             limits: (max_bytes, max_nesting, max_work),
         })

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use tokenrail::grammar_convert::Syntax;
+use tokenrail::grammar_convert::{Reader, Syntax};
 use tokenrail::grammar_match::Recognizer;
 
 use crate::grammar_file::GrammarFile;
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "the grammar and the text cannot both come from stdin"
     );
     let file = GrammarFile::open(&args.grammar, args.syntax)?;
-    let grammar = file.load(args.schema.reader(false))?;
+    let grammar = file.load(args.schema.reader(Reader::new()))?;
     let recognizer =
         Recognizer::new(&grammar).with_context(|| args.grammar.display().to_string())?;
     let mut bytes = Vec::new();
@@ -68,7 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else if is_match(text.strip_prefix(BOM)) {
         eprintln!("hint: only the byte order mark is in the way; the text matches without it");
     } else if file.syntax == Syntax::JsonSchema
-        && let Ok(unordered) = file.read(args.schema.reader(false).any_order(true))
+        && let Ok(unordered) = file.read(args.schema.reader(Reader::new()).any_order(true))
         && let Ok(None) = Recognizer::new(&unordered).and_then(|any| any.mismatch(text))
     {
         eprintln!("hint: only the order of keys is in the way; the text matches with --any-order");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use tokenrail::grammar_convert::{Dialect, Syntax};
+use tokenrail::grammar_convert::{Dialect, Reader, Syntax};
 
 use crate::grammar_file::{self, GrammarFile};
 use crate::schema_options::SchemaOptions;
@@ -29,7 +29,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let grammar = GrammarFile::open(&args.file, args.from)?.load(args.schema.reader(false))?;
+    let grammar =
+        GrammarFile::open(&args.file, args.from)?.load(args.schema.reader(Reader::new()))?;
     let text = grammar.print(args.to).with_context(|| grammar_file::name(&args.file))?;
     std::io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)

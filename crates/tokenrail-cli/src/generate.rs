@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use tokenrail::grammar_convert::{Grammar, Syntax};
+use tokenrail::grammar_convert::{Grammar, Reader, Syntax};
 use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer};
 
 use crate::grammar_file::GrammarFile;
@@ -66,7 +66,7 @@ struct Constraint {
 impl Args {
     fn grammar(&self) -> Result<Grammar> {
         let Constraint { schema, grammar, regex, choice } = &self.constraint;
-        let reader = self.options.reader(true).plain_integers(true);
+        let reader = self.options.reader(Reader::for_generation());
         Ok(match (schema, grammar, regex) {
             (Some(path), ..) => GrammarFile::open(path, Some(Syntax::JsonSchema))?.load(reader)?,
             (_, Some(path), _) => GrammarFile::open(path, self.syntax)?.load(reader)?,

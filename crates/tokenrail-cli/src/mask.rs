@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use tokenrail::grammar_convert::Syntax;
+use tokenrail::grammar_convert::{Reader, Syntax};
 use tokenrail::grammar_match::{Compiler, Error, TokenId};
 
 use crate::grammar_file::GrammarFile;
@@ -41,7 +41,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let grammar = GrammarFile::open(&args.grammar, args.syntax)?.load(args.schema.reader(false))?;
+    let grammar =
+        GrammarFile::open(&args.grammar, args.syntax)?.load(args.schema.reader(Reader::new()))?;
     let vocabulary = tokenizer::load(&args.tokenizer, &args.eos)?;
     let compiled = Compiler::new(vocabulary.clone())
         .compile(&grammar)

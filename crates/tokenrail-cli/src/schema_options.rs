@@ -43,7 +43,8 @@ pub struct SchemaOptions {
 }
 
 impl SchemaOptions {
-    pub fn reader(&self, is_strict_by_default: bool) -> Reader {
+    /// Applies the options that were given to a command's defaults.
+    pub fn reader(&self, mut reader: Reader) -> Reader {
         let fixed = |item: &str, key: &str| Whitespace::Separators {
             item: item.to_owned(),
             key: key.to_owned(),
@@ -54,11 +55,14 @@ impl SchemaOptions {
             (_, Spacing::Compact) => Whitespace::Compact,
             (_, Spacing::Flexible) => Whitespace::Flexible,
         };
-        let is_strict = self.strict_objects || (is_strict_by_default && !self.no_strict_objects);
-        Reader::new()
-            .any_order(self.any_order)
+        if self.strict_objects || self.no_strict_objects {
+            reader = reader.strict_objects(self.strict_objects);
+        }
+        if self.any_order {
+            reader = reader.any_order(true);
+        }
+        reader
             .whitespace(whitespace)
-            .strict_objects(is_strict)
             .exact(self.exact)
             .ignored_formats(&self.ignore_format)
             .style(self.style)

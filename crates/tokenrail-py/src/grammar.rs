@@ -18,7 +18,7 @@ impl Reader {
     /// `options` has keys of `tokenrail.ReadOptions`.
     #[new]
     fn new(syntax: Option<&str>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let mut reader = grammar_convert::Reader::new();
+        let mut reader = grammar_convert::Reader::for_generation();
         let unknown = |error: Error| PyValueError::new_err(error.to_string());
         if let Some(name) = syntax {
             reader = reader.syntax(name.parse().map_err(unknown)?);
@@ -29,6 +29,8 @@ impl Reader {
                 "closed_objects" => reader.closed_objects(value.is_truthy()?),
                 "any_order" => reader.any_order(value.is_truthy()?),
                 "plain_integers" => reader.plain_integers(value.is_truthy()?),
+                "exact" => reader.exact(value.is_truthy()?),
+                "ignored_formats" => reader.ignored_formats(value.extract::<Vec<String>>()?),
                 "whitespace" => reader.whitespace(whitespace(&value)?),
                 "whitespace_pattern" => reader.whitespace(Whitespace::Pattern(value.extract()?)),
                 "style" => reader.style(value.extract::<&str>()?.parse().map_err(unknown)?),

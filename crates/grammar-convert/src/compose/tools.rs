@@ -1,7 +1,7 @@
 //! Tool calls.
 
 use super::{Format, Marker};
-use crate::{Error, Grammar, Reader, Syntax};
+use crate::{Error, Grammar, Reader};
 
 /// How many tool calls an output has. [`ToolCalls`] has more options.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Tool {
         schema: &str,
         reader: &Reader,
     ) -> Result<Self, Error> {
-        let arguments = reader.clone().syntax(Syntax::JsonSchema).read(schema);
+        let arguments = reader.for_inner_schema().read(schema);
         let arguments = arguments.map_err(|error| error.about(&subject(name)))?;
         Ok(Self::new(trigger, opening, arguments).named(name))
     }

@@ -23,7 +23,6 @@ use foldhash::{HashMap, HashSet};
 use self::document::{Documents, Value, ValueId};
 use self::formula::{Formula, Formulas};
 use self::references::References;
-use crate::ir::RuleId;
 use crate::terms::Terms;
 use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax, Warning};
@@ -79,12 +78,12 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     };
     schema.refuse_wrapper(root)?;
     let formula = schema.subschema(root, references::Scope::EMPTY);
-    let rules = emit::rules(&mut schema, formula)?;
+    let (rules, start) = emit::rules(&mut schema, formula)?;
     if let Some(refusal) = schema.first_loss {
         return Err(refusal);
     }
     work.spend((work.left() - schema.terms.fuel()) as usize).map_err(|_| schema.out_of_fuel())?;
-    Ok(Grammar::with_warnings(rules, RuleId::new(0), schema.warnings))
+    Ok(Grammar::with_warnings(rules, start, schema.warnings))
 }
 
 /// A schema that is being read, and all that is known of it.

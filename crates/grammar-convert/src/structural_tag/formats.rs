@@ -261,7 +261,9 @@ impl<'a> Translator<'a> {
             }
             None => Style::Json,
         };
-        reader.any_order |= fields.flag("any_order", false)?;
+        if fields.flag("any_order", false)? {
+            reader = reader.any_order(true);
+        }
         if let Some(count) = fields.count("max_whitespace_cnt")? {
             reader.whitespace = Whitespace::AtMost(count);
         }

@@ -12,8 +12,7 @@ const QUOTED_CHARS: usize = 200;
 
 /// The options of a schema whose format sets none: xgrammar's defaults.
 pub(super) fn schema_reader(outer: &Reader) -> Reader {
-    let mut reader =
-        outer.clone().syntax(Syntax::JsonSchema).strict_objects(true).plain_integers(true);
+    let mut reader = outer.for_inner_schema().strict_objects(true).plain_integers(true);
     reader.is_in_tag = true;
     if reader.whitespace == Whitespace::Flexible {
         reader.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);

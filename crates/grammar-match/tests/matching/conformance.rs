@@ -117,11 +117,12 @@ fn check_samples(
     failures: &mut Vec<String>,
 ) -> usize {
     let whitespace = if rng.u8(..4) == 0 { Whitespace::Flexible } else { Whitespace::Compact };
-    let reader = Reader::new()
-        .syntax(Syntax::JsonSchema)
-        .whitespace(whitespace)
-        .any_order(rng.bool())
-        .strict_objects(rng.u8(..3) == 0);
+    let reader = match rng.u8(..4) {
+        0 => Reader::for_generation(),
+        _ => Reader::new().any_order(rng.bool()),
+    };
+    let reader =
+        reader.syntax(Syntax::JsonSchema).whitespace(whitespace).strict_objects(rng.u8(..3) == 0);
     let Ok(Ok(grammar)) = reader.read(schema).map(|grammar| compiler.compile(&grammar)) else {
         return 0;
     };

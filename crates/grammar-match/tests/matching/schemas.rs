@@ -124,6 +124,26 @@ fn strict_objects() {
 }
 
 #[test]
+fn the_preset_for_generation() {
+    let preset = Reader::for_generation;
+    let (ordered, swapped) = (r#"{"a": 1, "b": 2}"#, r#"{"b": 2, "a": 1}"#);
+    let reject = [swapped, r#"{"x":0}"#, r#"{"a":1.0}"#, "   {}", "{} "];
+    check(preset(), AB, &[ordered, " {}", "\n\n{ }", "\r\n[ 1 ]"], &reject);
+    let open = AB.replacen('{', r#"{"additionalProperties": true, "#, 1);
+    check(preset(), &open, &[swapped, r#"{"b":2,"x":0,"a":1}"#], &[r#"{"a":1,"a":1}"#]);
+    check(preset().strict_objects(false), AB, &[swapped], &[]);
+    check(preset().any_order(false), &open, &[ordered], &[swapped]);
+    check(preset().any_order(true), AB, &[swapped], &[]);
+    check(preset().whitespace(Whitespace::Compact), AB, &["{}"], &[" {}"]);
+    check(preset(), r#"{"x-guidance": {"whitespace_flexible": false}}"#, &["{}"], &[" {}"]);
+    let tag = format!(r#"{{"type": "json_schema", "json_schema": {open}}}"#);
+    for outer in [tag, format!("start: %json {open}")] {
+        check(preset(), &outer, &[swapped], &[" {}"]);
+    }
+    assert_eq!(preset().read(AB).unwrap().warnings(), []);
+}
+
+#[test]
 fn numbers_are_compared_exactly() {
     let hundredths =
         [-12_345i64, -1000, -101, -100, -7, 0, 1, 10, 99, 100, 105, 990, 1000, 1999, 100_000];

@@ -117,7 +117,8 @@ class Grammar:
     ) -> Grammar:
         """Reads a JSON Schema: its text, a dict, a Pydantic model or a `TypeAdapter`.
 
-        `any_order=None` keeps the keys in the schema's order. `ReadOptions` has all the options.
+        `any_order=None` frees the order of keys only in an object that may have undeclared ones.
+        `ReadOptions` has all the options.
         """
         return Grammar.from_text(
             schema_text(schema),

@@ -15,6 +15,8 @@ class SchemaOptions(TypedDict, total=False):
 
     closed_objects: bool
     plain_integers: bool
+    exact: bool
+    ignored_formats: Sequence[str]
     whitespace: Literal["flexible", "compact"] | tuple[str, str]
     whitespace_pattern: str | None
     style: str
@@ -31,8 +33,11 @@ class ReadOptions(SchemaOptions, total=False):
         strict_objects: An object that declares properties gets no others, unless its schema asks
             for them. On by default.
         closed_objects: The same, even where `additionalProperties` allows others.
-        any_order: Keys in any order, instead of the schema's.
+        any_order: Keys in any order, instead of the schema's. By default, only in an object that
+            may have undeclared keys.
         plain_integers: No `1.0` or `-0` for an integer. On by default.
+        exact: Refuses a schema that would lose valid values, instead of warning.
+        ignored_formats: Values of `format` to read as annotations.
         whitespace: "flexible" (the default), "compact", or separators as in `json.dumps`.
         whitespace_pattern: A regex in place of `whitespace`, for inside brackets and around
             commas and colons.
@@ -51,9 +56,8 @@ class ReadOptions(SchemaOptions, total=False):
 
 
 def resolve(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options as plain data, with this package's defaults where they are not Rust's."""
-    resolved: dict[str, Any] = {"strict_objects": True, "plain_integers": True, "any_order": False}
-    resolved.update((name, value) for name, value in options.items() if value is not None)
+    """The options as plain data. Those left out are as in Rust's preset for generation."""
+    resolved = {name: value for name, value in options.items() if value is not None}
     if "whitespace" in resolved and "whitespace_pattern" in resolved:
         raise ValueError("give `whitespace` or `whitespace_pattern`, not both")
     if "documents" in resolved:

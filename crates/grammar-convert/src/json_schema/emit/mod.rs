@@ -22,8 +22,8 @@ use super::scalars::Side;
 use crate::ir::{Expr, Rule, RuleId};
 use crate::{Error, Style};
 
-/// The rules of a formula's values. The first is the start.
-pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>, Error> {
+/// The rules of a formula's values, and the start among them.
+pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>, RuleId), Error> {
     let (style, nothing) = (schema.reader.style, Expr::nothing());
     let markup = Markup::of(style);
     let terminator =
@@ -47,6 +47,7 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>,
         comma: nothing.clone(),
         colon: nothing.clone(),
         padding: nothing,
+        may_lead_with_space: false,
     };
     emitter.punctuation()?;
     let root = emitter.schema.body(root)?;
@@ -67,7 +68,8 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<Vec<Rule>,
         done += 1;
     }
     emitter.schema.warn_of_replaced_keys();
-    Ok(emitter.rules)
+    let start = emitter.document(RuleId::new(0));
+    Ok((emitter.rules, start))
 }
 
 /// Which of a formula's values a rule is for, and how it writes them.
@@ -99,6 +101,7 @@ struct Emitter<'s, 'a> {
     colon: Expr,
     /// Around the tags of an XML style.
     padding: Expr,
+    may_lead_with_space: bool,
 }
 
 impl Emitter<'_, '_> {

@@ -15,6 +15,7 @@ use crate::ir::{Expr, Member, Schedule, Unordered};
 use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
 use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape};
+use crate::reader::AnyOrder;
 use crate::{Error, Style};
 
 /// A free order keeps a set of keys for each key.
@@ -225,7 +226,12 @@ impl Emitter<'_, '_> {
         let named = entries.partition_point(|entry| matches!(entry.keys, Keys::One(_)));
         let index_of: HashMap<Keys, usize> =
             entries[..named].iter().enumerate().map(|(index, entry)| (entry.keys, index)).collect();
-        let declared = shape.orders.iter().filter(|_| !self.schema.reader.any_order);
+        let is_order_free = match self.schema.reader.any_order {
+            AnyOrder::Never => false,
+            AnyOrder::WhereOpen => named < entries.len() && entries.len() <= MOST_UNORDERED,
+            AnyOrder::Always => true,
+        };
+        let declared = shape.orders.iter().filter(|_| !is_order_free);
         let orders = declared.map(|order| {
             order.iter().filter_map(|&(key, _)| index_of.get(&Keys::One(key)).copied()).collect()
         });
@@ -264,7 +270,7 @@ impl Emitter<'_, '_> {
     }
 
     fn puts_others_last(&self) -> bool {
-        self.schema.reader.is_in_tag && !self.schema.reader.any_order
+        self.schema.reader.is_in_tag && self.schema.reader.any_order == AnyOrder::Never
     }
 
     /// The named entries in one order, with the others among or after them. Never empty.

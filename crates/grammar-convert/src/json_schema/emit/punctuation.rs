@@ -1,11 +1,11 @@
 //! Commas, colons and whitespace, as the caller's options and the schema's `x-guidance` ask.
 
 use super::{Emitter, raw};
-use crate::ir::{CharSet, Expr, Rule};
+use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::json_schema::document::{Documents, Value};
 use crate::pattern::Pattern;
 use crate::work::Work;
-use crate::{Error, Reader, Whitespace};
+use crate::{Error, Reader, Style, Whitespace};
 
 const JSON_WHITESPACE: &str = " \t\n\r";
 
@@ -32,12 +32,27 @@ impl Emitter<'_, '_> {
             (self.space, self.json_comma, self.colon) = (Expr::empty(), item, key);
             return Ok(());
         };
+        let reader = self.schema.reader;
+        self.may_lead_with_space =
+            reader.leading_space && reader.style == Style::Json && space == flexible();
         self.space = self.add(Rule::terminal("ws", space));
         let [comma, colon] =
             [item, key].map(|sign| Expr::seq([self.space.clone(), sign, self.space.clone()]));
         (self.json_comma, self.colon) =
             (self.add(Rule::new("comma", comma)), self.add(Rule::new("colon", colon)));
         Ok(())
+    }
+
+    /// The rule of the whole text, given that of its value.
+    pub(super) fn document(&mut self, value: RuleId) -> RuleId {
+        if !self.may_lead_with_space || self.rules[value.index()].body.is_nothing() {
+            return value;
+        }
+        let lead = Expr::choice([" ", "\n", "\r\n"].map(Expr::literal)).repeat(0, Some(2));
+        let lead = self.add(Rule::terminal("lead", lead));
+        self.rules[value.index()].name = "root_value".to_owned();
+        self.add(Rule::new("root", Expr::seq([lead, Expr::Rule(value)])));
+        RuleId::new(self.rules.len() - 1)
     }
 
     /// Applies llguidance's options, which a schema has at its root.

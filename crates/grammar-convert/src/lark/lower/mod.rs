@@ -13,7 +13,7 @@ use super::tree::{Definition, Literal, Node, Place};
 use crate::ir::{Expr, Rule, RuleId};
 use crate::reachable::keep_reachable;
 use crate::work::{Work, size};
-use crate::{Error, Grammar, Reader, Syntax, Warning, undefined};
+use crate::{Error, Grammar, Reader, Warning, undefined};
 
 /// What one use of a template, or one node of its body, counts for towards the work limit.
 const INSTANCE_WORK: usize = 100;
@@ -280,12 +280,10 @@ impl<'a> Lowering<'a> {
             return Ok(known.clone());
         }
         let grammar =
-            self.reader.clone().syntax(Syntax::JsonSchema).read_within(text, self.work).map_err(
-                |error| {
-                    let offset = at.offset + error.offset().unwrap_or(0);
-                    self.table.locate(error, Place { offset, ..at })
-                },
-            )?;
+            self.reader.for_inner_schema().read_within(text, self.work).map_err(|error| {
+                let offset = at.offset + error.offset().unwrap_or(0);
+                self.table.locate(error, Place { offset, ..at })
+            })?;
         self.spend(INSTANCE_WORK * grammar.rules().len(), at)?;
         let first = self.rules.len();
         let mut moved = |rule: RuleId| Expr::Rule(RuleId::new(first + rule.index()));
