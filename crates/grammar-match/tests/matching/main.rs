@@ -6,6 +6,7 @@ mod composed;
 mod conformance;
 mod exactness;
 mod formats;
+mod healing;
 mod isolation;
 mod limits;
 mod markers;
