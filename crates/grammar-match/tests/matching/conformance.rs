@@ -1,10 +1,13 @@
 //! JSON Schema against labelled data and an independent validator.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use grammar_convert::{Reader, Syntax, Whitespace};
 use grammar_match::{Compiler, Error, Grammar, Recognizer};
 use jsonschema::Validator;
-use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use test_oracles::cases::{self, Case};
 
 use crate::random_schema;
@@ -88,6 +91,47 @@ fn check_failures(folder: &str) {
 #[test]
 fn maskbench() {
     check_failures("maskbench");
+}
+
+/// The same JSON with the keys of each object in a random order.
+fn shuffled(text: &str, rng: &mut Rng) -> String {
+    if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(text) {
+        let items: Vec<String> = items.iter().map(|item| shuffled(item.get(), rng)).collect();
+        return format!("[{}]", items.join(", "));
+    }
+    let Ok(members) = serde_json::from_str::<BTreeMap<String, &RawValue>>(text) else {
+        return text.to_owned();
+    };
+    let mut members: Vec<String> = members
+        .iter()
+        .map(|(key, value)| format!("{}: {}", json!(key), shuffled(value.get(), rng)))
+        .collect();
+    rng.shuffle(&mut members);
+    format!("{{{}}}", members.join(", "))
+}
+
+#[test]
+fn maskbench_with_shuffled_keys() {
+    let (cases, rng) = (read("maskbench"), &mut Rng::with_seed(0));
+    let (mut passing, mut still_passing) = (0, 0);
+    for case in &cases {
+        let grammar = Reader::new().syntax(Syntax::JsonSchema).any_order(true).read(&case.schema);
+        let Ok(Ok(recognizer)) = grammar.as_ref().map(Recognizer::new) else { continue };
+        let is_right = |text: &str, is_valid: bool| {
+            let is_accepted = recognizer.mismatch(text).unwrap().is_none();
+            assert!(is_valid || !is_accepted, "{} accepts {text}", case.name);
+            is_accepted == is_valid
+        };
+        let (mut passes, mut still_passes) = (true, true);
+        for (text, is_valid) in &case.instances {
+            passes &= is_right(text, *is_valid);
+            still_passes &= is_right(&shuffled(text, rng), *is_valid);
+        }
+        passing += usize::from(passes);
+        still_passing += usize::from(still_passes);
+    }
+    println!("any order: {passing} of {} schemas pass, {still_passing} shuffled", cases.len());
+    assert!(still_passing * 1000 >= passing * 995 && passing * 100 >= cases.len() * 97);
 }
 
 #[test]
