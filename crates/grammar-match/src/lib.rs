@@ -21,6 +21,7 @@ mod cursor;
 
 // What callers use.
 mod batch;
+mod batch_masks;
 mod cache;
 mod clocks;
 mod compiled;
@@ -40,13 +41,14 @@ mod stops;
 mod lock_tests;
 
 pub use batch::{Batch, OnFailure, Threads, fill_batch};
+pub use batch_masks::BatchMasks;
 pub use compiled::CompiledGrammar;
 pub use compiler::Compiler;
 pub use error::Error;
 pub use grammar_convert::Grammar;
 pub use healing::Healed;
 pub use limits::Limits;
-pub use logits_mask::TokenMask;
+pub use logits_mask::{LayeredMask, TokenMask};
 pub use masks::{MaskId, MaskView};
 pub use matcher::Matcher;
 pub use mismatch::Mismatch;

@@ -11,7 +11,7 @@ impl BatchPlan {
         bitmask: Bitmask<'_>,
         mut logits: ArrayViewMut2<'_, L>,
     ) -> Result<(), Error> {
-        self.check(bitmask, logits.nrows(), logits.ncols())?;
+        self.check(bitmask.shape, logits.nrows(), logits.ncols())?;
         for pair in self.pairs() {
             // All rows have one layout, so this fails at the first or not at all.
             let row = logits.row_mut(pair.logits).into_slice();

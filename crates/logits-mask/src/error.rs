@@ -42,6 +42,23 @@ pub enum Error {
         /// What was given.
         found: usize,
     },
+    /// A row is past the last one.
+    #[error("there is no row {row} of {of}: there are {rows} rows")]
+    #[non_exhaustive]
+    NoSuchRow {
+        /// "logits" or "bitmask".
+        of: &'static str,
+        /// The row that was asked for.
+        row: usize,
+        /// How many there are.
+        rows: usize,
+    },
+    /// A row of logits is given two masks.
+    #[error("row {0} of the logits is given two masks")]
+    DuplicateRow(usize),
+    /// A [`LayeredMask`](crate::LayeredMask) has too many layers, or layers of different lengths.
+    #[error("a mask has at most {} layers, all of one length", crate::LayeredMask::MAX_LAYERS)]
+    Layers,
     /// A row of the bitmask has whole words past the last logit.
     #[error("a bitmask row of {words} words is too wide for {logits} logits")]
     #[non_exhaustive]

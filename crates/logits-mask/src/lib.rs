@@ -2,8 +2,11 @@
 
 #[cfg(feature = "ndarray")]
 mod array;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod error;
 mod kernel;
+mod layered;
 mod logit;
 mod mask;
 mod plan;
@@ -13,6 +16,7 @@ mod tensor;
 
 pub use error::Error;
 pub use kernel::Kernel;
+pub use layered::LayeredMask;
 pub use logit::Logit;
 pub use mask::TokenMask;
 pub use plan::{BatchPlan, RowPair};

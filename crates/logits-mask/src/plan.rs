@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
+use crate::rows::Shape;
 use crate::{Bitmask, Error, Kernel, Logit, Logits};
 
 /// Far more than any batch, and few enough that a wrong draft count cannot exhaust memory.
@@ -62,6 +63,25 @@ impl BatchPlan {
         Ok(Self { pairs, mask_rows, logit_rows })
     }
 
+    /// For a caller that knows the rows already. The pairs may come in any order, and several may
+    /// share a row of the bitmask.
+    pub fn from_pairs(
+        pairs: impl IntoIterator<Item = RowPair>,
+        mask_rows: usize,
+        logit_rows: usize,
+    ) -> Result<Self, Error> {
+        if mask_rows.max(logit_rows) > MAX_ROWS {
+            return Err(Error::TooManyRows);
+        }
+        let mut pairs: Vec<_> = pairs.into_iter().collect();
+        pairs.sort_unstable_by_key(|pair| pair.logits);
+        check_sorted_rows(pairs.iter().map(|pair| pair.logits), logit_rows)?;
+        if let Some(pair) = pairs.iter().find(|pair| pair.mask >= mask_rows) {
+            return Err(Error::NoSuchRow { of: "bitmask", row: pair.mask, rows: mask_rows });
+        }
+        Ok(Self { pairs, mask_rows, logit_rows })
+    }
+
     /// The rows to mask, in ascending order of their row of logits.
     pub fn pairs(&self) -> &[RowPair] {
         &self.pairs
@@ -86,7 +106,7 @@ impl BatchPlan {
         logits: Logits<'_, L>,
     ) -> Result<(), Error> {
         let (Logits { values, shape }, kernel) = (logits, Kernel::best());
-        self.check(bitmask, shape.rows, shape.width)?;
+        self.check(bitmask.shape, shape.rows, shape.width)?;
         for pair in &self.pairs {
             let row = &mut values[pair.logits * shape.stride..][..shape.width];
             kernel.apply(bitmask.row(pair.mask), row);
@@ -104,7 +124,7 @@ impl BatchPlan {
         use rayon::prelude::*;
 
         let (Logits { values, shape }, kernel) = (logits, Kernel::best());
-        self.check(bitmask, shape.rows, shape.width)?;
+        self.check(bitmask.shape, shape.rows, shape.width)?;
         values.par_chunks_mut(shape.stride).enumerate().for_each(|(index, row)| {
             if let Ok(at) = self.pairs.binary_search_by_key(&index, |pair| pair.logits) {
                 kernel.apply(bitmask.row(self.pairs[at].mask), &mut row[..shape.width]);
@@ -116,7 +136,7 @@ impl BatchPlan {
     /// For an engine that masks on a GPU: a copy of the bitmask with a row for each row of logits,
     /// and the ascending indices of the rows that are constrained. The others allow every token.
     pub fn sorted_bitmask(&self, bitmask: Bitmask<'_>) -> Result<(Vec<i32>, Vec<usize>), Error> {
-        self.check(bitmask, self.logit_rows, usize::MAX)?;
+        self.check(bitmask.shape, self.logit_rows, usize::MAX)?;
         let width = bitmask.shape.width;
         let mut sorted = vec![-1; self.logit_rows * width];
         for pair in &self.pairs {
@@ -125,22 +145,33 @@ impl BatchPlan {
         Ok((sorted, self.pairs.iter().map(|pair| pair.logits).collect()))
     }
 
-    pub(crate) fn check(
-        &self,
-        bitmask: Bitmask<'_>,
-        rows: usize,
-        width: usize,
-    ) -> Result<(), Error> {
-        let counts =
-            [("bitmask", self.mask_rows, bitmask.shape.rows), ("logits", self.logit_rows, rows)];
+    pub(crate) fn check(&self, bitmask: Shape, rows: usize, width: usize) -> Result<(), Error> {
+        let counts = [("bitmask", self.mask_rows, bitmask.rows), ("logits", self.logit_rows, rows)];
         if let Some(&(of, expected, found)) = counts.iter().find(|(_, a, b)| a != b) {
             return Err(Error::RowCount { of, expected, found });
         }
-        if bitmask.shape.width > width.div_ceil(32) {
-            return Err(Error::MaskTooWide { words: bitmask.shape.width, logits: width });
+        if bitmask.width > width.div_ceil(32) {
+            return Err(Error::MaskTooWide { words: bitmask.width, logits: width });
         }
         Ok(())
     }
+}
+
+/// Checks that ascending rows of logits are distinct, and below `rows`.
+pub(crate) fn check_sorted_rows(
+    sorted: impl Iterator<Item = usize>,
+    rows: usize,
+) -> Result<(), Error> {
+    let mut previous = None;
+    for row in sorted {
+        if row >= rows {
+            return Err(Error::NoSuchRow { of: "logits", row, rows });
+        }
+        if previous.replace(row) == Some(row) {
+            return Err(Error::DuplicateRow(row));
+        }
+    }
+    Ok(())
 }
 
 /// Each request's place, and the number of rows in all.

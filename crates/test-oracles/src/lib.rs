@@ -5,6 +5,7 @@
 
 #[cfg(feature = "cases")]
 pub mod cases;
+pub mod cuda;
 
 use std::env;
 use std::fs::OpenOptions;

@@ -1,7 +1,14 @@
 //! The crate's tests, through its public API.
 
 mod batch;
+#[cfg(all(feature = "cuda", feature = "half"))]
+#[allow(unsafe_code)]
+mod cuda;
 mod kernels;
+mod layered;
+#[cfg(all(feature = "cuda", feature = "half"))]
+#[allow(unsafe_code)]
+mod stand_in;
 
 /// Words in which a share of the bits is set that is itself random, and often none or all.
 fn random_words(random: &mut fastrand::Rng, len: usize) -> Vec<i32> {
