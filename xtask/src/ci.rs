@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{doc_examples, python, wheel};
+use crate::{doc_examples, gpu, python, wheel};
 
 pub fn run(shell: &Shell) -> Result<()> {
     let skip_log = shell.create_dir("target")?.join("skipped.txt");
@@ -19,13 +19,21 @@ pub fn run(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
     match python::environment(shell, "oracles") {
         Ok(python) => {
+            if gpu::HAS_NVRTC {
+                gpu::check_ptx(shell)?;
+            } else {
+                shell.write_file(
+                    &skip_log,
+                    "skipped the check of the PTX: it needs x86-64 Linux\n",
+                )?;
+            }
             wheel::test(shell)?;
             lint_python(shell, &python)?;
         }
         Err(error) if oracles_required => return Err(error),
         Err(error) => shell.write_file(
             &skip_log,
-            format!("skipped ruff, mypy and the Python package: {error}\n"),
+            format!("skipped ruff, mypy, the check of the PTX and the Python package: {error}\n"),
         )?,
     }
     // xtask goes apart: its features add the peers of its benchmarks, which would change the
@@ -59,6 +67,7 @@ fn lint_python(shell: &Shell, python: &Path) -> Result<()> {
         .read_dir("xtask/python")?
         .into_iter()
         .chain(shell.read_dir("xtask/python/vllm_cpu")?)
+        .chain(shell.read_dir(gpu::SCRIPTS)?)
         .filter(|path| path.extension().is_some_and(|extension| extension == "py"))
         .collect();
     if !sources.is_empty() {

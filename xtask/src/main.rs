@@ -5,6 +5,7 @@ mod dist;
 mod doc_examples;
 mod engines;
 mod generate;
+mod gpu;
 mod grammars;
 mod llama3;
 mod markdown;
@@ -21,6 +22,7 @@ mod vocab;
 mod wheel;
 mod workspace;
 
+use std::path::PathBuf;
 use std::{env, process};
 
 use anyhow::Result;
@@ -46,6 +48,17 @@ enum Task {
         #[arg(long)]
         python_only: bool,
     },
+    /// Compile the CUDA kernel to the PTX that is committed
+    Ptx {
+        /// Write nothing, and fail if the committed PTX is out of date
+        #[arg(long)]
+        check: bool,
+    },
+    /// Write a folder that checks and times the CUDA kernel on a machine without cargo or a network
+    GpuBundle {
+        /// A folder that is new, empty or an earlier bundle
+        dir: PathBuf,
+    },
     /// Build each feature alone, and check the crates for other targets
     Portability,
     /// Make the Python environment that the tests compare against
@@ -69,6 +82,9 @@ fn main() -> Result<()> {
             wheel::check_distribution(&shell)?;
             if python_only { Ok(()) } else { dist::check(&shell) }
         }
+        Task::Ptx { check: true } => gpu::check_ptx(&shell),
+        Task::Ptx { check: false } => gpu::write_ptx(&shell),
+        Task::GpuBundle { dir } => gpu::bundle(&shell, &std::path::absolute(dir)?),
         Task::Portability => portability::check(&shell),
         Task::Oracles => python::environment(&shell, "oracles").map(drop),
         Task::Peers(args) => peers::run(&shell, &args),

@@ -10,8 +10,13 @@ use crate::{markdown, python};
 pub const PACKAGE: &str = "crates/tokenrail-py";
 const OUR_CRATES: [&str; 5] =
     ["grammar-convert", "grammar-match", "logits-mask", "outlines-vocab", "tokenrail-py"];
-const DOCUMENTS: [&str; 4] =
-    ["README.md", "crates/tokenrail-py/README.md", "docs/python.md", "docs/tool-calls.md"];
+const DOCUMENTS: &[&str] = &[
+    "docs/gpu.md",
+    "README.md",
+    "crates/tokenrail-py/README.md",
+    "docs/python.md",
+    "docs/tool-calls.md",
+];
 /// On the line before a Python example that needs torch.
 const NEEDS_ENGINES: &str = "<!-- run by `cargo xtask peers python-transformers` -->";
 
@@ -28,7 +33,7 @@ pub fn install(shell: &Shell, python: &Path, profile: Profile) -> Result<()> {
 }
 
 /// Runs maturin's `build` or `sdist`, and returns what it made.
-fn build(shell: &Shell, verb: &str, profile: Profile) -> Result<PathBuf> {
+pub fn build(shell: &Shell, verb: &str, profile: Profile) -> Result<PathBuf> {
     let (python, folder) =
         (python::environment(shell, "oracles")?, format!("target/python/{verb}"));
     shell.remove_path(&folder)?;
@@ -48,14 +53,29 @@ pub fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "{python} -m mypy --config-file {config} {PACKAGE}/python").run()?;
     cmd!(shell, "{python} -m mypy.stubtest --mypy-config-file {config} tokenrail._native").run()?;
     cmd!(shell, "{python} -m pytest -q {PACKAGE}/tests").run()?;
+    check_cuda_on_stand_in(shell, &python)?;
     run_examples(shell, &python, false)
+}
+
+/// The checks that `gpu-bundle` takes to a GPU.
+fn check_cuda_on_stand_in(shell: &Shell, python: &Path) -> Result<()> {
+    let skipped = match test_oracles::cuda::build_stand_in(&shell.create_dir("target/python")?) {
+        Ok(driver) => return Ok(cmd!(shell, "{python} xtask/python/gpu/checks.py {driver}").run()?),
+        Err(why) => format!("skipped the Python package on the CUDA stand-in: {why}\n"),
+    };
+    ensure!(shell.var_os("TOKENRAIL_REQUIRE_ORACLES").is_none(), skipped);
+    eprint!("{skipped}");
+    if let Some(log) = shell.var_os("TOKENRAIL_SKIP_LOG") {
+        shell.write_file(&log, shell.read_file(&log)? + &skipped)?;
+    }
+    Ok(())
 }
 
 /// Runs each document's Python blocks as one program.
 pub fn run_examples(shell: &Shell, python: &Path, has_engines: bool) -> Result<()> {
     for document in DOCUMENTS {
         let program = examples(&shell.read_file(document)?, has_engines)?;
-        cmd!(shell, "{python} -").stdin(program).quiet().run().context(document)?;
+        cmd!(shell, "{python} -").stdin(program).quiet().run().context(*document)?;
     }
     Ok(())
 }

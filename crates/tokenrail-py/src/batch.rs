@@ -1,6 +1,6 @@
-//! `tokenrail.fill_batch`. Its comment is its docstring.
+//! The masks of a whole batch. The comment of `fill_batch` is its docstring.
 
-use grammar_match::{Batch, OnFailure, Threads};
+use grammar_match::{Batch, Error, LayeredMask, OnFailure, Threads, TokenId};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -24,23 +24,9 @@ pub fn fill_batch<'py>(
     threads: usize,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let py = bitmask.py();
-    let borrow = |matcher: Bound<'py, PyAny>| {
-        let in_use = |_| PyValueError::new_err("a matcher is in the batch twice, or in use");
-        matcher.cast::<Matcher>()?.try_borrow_mut().map_err(in_use)
-    };
     let mut matchers: Vec<_> =
-        matchers.try_iter()?.map(|matcher| borrow(matcher?)).collect::<PyResult<_>>()?;
-    let drafts: Vec<_> = match drafts {
-        Some(lists) => {
-            lists.try_iter()?.map(|list| token::all_proposed(&list?)).collect::<PyResult<_>>()?
-        }
-        None => vec![Vec::new(); matchers.len()],
-    };
-    if drafts.len() != matchers.len() {
-        let (lists, matchers) = (drafts.len(), matchers.len());
-        let message = format!("there are {lists} lists of drafts for {matchers} matchers");
-        return Err(PyValueError::new_err(message));
-    }
+        matchers.try_iter()?.map(|matcher| borrow(&matcher?)).collect::<PyResult<_>>()?;
+    let drafts = draft_lists(drafts, matchers.len())?;
 
     let mut rows = Rows::new(bitmask, "bitmask")?;
     let words = rows.rows_mut(0, drafts.iter().map(|list| list.len() + 1).sum())?;
@@ -49,9 +35,82 @@ pub fn fill_batch<'py>(
     let threads = if threads > 1 { Threads::Scoped(threads) } else { Threads::Caller };
     let batch = Batch::new().threads(threads).on_failure(OnFailure::AllowOnlyStop);
     let results = gil::released(py, || batch.fill(requests, words)).map_err(errors::of_matching)?;
-    let to_python = |result: Result<usize, _>| match result {
+    to_python(py, results)
+}
+
+/// The masks of a batch, for `tokenrail.apply_masks`.
+#[pyclass(frozen, module = "tokenrail._native")]
+pub struct BatchMasks {
+    pub masks: grammar_match::BatchMasks,
+    results: Vec<Result<usize, Error>>,
+}
+
+#[pymethods]
+impl BatchMasks {
+    /// A matcher that is None stands for a request without a grammar.
+    #[new]
+    fn new<'py>(matchers: &Bound<'py, PyAny>, drafts: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let py = matchers.py();
+        let optional = |one: Bound<'py, PyAny>| (!one.is_none()).then(|| borrow(&one)).transpose();
+        let mut matchers: Vec<_> =
+            matchers.try_iter()?.map(|one| optional(one?)).collect::<PyResult<_>>()?;
+        let drafts = draft_lists(drafts, matchers.len())?;
+        let matchers: Vec<_> =
+            matchers.iter_mut().map(|one| one.as_mut().map(|one| &mut one.0)).collect();
+        let mut masks = grammar_match::BatchMasks::new();
+        let add = |(matcher, drafts): (Option<&mut _>, Vec<TokenId>)| match matcher {
+            Some(matcher) => masks.push(matcher, &drafts),
+            None => {
+                masks.skip(drafts.len() + 1);
+                Ok(drafts.len())
+            }
+        };
+        let results = gil::released(py, || matchers.into_iter().zip(drafts).map(add).collect());
+        Ok(Self { masks, results })
+    }
+
+    fn logit_rows(&self) -> usize {
+        self.masks.logit_rows()
+    }
+
+    fn results<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        to_python(py, self.results.clone())
+    }
+
+    /// Writes the rows that have a mask, and returns their numbers.
+    fn write(&self, bitmask: &Bound<'_, PyAny>) -> PyResult<Vec<usize>> {
+        let mut rows = Rows::new(bitmask, "bitmask")?;
+        let write = |(row, mask): (usize, LayeredMask<'_>)| {
+            mask.write(rows.rows_mut(row.cast_signed(), 1)?);
+            Ok(row)
+        };
+        self.masks.rows().map(write).collect()
+    }
+}
+
+fn borrow<'py>(matcher: &Bound<'py, PyAny>) -> PyResult<PyRefMut<'py, Matcher>> {
+    let in_use = |_| PyValueError::new_err("a matcher is in the batch twice, or in use");
+    matcher.cast::<Matcher>()?.try_borrow_mut().map_err(in_use)
+}
+
+fn draft_lists(drafts: Option<&Bound<'_, PyAny>>, matchers: usize) -> PyResult<Vec<Vec<TokenId>>> {
+    let Some(drafts) = drafts else { return Ok(vec![Vec::new(); matchers]) };
+    let lists: Vec<_> =
+        drafts.try_iter()?.map(|list| token::all_proposed(&list?)).collect::<PyResult<_>>()?;
+    if lists.len() != matchers {
+        let message = format!("there are {} lists of drafts for {matchers} matchers", lists.len());
+        return Err(PyValueError::new_err(message));
+    }
+    Ok(lists)
+}
+
+fn to_python(
+    py: Python<'_>,
+    results: Vec<Result<usize, Error>>,
+) -> PyResult<Vec<Bound<'_, PyAny>>> {
+    let one = |result: Result<usize, _>| match result {
         Ok(valid) => valid.into_bound_py_any(py),
         Err(error) => errors::of_matching(error).into_bound_py_any(py),
     };
-    results.into_iter().map(to_python).collect()
+    results.into_iter().map(one).collect()
 }

@@ -3,6 +3,7 @@
 use std::io;
 
 use grammar_convert::ErrorKind;
+use logits_mask::cuda;
 use pyo3::create_exception;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -67,6 +68,16 @@ pub fn of_matching(error: grammar_match::Error) -> PyErr {
         | E::RollbackTooFar { .. }
         | E::UnknownStopToken(_) => PyValueError::new_err(error.to_string()),
         _ => MatcherError::new_err(error.to_string()),
+    }
+}
+
+/// A `ValueError` where the call was wrong, and otherwise a `RuntimeError`.
+pub fn of_cuda(error: impl Into<cuda::Error>) -> PyErr {
+    match error.into() {
+        error @ (cuda::Error::Shape(_) | cuda::Error::Array { .. }) => {
+            PyValueError::new_err(error.to_string())
+        }
+        error => PyRuntimeError::new_err(error.to_string()),
     }
 }
 

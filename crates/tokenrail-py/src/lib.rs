@@ -5,6 +5,8 @@
 
 mod batch;
 mod compiler;
+#[allow(unsafe_code)]
+mod cuda;
 mod errors;
 mod format;
 mod gil;
@@ -23,9 +25,11 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::batch::fill_batch;
+    use crate::batch::{BatchMasks, fill_batch};
     #[pymodule_export]
     use crate::compiler::{CompiledGrammar, Compiler};
+    #[pymodule_export]
+    use crate::cuda::CudaMasker;
     #[pymodule_export]
     use crate::errors::{GrammarError, MatcherError};
     #[pymodule_export]

@@ -1,4 +1,4 @@
-//! The memory of a numpy array or a CPU tensor, as rows. All of this crate's `unsafe` is here.
+//! The memory of a numpy array or a CPU tensor, as rows.
 //!
 //! numpy's own rule holds for our callers too: threads may work on different rows of an array at
 //! once, and must not resize it or use a row that another is writing. The `numpy` crate's borrow
@@ -41,6 +41,16 @@ impl<'py, T: Element> Rows<'py, T> {
         let start = self.start(index, 1)?;
         // SAFETY: the row is in bounds, contiguous and aligned, and `self` keeps the array alive.
         Ok(unsafe { slice::from_raw_parts(start, self.width) })
+    }
+
+    /// All the rows, one after another, and their width.
+    pub fn all(&self) -> PyResult<(&[T], usize)> {
+        if !self.array.is_c_contiguous() {
+            return Err(PyValueError::new_err(format!("the {} must be contiguous", self.name)));
+        }
+        let start = self.start(0, self.count)?;
+        // SAFETY: the whole array is contiguous and aligned, and `self` keeps it alive.
+        Ok((unsafe { slice::from_raw_parts(start, self.count * self.width) }, self.width))
     }
 
     /// `count` rows from `first` on, one after another.

@@ -141,3 +141,20 @@ def test_a_wrong_batch():
         tokenrail.fill_batch([matcher], bitmask, [[], []])
     with pytest.raises(IndexError):
         tokenrail.fill_batch([matcher], bitmask, [[A, A]])
+
+
+@pytest.mark.parametrize("width", [100, len(TOKENS), 400])
+def test_apply_masks_goes_from_matchers_to_logits(width):
+    costly = STRICT_COMPILER.compile(Grammar.from_gbnf(AMBIGUOUS)).matcher()
+    matchers, drafts = [regex("ba").matcher(), None, costly], [[B, B, A], [A], [A] * 2000]
+    logits = np.ones((2007, width), np.float32)
+    results = tokenrail.apply_masks(logits, matchers, drafts)
+    assert results[:2] == [1, 1] and isinstance(results[2], tokenrail.MatcherError)
+    kept = [set(np.flatnonzero(row == 1)) for row in logits]
+    every = set(range(width))
+    assert kept == [{B}, {A}, every, every, every, every] + [{EOS} & every] * 2001
+    assert np.isneginf(logits[logits != 1]).all()
+    with pytest.raises(ValueError, match="2007 rows of logits, but the matchers need 3"):
+        tokenrail.apply_masks(logits, matchers)
+    with pytest.raises(ValueError, match="twice"):
+        tokenrail.apply_masks(logits[:2], [costly, costly])

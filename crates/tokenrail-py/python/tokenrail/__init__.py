@@ -16,7 +16,8 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ._bitmask import apply_bitmask
+from . import cuda
+from ._bitmask import apply_bitmask, apply_masks
 from ._compiler import CompiledGrammar, Compiler
 from ._format import Format
 from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
@@ -40,6 +41,8 @@ __all__ = [
     "Vocabulary",
     "__version__",
     "apply_bitmask",
+    "apply_masks",
+    "cuda",
     "fill_batch",
 ]
 

@@ -1,4 +1,4 @@
-"""Applying bitmasks to logits, and setting their bits by hand."""
+"""Applying masks to logits, and setting the bits of a bitmask by hand."""
 
 import operator
 import sys
@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _cuda, _native
 
 
 def apply_bitmask(logits: Any, bitmask: Any, rows: Iterable[SupportsIndex] | None = None) -> None:
@@ -19,12 +19,12 @@ def apply_bitmask(logits: Any, bitmask: Any, rows: Iterable[SupportsIndex] | Non
             each row of the bitmask. Logits past the end of a mask are disallowed.
         bitmask: An int32 numpy array or torch tensor, as `Matcher.fill_mask` writes it.
         rows: The only rows to mask, each with the same row of the bitmask.
+
+    `tokenrail.cuda` says how CUDA tensors are masked.
     """
-    logits, bitmask = _as_rows(logits, "logits"), _as_rows(bitmask, "bitmask")
+    logits, bitmask = _as_logits(logits), _as_rows(bitmask, "bitmask")
     if _dtype(bitmask) != "int32":
         raise TypeError(f"the bitmask must be of int32, not {bitmask.dtype}")
-    if _dtype(logits) not in ("float16", "bfloat16", "float32", "float64"):
-        raise TypeError(f"the logits must be floats, not {logits.dtype}")
     (count, width), (mask_count, words) = logits.shape, bitmask.shape
     if not 0 < words <= (width + 31) // 32:
         raise ValueError(f"a bitmask row of {words} words does not fit {width} logits")
@@ -39,8 +39,45 @@ def apply_bitmask(logits: Any, bitmask: Any, rows: Iterable[SupportsIndex] | Non
         _mask_array(logits, _on_host(bitmask), chosen)
     elif logits.device.type == "cpu" and not logits.requires_grad:
         _mask_cpu_tensor(logits, _on_host(bitmask), chosen)
+    elif _cuda.takes(logits):
+        _cuda.apply_bitmask(logits, bitmask, range(count) if chosen is None else list(set(chosen)))
     else:
         mask_with_torch(logits, bitmask, chosen)
+
+
+def apply_masks(
+    logits: Any,
+    matchers: Iterable[_native.Matcher | None],
+    drafts: Iterable[Iterable[SupportsIndex]] | None = None,
+) -> list[int | _native.MatcherError]:
+    """Masks a batch's logits in place, straight from its matchers.
+
+    With the CUDA kernel (see `tokenrail.cuda`) no bitmask is written, and the device keeps the masks
+    that it has seen. Logits past the vocabulary are disallowed, and tokens past the logits ignored.
+
+    Args:
+        logits: As for `apply_bitmask`: for each matcher in turn, one row, and one more for each of
+            its draft tokens. The rows after an invalid draft are left as they are.
+        matchers: None stands for a request without a grammar, whose rows are left as they are.
+        drafts: A list of tokens for each matcher. None of them is accepted.
+
+    Returns:
+        For each matcher, how many of its drafts are valid, or else its `MatcherError`. The rows of
+        one that fails allow only its stop tokens, and the caller should end it as an error.
+    """
+    logits = _as_logits(logits)
+    masks = _native.BatchMasks(matchers, drafts)
+    count, width = logits.shape
+    if count != masks.logit_rows():
+        needed = masks.logit_rows()
+        raise ValueError(f"there are {count} rows of logits, but the matchers need {needed}")
+    if not isinstance(logits, np.ndarray) and _cuda.takes(logits):
+        _cuda.apply_masks(logits, masks)
+    else:
+        bitmask = np.empty((count, (width + 31) // 32), np.int32)
+        rows = masks.write(bitmask)
+        apply_bitmask(logits, bitmask, None if len(rows) == count else rows)
+    return masks.results()
 
 
 def allow_only(words: NDArray[np.int32], tokens: Iterable[int]) -> None:
@@ -49,6 +86,13 @@ def allow_only(words: NDArray[np.int32], tokens: Iterable[int]) -> None:
     unsigned = words.view(np.uint32)
     for token in tokens:
         unsigned[token // 32] |= np.uint32(1 << token % 32)
+
+
+def _as_logits(value: Any) -> Any:
+    logits = _as_rows(value, "logits")
+    if _dtype(logits) not in ("float16", "bfloat16", "float32", "float64"):
+        raise TypeError(f"the logits must be floats, not {logits.dtype}")
+    return logits
 
 
 def _as_rows(value: Any, name: str) -> Any:

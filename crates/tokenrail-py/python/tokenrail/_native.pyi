@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "BatchMasks",
     "CompiledGrammar",
     "Compiler",
+    "CudaMasker",
     "Format",
     "Grammar",
     "GrammarError",
@@ -115,6 +117,30 @@ def fill_batch(
 
 def is_likely_lark(text: str) -> bool: ...
 def mask_logits(logits: object, dtype: str, bitmask: _Bitmask, rows: Sequence[int]) -> None: ...
+
+@final
+class BatchMasks:
+    def __new__(
+        cls, matchers: Iterable[Matcher | None], drafts: Iterable[_Tokens] | None
+    ) -> BatchMasks: ...
+    def logit_rows(self) -> int: ...
+    def results(self) -> list[int | MatcherError]: ...
+    def write(self, bitmask: _Bitmask) -> list[int]: ...
+
+# An array's address, rows, width and stride.
+_DeviceArray: TypeAlias = tuple[int, int, int, int]
+# The logits, their dtype and the stream.
+_Target: TypeAlias = tuple[_DeviceArray, str, int]
+
+@final
+class CudaMasker:
+    def __new__(cls, device: int, pool_bytes: int | None) -> CudaMasker: ...
+    def bytes_sent(self) -> int: ...
+    def apply_masks(self, target: _Target, masks: BatchMasks) -> None: ...
+    def apply_bitmask(self, target: _Target, bitmask: _Bitmask, rows: Sequence[int]) -> None: ...
+    def apply_device_bitmask(
+        self, target: _Target, bitmask: _DeviceArray, rows: Sequence[int]
+    ) -> None: ...
 
 @final
 class Vocabulary:

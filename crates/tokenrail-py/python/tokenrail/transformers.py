@@ -6,9 +6,10 @@ import numpy as np
 import torch
 import transformers
 
-from ._bitmask import allow_only, apply_bitmask
+from ._bitmask import apply_masks
 from ._compiler import CompiledGrammar
 from ._generation import RowFollower
+from ._native import Matcher, MatcherError
 from ._vocabulary import TokenIds, id_list
 
 __all__ = ["LogitsProcessor"]
@@ -41,7 +42,6 @@ class LogitsProcessor(transformers.LogitsProcessor):
             kind = type(compiled).__name__
             raise TypeError(f"a LogitsProcessor takes what `Compiler.compile` gives, not {kind}")
         stop_ids = id_list(stop_tokens)
-        self._compiled = compiled
         self._start = compiled.matcher(stop_ids, token_budget)
         self._stop_tokens = stop_ids or compiled.vocabulary.eos
         self.reset()
@@ -60,22 +60,26 @@ class LogitsProcessor(transformers.LogitsProcessor):
         if width not in self._followers:
             self._followers[width] = RowFollower(self._start)
         matchers = self._followers[width].step(input_ids.cpu().numpy().astype(np.int64))
-        bitmask = self._compiled.allocate_bitmask(len(matchers))
-        for row, matcher in enumerate(matchers):
-            if matcher is None:
-                allow_only(bitmask[row], self._stop_tokens)
-            else:
-                matcher.fill_mask(bitmask, row)
-        # A tokenizer may have more tokens than the model has logits.
-        bitmask = bitmask[:, : (width + 31) // 32]
 
         # Prompt lookup passes the same scores again, so they must not change.
         masked = scores.clone()
-        apply_bitmask(masked, bitmask)
+        self._mask(masked, matchers)
         # Another processor may have ruled out all that the grammar allows, as `min_new_tokens`
         # does when only EOS is left. The grammar wins.
         starved = torch.isneginf(masked.amax(dim=-1)).nonzero().flatten().tolist()
         if starved:
             masked[starved] = 0
-            apply_bitmask(masked, bitmask, starved)
+            self._mask(masked, matchers)
         return masked
+
+    def _mask(self, scores: torch.Tensor, matchers: list[Matcher | None]) -> None:
+        """A row without a matcher has stopped or left the grammar, and may only stop."""
+        for result in apply_masks(scores, matchers):
+            if isinstance(result, MatcherError):
+                raise result
+        if ended := [row for row, matcher in enumerate(matchers) if matcher is None]:
+            # A tokenizer may have more tokens than the model has logits.
+            stops = [token for token in self._stop_tokens if token < scores.shape[-1]]
+            refused = torch.ones(scores.shape[-1], dtype=torch.bool, device=scores.device)
+            refused[stops] = False
+            scores[ended] = scores[ended].masked_fill_(refused, -np.inf)
