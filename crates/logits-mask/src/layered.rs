@@ -24,6 +24,7 @@ pub struct LayeredMask<'a> {
     layer_count: usize,
     pub(crate) holes: &'a [u32],
     pub(crate) listed: &'a [u32],
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a device keeps masks"))]
     pub(crate) id: Option<u64>,
 }
 
