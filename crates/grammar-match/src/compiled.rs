@@ -6,13 +6,14 @@ use std::sync::Arc;
 use grammar_convert::{Grammar, Warning};
 
 use crate::cursor::Cursor;
+use crate::distinct::History;
 use crate::generations::Generations;
 use crate::program::{Program, RecentPrograms};
 use crate::request::Shared;
 use crate::seats::Seats;
 use crate::tables::retrying;
 use crate::vocabulary::Lexicon;
-use crate::{Error, Limits, Matcher};
+use crate::{Error, Limits, Matcher, Mismatch};
 
 /// A grammar that is ready to run. Clones share its tables and masks, across threads too.
 #[derive(Clone)]
@@ -38,7 +39,8 @@ impl CompiledGrammar {
 
     /// A matcher for one request, at the start of the text.
     pub fn matcher(&self) -> Matcher {
-        Matcher::new(self.0.clone(), Cursor::at_start(self.0.generations.newest()), Arc::default())
+        let cursor = Cursor::at_start(self.0.generations.newest());
+        Matcher::new(self.0.clone(), cursor, Arc::default(), History::default())
     }
 
     /// A matcher that goes on from a text, such as the start of an answer that the prompt holds.
@@ -47,8 +49,16 @@ impl CompiledGrammar {
     /// # Errors
     /// [`Error::Mismatch`] when no sentence starts with the text.
     pub fn matcher_after(&self, prefix: impl AsRef<[u8]>) -> Result<Matcher, Error> {
-        let cursor = retrying(|| Cursor::after(&self.0.generations, prefix.as_ref()))?;
-        Ok(Matcher::new(self.0.clone(), cursor, prefix.as_ref().into()))
+        let prefix = prefix.as_ref();
+        let (cursor, history) = retrying(|| {
+            let mut history = History::default();
+            let cursor = Cursor::after(&self.0.generations, prefix, &mut history)?;
+            if !history.can_go_on(&cursor.tables, 0, cursor.state, None)? {
+                return Err(Error::from(Mismatch::of_repeat(prefix.len())).into());
+            }
+            Ok((cursor, history))
+        })?;
+        Ok(Matcher::new(self.0.clone(), cursor, prefix.into(), history))
     }
 
     /// The `i32` words of one mask.

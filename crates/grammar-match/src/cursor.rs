@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::distinct::History;
 use crate::generations::Generations;
 use crate::parser::StateId;
 use crate::tables::{Fault, Tables};
@@ -20,8 +21,13 @@ impl Cursor {
         Self { state: tables.start, tables, earlier: Vec::new() }
     }
 
-    /// The cursor after a text, which need not be a whole sentence.
-    pub fn after(generations: &Generations, text: &[u8]) -> Result<Self, Fault> {
+    /// The cursor after a text, which need not be a whole sentence. `history` is empty, and takes
+    /// the text as its start.
+    pub fn after(
+        generations: &Generations,
+        text: &[u8],
+        history: &mut History,
+    ) -> Result<Self, Fault> {
         let (mut cursor, mut offset) = (Self::at_start(generations.unspent()?), 0);
         // A character at a time, so that a mismatch is never inside one.
         for char_bytes in text.chunk_by(|_, next| next & 0xC0 == 0x80).flat_map(|run| run.chunks(4))
@@ -29,7 +35,12 @@ impl Cursor {
             cursor.renew_if_spent(generations)?;
             match cursor.tables.after_bytes(cursor.state, char_bytes)? {
                 StateId::DEAD => return Err(Error::from(cursor.mismatch(text, offset)?).into()),
-                next => cursor.state = next,
+                next => {
+                    cursor.state = history.skip(&cursor.tables, [cursor.state, next], char_bytes)?
+                }
+            }
+            if cursor.state == StateId::DEAD {
+                return Err(Error::from(Mismatch::of_repeat(offset)).into());
             }
             offset += char_bytes.len();
         }

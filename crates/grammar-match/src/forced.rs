@@ -132,9 +132,8 @@ fn spelling(vocabulary: &Vocabulary, token: TokenId) -> &[u8] {
 
 /// Up to two of the bytes that can come next, each with the state after it.
 fn next_bytes(tables: &Tables, state: StateId) -> Result<SmallVec<[(u8, StateId); 2]>, Fault> {
-    let known = tables.states.known_live_bytes(state);
     let mut found = SmallVec::new();
-    for byte in known.map_or_else(|| tables.parse(|parser| parser.live_bytes(state)), Ok)?.iter() {
+    for byte in tables.live_bytes(state)?.iter() {
         let next = tables.after_bytes(state, &[byte])?;
         found.extend((next != StateId::DEAD).then_some((byte, next)));
         if found.len() == 2 {

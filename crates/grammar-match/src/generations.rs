@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use crate::distinct::count_forced_items;
 use crate::program::Program;
 use crate::storage::lock;
 use crate::tables::Tables;
@@ -19,6 +20,7 @@ pub(crate) struct Generations {
 
 impl Generations {
     pub fn new(program: Arc<Program>, limits: Limits) -> Result<Self, Error> {
+        count_forced_items(&program, limits)?;
         let ledger = Arc::new(AtomicUsize::new(program.heap_bytes()));
         let newest = Mutex::new(Arc::new(Tables::new(&program, limits, 0, &ledger)?));
         Ok(Self { program, limits, newest, ledger })

@@ -13,7 +13,11 @@ mod masks;
 
 mod budget;
 
+mod item_table;
+
 mod tables;
+
+mod distinct;
 
 mod generations;
 

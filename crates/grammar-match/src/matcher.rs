@@ -6,9 +6,9 @@ use std::sync::Arc;
 use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
-use crate::budget::Fit;
 use crate::clocks::Clocks;
 use crate::cursor::Cursor;
+use crate::distinct::History;
 use crate::forced::{Forced, Reach};
 use crate::parser::StateId;
 use crate::request::{Position, Request, Shared};
@@ -27,7 +27,12 @@ pub struct Matcher {
 }
 
 impl Matcher {
-    pub(crate) fn new(shared: Arc<Shared>, cursor: Cursor, prefix: Arc<[u8]>) -> Self {
+    pub(crate) fn new(
+        shared: Arc<Shared>,
+        cursor: Cursor,
+        prefix: Arc<[u8]>,
+        history: History,
+    ) -> Self {
         let is_complete = cursor.is_accepting();
         let seat = shared.seats.add(Some(cursor));
         let request = Request {
@@ -41,6 +46,7 @@ impl Matcher {
             is_cut_at_deadline: false,
             stops: None,
             clocks: Clocks::default(),
+            history,
         };
         Self { request, seat, mask: None }
     }
@@ -74,18 +80,15 @@ impl Matcher {
     /// Allows, from now on, only tokens after which the text can be completed within `tokens` more.
     /// EOS is not counted. While the budget is ample, the masks are the same as without it.
     ///
-    /// A completion is costed as the shortest one in bytes, in the fewest tokens that spell it.
+    /// A completion is costed as the shortest one in bytes, in the fewest tokens that spell it. It is
+    /// costed at a token for each byte if a stop token or a named token has a text, or if
+    /// `minItems` or `contains` forces items on an array with `uniqueItems`.
     ///
     /// # Errors
     /// [`Error::BudgetTooSmall`] when even that does not fit.
     pub fn set_token_budget(&mut self, tokens: usize) -> Result<(), Error> {
-        match self.step(|request, at| at.tables.fit(&request.shared.lexicon, at.state, tokens))? {
-            Fit::Fits => self.request.deadline = Some(self.tokens().len().saturating_add(tokens)),
-            Fit::NeedsAtLeast(needed) => {
-                return Err(Error::BudgetTooSmall { budget: tokens, needed });
-            }
-            Fit::Unspellable => return Err(Error::Unspellable),
-        }
+        self.step(|request, at| request.check_budget(&at.tables, request.position(at), tokens))?;
+        self.request.deadline = Some(self.tokens().len().saturating_add(tokens));
         self.request.is_cut_at_deadline = tokens == 0
             && self.step(|request, at| request.is_cut(&at.tables, request.position(at)))?;
         Ok(())
@@ -123,11 +126,16 @@ impl Matcher {
     /// matcher never finishes.
     ///
     /// # Errors
-    /// [`Error::UnknownStopToken`] for an id past the end of the vocabulary.
+    /// [`Error::UnknownStopToken`] for an id past the end of the vocabulary, and
+    /// [`Error::BudgetTooSmall`] if the token budget no longer holds a completion.
     pub fn set_stop_tokens(&mut self, tokens: &[impl Into<TokenId> + Copy]) -> Result<(), Error> {
         let tokens = tokens.iter().map(|&token| token.into()).collect();
-        self.request.stops = Stops::new(&self.request.shared.lexicon.vocabulary, tokens)?;
-        Ok(())
+        let stops = Stops::new(&self.request.shared.lexicon.vocabulary, tokens)?;
+        let earlier = std::mem::replace(&mut self.request.stops, stops);
+        let Some(deadline) = self.request.deadline else { return Ok(()) };
+        let left = deadline.saturating_sub(self.tokens().len());
+        self.step(|request, at| request.check_budget(&at.tables, request.position(at), left))
+            .inspect_err(|_| self.request.stops = earlier)
     }
 
     /// The tokens that finish this request: its own, or else the vocabulary's EOS ids.
@@ -198,8 +206,9 @@ impl Matcher {
         let token = token.into();
         self.step(|request, cursor| {
             let (tables, at) = (&*cursor.tables, request.position(cursor));
-            let next = request.after(tables, at, token)?.ok_or(Error::TokenRefused(token))?;
+            // Asking about a position forgets what came after it, so this goes first.
             let is_first_cut = request.cut_at.is_none() && request.is_cut(tables, at)?;
+            let next = request.after(tables, at, token)?.ok_or(Error::TokenRefused(token))?;
             if request.deadline == Some(next.tokens) {
                 request.is_cut_at_deadline = request.is_cut(tables, next)?;
             }

@@ -36,6 +36,12 @@ impl Mismatch {
         Ok(Self { offset, found, expected: expected(parser, state)? })
     }
 
+    /// An item of an array with `uniqueItems` ends here, or can only end, as an earlier one did.
+    pub(crate) fn of_repeat(offset: usize) -> Self {
+        let found = "an item that the array has already".to_owned();
+        Self { offset, found, expected: "a new one (`uniqueItems`)".to_owned() }
+    }
+
     /// The offset in bytes of the character at fault, or the text's length if it ends too early.
     pub fn offset(&self) -> usize {
         self.offset

@@ -5,6 +5,7 @@ use std::fmt;
 use grammar_convert::Grammar;
 
 use crate::cursor::Cursor;
+use crate::distinct::History;
 use crate::generations::Generations;
 use crate::program::Program;
 use crate::tables::retrying;
@@ -43,7 +44,7 @@ impl Recognizer {
     /// When a limit is passed.
     pub fn mismatch(&self, text: impl AsRef<[u8]>) -> Result<Option<Mismatch>, Error> {
         let text = text.as_ref();
-        let check = || match Cursor::after(&self.0, text)? {
+        let check = || match Cursor::after(&self.0, text, &mut History::without_masks())? {
             end if end.is_accepting() => Ok(None),
             end => end.mismatch(text, text.len()).map(Some),
         };

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use outlines_vocab::TokenId;
 
 use crate::Error;
+use crate::budget::{Allowance, Fit, Measure};
 use crate::clocks::Clocks;
 use crate::cursor::Cursor;
+use crate::distinct::History;
 use crate::forced::{Forced, Reach};
 use crate::generations::Generations;
 use crate::masks::Mask;
@@ -43,6 +45,7 @@ pub(crate) struct Request {
     /// `None` for the vocabulary's EOS ids.
     pub stops: Option<Stops>,
     pub clocks: Clocks,
+    pub history: History,
 }
 
 /// A state, and how many tokens led to it.
@@ -61,8 +64,49 @@ impl Request {
         self.stops.as_ref().map_or(self.shared.lexicon.vocabulary.eos_ids(), |stops| &stops.tokens)
     }
 
-    fn tokens_left(&self, at: Position) -> Option<usize> {
-        self.deadline.map(|deadline| deadline.saturating_sub(at.tokens))
+    #[inline]
+    fn allowance(&self, tables: &Tables, tokens: usize) -> Allowance {
+        let counts_bytes = tables.program.names_text_token
+            || tables.program.distinct.forced_bytes.get().is_some()
+            || self.stops.as_ref().is_some_and(|stops| stops.has_text);
+        Allowance { tokens, measure: if counts_bytes { Measure::Bytes } else { Measure::Tokens } }
+    }
+
+    #[inline]
+    fn left(&self, tables: &Tables, at: Position) -> Option<Allowance> {
+        self.deadline.map(|deadline| self.allowance(tables, deadline.saturating_sub(at.tokens)))
+    }
+
+    /// Fails unless the text can be completed within so many more tokens.
+    pub fn check_budget(
+        &mut self,
+        tables: &Tables,
+        at: Position,
+        budget: usize,
+    ) -> Result<(), Fault> {
+        if let Some(inner) = tables.program.nested_forced_array() {
+            return Err(Error::Unsupported(format!(
+                "a token budget cannot cost the `uniqueItems` at {}: both it and an array with `uniqueItems` around it have `minItems` or `contains`",
+                inner.pointer
+            )).into());
+        }
+        let (lexicon, left) = (&*self.shared.lexicon, self.allowance(tables, budget));
+        let needed = match tables.fit(lexicon, at.state, left)? {
+            Fit::Fits
+                if self.history.can_go_on(
+                    tables,
+                    at.tokens,
+                    at.state,
+                    Some((lexicon, left)),
+                )? =>
+            {
+                return Ok(());
+            }
+            Fit::Fits => budget + 1,
+            Fit::NeedsAtLeast(needed) => needed,
+            Fit::Unspellable => return Err(Error::Unspellable.into()),
+        };
+        Err(Error::BudgetTooSmall { budget, needed }.into())
     }
 
     /// The mask at a position. It is never empty.
@@ -72,22 +116,32 @@ impl Request {
         tables: &'a Tables,
         at: Position,
     ) -> Result<Cow<'a, Arc<Mask>>, Fault> {
-        let lexicon = &*self.shared.lexicon;
-        let shared = tables.mask(lexicon, at.state, self.tokens_left(at))?;
-        let stops = self.stops.as_mut();
-        let overlaid =
-            stops.and_then(|stops| stops.overlay(&lexicon.vocabulary, tables, at.state, &shared));
-        let mask = overlaid.map_or(shared, Cow::Borrowed);
+        let (lexicon, left) = (&*self.shared.lexicon, self.left(tables, at));
+        let mut mask = tables.mask(lexicon, at.state, left)?;
+        if !tables.program.distinct.is_empty() {
+            let distinct =
+                self.history.overlay(lexicon, tables, at.tokens, at.state, left, &mask)?;
+            mask = distinct.map_or(mask, Cow::Owned);
+        }
+        if let Some(stops) = &mut self.stops {
+            mask =
+                stops.overlay(lexicon, tables, at.state, left, &mask)?.map_or(mask, Cow::Borrowed);
+        }
         if mask.is_empty() { Err(Error::Unspellable.into()) } else { Ok(mask) }
     }
 
     /// Whether the budget forbids some text at a position. It does not if it only forbids spelling
     /// forced text in smaller tokens.
     #[inline]
-    pub fn is_cut(&self, tables: &Tables, at: Position) -> Result<bool, Fault> {
+    pub fn is_cut(&mut self, tables: &Tables, at: Position) -> Result<bool, Fault> {
         let lexicon = &*self.shared.lexicon;
-        let left = self.tokens_left(at).filter(|_| at.state != StateId::FINISHED);
+        let left = self.left(tables, at).filter(|_| at.state != StateId::FINISHED);
         let Some(left) = left else { return Ok(false) };
+        if !tables.program.distinct.is_empty()
+            && self.history.is_cut(lexicon, tables, at.tokens, at.state, left)?
+        {
+            return Ok(true);
+        }
         let Some(dropped) = tables.dropped_tokens(lexicon, at.state, left)? else {
             return Ok(false);
         };
@@ -116,7 +170,8 @@ impl Request {
         } else {
             tables.after_token(at.state, token, bytes)?
         };
-        if let Some(left) = self.tokens_left(at)
+        let left = self.left(tables, at);
+        if let Some(left) = left
             && next != StateId::DEAD
             && !tables.leaves_room(lexicon, at.state, next, left)?
         {
@@ -125,6 +180,13 @@ impl Request {
         // A grammar may name a stop token. It then ends the text only where the text is complete.
         if is_stop && [at.state, next].iter().any(|&state| tables.states.get(state).is_accepting) {
             next = StateId::FINISHED;
+        }
+        if next != StateId::DEAD && !tables.program.distinct.is_empty() {
+            next = self.history.advance(tables, at.tokens, [at.state, next], bytes)?;
+            let budget = left.and_then(|left| Some((lexicon, left.after(1)?)));
+            if !self.history.can_go_on(tables, at.tokens + 1, next, budget)? {
+                next = StateId::DEAD;
+            }
         }
         if next == StateId::DEAD {
             return Ok(None);
@@ -137,15 +199,18 @@ impl Request {
     /// The cursor after the prefix and the first `count` tokens, which were all allowed once.
     pub fn replay(&self, count: usize) -> Result<Cursor, Fault> {
         let (generations, vocabulary) = (&self.shared.generations, &self.shared.lexicon.vocabulary);
-        let (mut cursor, mut clocks) =
-            (Cursor::after(generations, &self.prefix)?, Clocks::default());
+        let (mut clocks, mut history) = (Clocks::default(), History::default());
+        let mut cursor = Cursor::after(generations, &self.prefix, &mut history)?;
         for (index, &token) in self.tokens[..count].iter().enumerate() {
             cursor.renew_if_spent(generations)?;
             let (tables, before) = (&*cursor.tables, cursor.state);
             let bytes = tables.program.text_of(vocabulary, token);
             let after = match self.stopped_at {
                 Some(stop) if stop <= index => StateId::FINISHED,
-                _ => tables.after_token(before, token, bytes)?,
+                _ => {
+                    let plain = tables.after_token(before, token, bytes)?;
+                    history.advance(tables, index, [before, plain], bytes)?
+                }
             };
             let state = clocks.tick(tables, index, [before, after], bytes.unwrap_or_default())?;
             cursor.advance(state);

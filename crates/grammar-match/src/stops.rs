@@ -1,14 +1,17 @@
 //! A request's own stop tokens, as an overlay on the shared masks.
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use outlines_vocab::{TokenId, Vocabulary};
 
 use crate::Error;
+use crate::budget::Allowance;
 use crate::masks::{Mask, MaskId};
 use crate::parser::StateId;
-use crate::tables::Tables;
+use crate::tables::{Fault, Tables};
+use crate::vocabulary::Lexicon;
 
 /// A request forgets its overlaid masks when it has this many.
 const MAX_OVERLAYS: usize = 128;
@@ -18,7 +21,7 @@ pub(crate) struct Stops {
     /// Sorted and distinct.
     pub tokens: Vec<TokenId>,
     /// Whether one of them is text as well, and so can be in any mask.
-    has_text: bool,
+    pub has_text: bool,
     /// By the shared mask and, where that does not tell which tokens are named, the state.
     overlays: HashMap<(MaskId, Option<StateId>), Arc<Mask>>,
 }
@@ -41,27 +44,40 @@ impl Stops {
     #[inline]
     pub fn overlay(
         &mut self,
-        vocabulary: &Vocabulary,
+        lexicon: &Lexicon,
         tables: &Tables,
         id: StateId,
+        left: Option<Allowance>,
         shared: &Mask,
-    ) -> Option<&Arc<Mask>> {
+    ) -> Result<Option<&Arc<Mask>>, Fault> {
         let state = tables.states.get(id);
         if !state.is_accepting && !self.has_text {
-            return None;
+            return Ok(None);
         }
         if self.overlays.len() >= MAX_OVERLAYS {
             self.overlays.clear();
         }
         let key = (shared.id, (state.is_accepting || state.reads_tokens()).then_some(id));
-        Some(self.overlays.entry(key).or_insert_with(|| {
-            let unnamed = |token: &&TokenId| !state.names(&tables.program, **token);
-            let removed = self.tokens.iter().chain(vocabulary.eos_ids()).filter(unnamed);
-            let mut removed: Vec<u32> = removed.map(|token| token.get()).collect();
-            removed.sort_unstable();
-            removed.dedup();
-            let added = self.tokens.iter().filter(|_| state.is_accepting).map(|token| token.get());
-            Arc::new(shared.overlaid(&removed, &added.collect::<Vec<_>>()))
-        }))
+        let slot = match self.overlays.entry(key) {
+            Entry::Occupied(known) => return Ok(Some(known.into_mut())),
+            Entry::Vacant(slot) => slot,
+        };
+        let mut removed = Vec::new();
+        for &token in self.tokens.iter().chain(lexicon.vocabulary.eos_ids()) {
+            // One that the grammar names stays, unless the shared mask has it only as EOS.
+            let stays = match left.filter(|_| state.is_accepting) {
+                _ if !state.names(&tables.program, token) => false,
+                None => true,
+                Some(left) => {
+                    let bytes = tables.program.text_of(&lexicon.vocabulary, token);
+                    tables.leaves_room(lexicon, id, tables.after_token(id, token, bytes)?, left)?
+                }
+            };
+            removed.extend((!stays).then_some(token.get()));
+        }
+        removed.sort_unstable();
+        removed.dedup();
+        let added = self.tokens.iter().filter(|_| state.is_accepting).map(|token| token.get());
+        Ok(Some(slot.insert(Arc::new(shared.overlaid(&removed, &added.collect::<Vec<_>>())))))
     }
 }

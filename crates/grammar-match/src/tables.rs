@@ -10,9 +10,10 @@ use grammar_convert::terms::OutOfFuel;
 use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
-use crate::budget::{Budget, CostTable, Fit, Room, Sources};
+use crate::budget::{Allowance, Budget, CostTable, Fit, Measure, Room, Sources};
+use crate::item_table::ItemTable;
 use crate::masks::{Mask, MaskBuilder, MaskTable};
-use crate::parser::{Luggage, Parser, Section, StateId, States};
+use crate::parser::{ByteSet, Luggage, Marks, Parser, Section, StateId, States};
 use crate::program::Program;
 use crate::storage::SharedArray;
 use crate::vocabulary::Lexicon;
@@ -66,13 +67,20 @@ impl Workspace {
         lexicon: &'a Lexicon,
         table: &'t CostTable,
     ) -> Result<(&'a mut Budget, Sources<'a, 't>), OutOfFuel> {
-        let budget = match &mut self.budget {
-            Some(budget) => budget,
-            none => none.insert(Box::new(Budget::new(&mut self.parser)?)),
-        };
+        let budget = budget_in(&mut self.budget, &mut self.parser)?;
         let masks = self.masks.get_or_insert_with(|| MaskBuilder::new(lexicon));
         Ok((budget, Sources { lexicon, parser: &mut self.parser, masks, table }))
     }
+}
+
+fn budget_in<'a>(
+    slot: &'a mut Option<Box<Budget>>,
+    parser: &mut Parser,
+) -> Result<&'a mut Budget, OutOfFuel> {
+    Ok(match slot {
+        Some(budget) => budget,
+        none => none.insert(Box::new(Budget::new(parser)?)),
+    })
 }
 
 /// State ids mean something only within one generation.
@@ -83,10 +91,12 @@ pub(crate) struct Tables {
     /// Counts up from 0.
     pub generation: u64,
     masks: MaskTable,
-    costs: CostTable,
+    /// By measure.
+    costs: [CostTable; 2],
+    pub items: ItemTable,
     /// By state. It stays empty unless the grammar has limits of tokens.
     sections: SharedArray<OnceLock<Box<[Section]>>>,
-    limits: Limits,
+    pub limits: Limits,
     is_spent: AtomicBool,
     /// The memory of all the grammar's generations that are alive.
     ledger: Arc<AtomicUsize>,
@@ -102,7 +112,9 @@ impl Tables {
     ) -> Result<Self, Error> {
         let mut parser = Parser::new(program.clone());
         parser.heads.terms.refuel(limits.compile_work);
-        let start = parser.start().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
+        let start = parser
+            .start(program.root)
+            .map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
         // The program's own terms are not counted against the budget: fresh tables need them too.
         let bytes = parser.heap_bytes();
         let allowance = bytes.saturating_add(limits.table_bytes);
@@ -113,7 +125,8 @@ impl Tables {
             start,
             generation,
             masks: MaskTable::default(),
-            costs: CostTable::default(),
+            costs: [Measure::Tokens, Measure::Bytes].map(CostTable::new),
+            items: ItemTable::default(),
             sections: SharedArray::default(),
             limits,
             is_spent: AtomicBool::new(false),
@@ -164,7 +177,8 @@ impl Tables {
             + workspace.masks.as_ref().map_or(0, MaskBuilder::heap_bytes)
             + workspace.budget.as_deref().map_or(0, Budget::heap_bytes)
             + self.masks.heap_bytes()
-            + self.costs.heap_bytes()
+            + self.costs.iter().map(CostTable::heap_bytes).sum::<usize>()
+            + self.items.heap_bytes()
             + self.sections.heap_bytes()
     }
 
@@ -204,96 +218,138 @@ impl Tables {
         Ok(slot.get_or_init(|| sections))
     }
 
-    /// The state's mask with `left` tokens of a budget to go.
+    #[inline]
+    pub fn marks(&self, state: StateId) -> Result<Marks, Fault> {
+        let slot = &self.items.get(state).marks;
+        if let Some(&known) = slot.get() {
+            return Ok(known);
+        }
+        let marks = self.parse(|parser| parser.marks(state))?;
+        Ok(*slot.get_or_init(|| marks))
+    }
+
+    /// At least the bytes that can come next.
+    #[inline]
+    pub fn live_bytes(&self, state: StateId) -> Result<ByteSet, Fault> {
+        let known = self.states.known_live_bytes(state);
+        known.map_or_else(|| self.parse(|parser| parser.live_bytes(state)), Ok)
+    }
+
+    #[inline]
+    fn costs(&self, left: Allowance) -> &CostTable {
+        &self.costs[left.measure as usize]
+    }
+
+    /// The state's mask, within what is left of a budget.
     #[inline]
     pub fn mask(
         &self,
         lexicon: &Lexicon,
         state: StateId,
-        left: Option<usize>,
+        left: Option<Allowance>,
     ) -> Result<Cow<'_, Arc<Mask>>, Fault> {
-        let room = left.map_or(Some(Room::Ample), |left| self.costs.room(state, left));
-        let (room, ordinary) = match (room, self.masks.get(state)) {
-            (Some(room), Some(ordinary)) => (room, ordinary),
-            _ => self.add_mask(lexicon, state, left)?,
-        };
-        Ok(match room {
-            Room::Ample => Cow::Borrowed(ordinary),
-            Room::Tight(masks) => {
+        Ok(match (self.room(lexicon, state, left)?, left) {
+            ((Room::Tight(masks), _), Some(left)) => {
                 let is_accepting = self.states.get(state).is_accepting;
-                Cow::Owned(Arc::new(masks.mask(lexicon, left.unwrap_or(0), is_accepting)))
+                Cow::Owned(Arc::new(masks.mask(lexicon, left.tokens, is_accepting)))
             }
+            ((_, ordinary), _) => Cow::Borrowed(ordinary),
         })
     }
 
-    fn add_mask(
+    /// What the budget does to the state's ordinary mask, and that mask.
+    #[inline]
+    fn room(
         &self,
         lexicon: &Lexicon,
         state: StateId,
-        left: Option<usize>,
+        left: Option<Allowance>,
+    ) -> Result<(Room<'_>, &Arc<Mask>), Fault> {
+        let room = left.map_or(Some(Room::Ample), |left| self.costs(left).room(state, left.tokens));
+        match (room, self.masks.get(state)) {
+            (Some(room), Some(ordinary)) => Ok((room, ordinary)),
+            _ => self.add_room(lexicon, state, left),
+        }
+    }
+
+    fn add_room(
+        &self,
+        lexicon: &Lexicon,
+        state: StateId,
+        left: Option<Allowance>,
     ) -> Result<(Room<'_>, &Arc<Mask>), Fault> {
         self.work(|workspace| {
             let (masks, parser) = workspace.masks(lexicon);
             let ordinary = masks.mask(lexicon, parser, &self.masks, state)?;
             let Some(left) = left else { return Ok((Room::Ample, ordinary)) };
-            let (budget, mut sources) = workspace.budget(lexicon, &self.costs)?;
-            Ok((budget.room(&mut sources, state, left)?, ordinary))
+            let (budget, mut sources) = workspace.budget(lexicon, self.costs(left))?;
+            Ok((budget.room(&mut sources, state, left.tokens)?, ordinary))
         })
     }
 
-    /// The tokens of the state's mask that do not fit with `left` tokens to go, if there are any.
+    /// The tokens of the state's mask that do not fit the budget, if there are any.
     #[inline]
     pub fn dropped_tokens(
         &self,
         lexicon: &Lexicon,
         state: StateId,
-        left: usize,
+        left: Allowance,
     ) -> Result<Option<TokenMask>, Fault> {
-        if self.costs.is_ample(state, left) {
+        if self.costs(left).is_ample(state, left.tokens) {
             return Ok(None);
         }
-        let (room, ordinary) = match (self.costs.room(state, left), self.masks.get(state)) {
-            (Some(room), Some(ordinary)) => (room, ordinary),
-            _ => self.add_mask(lexicon, state, Some(left))?,
-        };
-        let masks = match room {
-            Room::Tight(masks) if masks.drops_tokens(left) => masks,
+        let (masks, ordinary) = match self.room(lexicon, state, Some(left))? {
+            (Room::Tight(masks), ordinary) if masks.drops_tokens(left.tokens) => (masks, ordinary),
             _ => return Ok(None),
         };
         let [mut dropped, mut kept] = [(); 2].map(|()| vec![0; lexicon.words()]);
         ordinary.write(&mut dropped);
-        masks.mask(lexicon, left, self.states.get(state).is_accepting).write(&mut kept);
+        masks.mask(lexicon, left.tokens, self.states.get(state).is_accepting).write(&mut kept);
         dropped.iter_mut().zip(kept).for_each(|(word, kept)| *word &= !kept);
         Ok(Some(TokenMask::from_words(dropped, lexicon.vocabulary.size())))
     }
 
-    /// Whether a token that leads from `state` to `next` leaves enough of `left` tokens.
+    /// Whether a token that leads from `state` to `next` leaves enough of the budget.
     #[inline]
     pub fn leaves_room(
         &self,
         lexicon: &Lexicon,
         state: StateId,
         next: StateId,
-        left: usize,
+        left: Allowance,
     ) -> Result<bool, Fault> {
-        if self.costs.is_ample(state, left) {
+        if self.costs(left).is_ample(state, left.tokens) {
             return Ok(true);
         }
-        let Some(budget) = left.checked_sub(1) else { return Ok(false) };
-        match self.costs.fits(next, budget) {
+        left.after(1).map_or(Ok(false), |left| self.fits(lexicon, next, left))
+    }
+
+    /// Whether the state can be completed within the budget.
+    pub fn fits(&self, lexicon: &Lexicon, state: StateId, left: Allowance) -> Result<bool, Fault> {
+        match self.costs(left).fits(state, left.tokens) {
             Some(known) => Ok(known),
-            None => self.fit(lexicon, next, budget).map(|fit| matches!(fit, Fit::Fits)),
+            None => self.fit(lexicon, state, left).map(|fit| matches!(fit, Fit::Fits)),
         }
     }
 
-    pub fn fit(&self, lexicon: &Lexicon, state: StateId, tokens: usize) -> Result<Fit, Fault> {
-        if self.costs.fits(state, tokens) == Some(true) {
+    pub fn fit(&self, lexicon: &Lexicon, state: StateId, left: Allowance) -> Result<Fit, Fault> {
+        if self.costs(left).fits(state, left.tokens) == Some(true) {
             return Ok(Fit::Fits);
         }
         self.work(|workspace| {
-            let (budget, mut sources) = workspace.budget(lexicon, &self.costs)?;
-            budget.fit(&mut sources, state, tokens)
+            let (budget, mut sources) = workspace.budget(lexicon, self.costs(left))?;
+            budget.fit(&mut sources, state, left.tokens)
         })
+    }
+
+    /// The bytes of the state's shortest completion.
+    #[inline]
+    pub fn completion_bytes(&self, state: StateId) -> Result<u64, Fault> {
+        let table = &self.costs[Measure::Bytes as usize];
+        let work_out = |Workspace { budget, parser, .. }: &mut Workspace| {
+            budget_in(budget, parser)?.bytes(parser, table, state)
+        };
+        table.bytes(state).map_or_else(|| self.work(work_out), Ok)
     }
 
     /// Copies a state into the tables that `newer` gives, unless it is too large to carry.

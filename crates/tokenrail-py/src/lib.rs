@@ -1,6 +1,6 @@
 //! `tokenrail._native`, the module under the Python package in `python/tokenrail`.
 //!
-//! Only what runs at every step, [`matcher`] and [`batch`], is public as it stands here. The rest is
+//! Only what runs at every step, `matcher` and `batch`, is public as it stands here. The rest is
 //! wrapped in Python, which gives it its signatures, its docstrings and its pickles.
 
 mod batch;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{CharSet, RuleId, Unordered};
+use super::{CharSet, DistinctArray, RuleId, Unordered};
 
 /// A language. The operands of `And`, `Not` and `JsonString` must be regular: no recursive rule, no
-/// `Token`, `Unordered`, `Limited` or `Part`.
+/// `Token`, `Unordered`, `Limited`, `Part` or part of a distinct array.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     Literal(Arc<str>),
@@ -43,6 +43,13 @@ pub enum Expr {
     },
     /// The sentences of another grammar, by its index in `Grammar::parts`.
     Part(u32),
+    /// The `[` of a JSON array whose items must differ.
+    DistinctStart(Arc<DistinctArray>),
+    /// A JSON value in that array, which is not equal to an earlier one there.
+    DistinctItem {
+        array: u32,
+        value: Arc<Expr>,
+    },
 }
 
 /// The tokens with these names or ids or, when negated, every text token but those.
@@ -164,7 +171,9 @@ impl Expr {
             Self::Repeat { body, .. }
             | Self::Not(body)
             | Self::JsonString(body)
+            | Self::DistinctItem { value: body, .. }
             | Self::Limited { text: body, .. } => (std::slice::from_ref(&**body), &[]),
+            Self::DistinctStart(array) => (&array.forced_items, &[]),
             Self::Unordered(list) => (std::slice::from_ref(&list.separator), &list.members),
             _ => (&[], &[]),
         };
@@ -193,6 +202,13 @@ impl Expr {
         match self {
             Self::Limited { text, max_tokens } => {
                 Self::Limited { text: Arc::new(map(text)), max_tokens: *max_tokens }
+            }
+            Self::DistinctStart(array) => Self::DistinctStart(Arc::new(DistinctArray {
+                forced_items: array.forced_items.iter().map(map).collect(),
+                ..DistinctArray::clone(array)
+            })),
+            Self::DistinctItem { array, value } => {
+                Self::DistinctItem { array: *array, value: Arc::new(map(value)) }
             }
             Self::Seq(list) => Self::Seq(list.iter().map(map).collect()),
             Self::Choice(list) => Self::Choice(list.iter().map(map).collect()),

@@ -6,6 +6,7 @@
 mod bits;
 mod char_set;
 mod components;
+mod distinct;
 mod expr;
 mod unordered;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 
 pub use char_set::CharSet;
 pub use components::components;
+pub use distinct::DistinctArray;
 pub use expr::{Expr, TokenSet};
 pub use unordered::{Member, Progress, Schedule, Unordered};
 

@@ -85,6 +85,12 @@ impl Expander<'_> {
             Expr::Limited { .. } => Err(Error::unsupported(
                 "a limit on the number of tokens cannot be printed: no dialect counts tokens",
             )),
+            Expr::DistinctStart(array) => Err(Error::unsupported(
+                "`uniqueItems` cannot be printed over so many values: no dialect compares items",
+            )
+            .with_pointer(array.pointer.clone())),
+            // The array's start is refused.
+            Expr::DistinctItem { value, .. } => self.expr(value),
             _ => try_rebuild(expr, |child| self.expr(child)),
         }
     }

@@ -65,7 +65,12 @@ impl Terms {
                 }))
             }
             Expr::Rule(id) => rule(*id)?,
-            Expr::Token(_) | Expr::Unordered(_) | Expr::Limited { .. } | Expr::Part(_) => {
+            Expr::Token(_)
+            | Expr::Unordered(_)
+            | Expr::Limited { .. }
+            | Expr::Part(_)
+            | Expr::DistinctStart(_)
+            | Expr::DistinctItem { .. } => {
                 return None;
             }
         })

@@ -41,6 +41,19 @@ impl ByteCosts {
                 _ => NEVER,
             });
         }
+        if let Some(forced_bytes) = program.distinct.forced_bytes.get() {
+            // An item that must be new may not have the shortest text. Its empty first part makes
+            // up the difference.
+            let shortest = program.least_costs(leaves.clone());
+            for (&item, array) in &program.distinct.items {
+                if let (Node::Seq(parts), Some(bytes)) =
+                    (program.node(item), forced_bytes.get(array))
+                {
+                    leaves[program.list(*parts)[0].index()] =
+                        bytes.saturating_sub(shortest[item.index()]);
+                }
+            }
+        }
         let (nodes, mut suffixes) = (program.least_costs(leaves), Vec::new());
         for (_, node) in program.nodes() {
             let Node::Seq(parts) = *node else { continue };

@@ -5,6 +5,9 @@
 //! completion of the state after its first token. Some allowed token therefore always lowers the
 //! cost by one, and a text that fits its budget once can always be completed.
 //!
+//! That argument fails where a token of the completion may be refused, or may lead elsewhere. There
+//! each byte is counted as a token: see [`Measure`].
+//!
 //! A state's *ceiling* is a cost that no allowed token leads past. With more tokens left than that,
 //! the budget cannot change the mask. It is found in up to three steps, each only if needed:
 //!
@@ -28,7 +31,7 @@ use grammar_convert::terms::OutOfFuel;
 use self::bytes::ByteCosts;
 use self::completion::Completions;
 use self::peak::Peaks;
-pub(crate) use self::table::{CostTable, Room};
+pub(crate) use self::table::{Allowance, CostTable, Measure, Room};
 use crate::masks::{MAX_LISTED, MaskBuilder, Memo, landings};
 use crate::parser::{HeadKind, Item, Parser, StateId};
 use crate::program::NEVER;
@@ -83,7 +86,7 @@ impl Budget {
         state: StateId,
         budget: usize,
     ) -> Result<Fit, OutOfFuel> {
-        let (bytes, budget) = (self.bytes(from, state)?, budget as u64);
+        let (bytes, budget) = (self.bytes(from.parser, from.table, state)?, budget as u64);
         if bytes <= budget {
             return Ok(Fit::Fits);
         }
@@ -91,7 +94,9 @@ impl Budget {
         Ok(if cost <= budget {
             Fit::Fits
         } else if bytes >= NEVER
-            || (bytes <= MAX_SPELLED_BYTES && self.tokens(from, state)? == NEVER)
+            || (from.table.measure == Measure::Tokens
+                && bytes <= MAX_SPELLED_BYTES
+                && self.tokens(from, state)? == NEVER)
         {
             Fit::Unspellable
         } else {
@@ -154,12 +159,17 @@ impl Budget {
         Ok(ceiling)
     }
 
-    fn bytes(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
-        if let Some(known) = from.table.bytes(state) {
+    pub fn bytes(
+        &mut self,
+        parser: &mut Parser,
+        table: &CostTable,
+        state: StateId,
+    ) -> Result<u64, OutOfFuel> {
+        if let Some(known) = table.bytes(state) {
             return Ok(known);
         }
-        let bytes = self.peaks.bytes.of_state(from.parser, state)?;
-        from.table.set_bytes(state, bytes);
+        let bytes = self.peaks.bytes.of_state(parser, state)?;
+        table.set_bytes(state, bytes);
         Ok(bytes)
     }
 
@@ -168,8 +178,10 @@ impl Budget {
         if let Some(known) = from.table.cost(state) {
             return Ok(known);
         }
-        let cost = match self.bytes(from, state)? {
-            bytes @ 1..=MAX_SPELLED_BYTES => bytes.min(self.tokens(from, state)?),
+        let cost = match self.bytes(from.parser, from.table, state)? {
+            bytes @ 1..=MAX_SPELLED_BYTES if from.table.measure == Measure::Tokens => {
+                bytes.min(self.tokens(from, state)?)
+            }
             bytes => bytes,
         };
         from.table.set_cost(state, cost);

@@ -11,6 +11,31 @@ use crate::vocabulary::{Lexicon, TokenSet};
 /// A state's tokens, grouped by the cost that they lead to, the lowest first.
 type Groups = [(u64, TokenSet)];
 
+/// What a completion costs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Measure {
+    /// The fewest tokens that spell it.
+    Tokens,
+    /// A token for each byte. This holds even if a longer token is the request's stop token or is
+    /// named by the grammar, and for the forced items of a distinct array, whose text is not known.
+    Bytes,
+}
+
+/// What is left of a request's budget.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowance {
+    pub tokens: usize,
+    pub measure: Measure,
+}
+
+impl Allowance {
+    /// What is left after so many more tokens, if they fit.
+    #[inline]
+    pub fn after(self, tokens: usize) -> Option<Self> {
+        Some(Self { tokens: self.tokens.checked_sub(tokens)?, ..self })
+    }
+}
+
 /// A number that may not be known yet.
 #[derive(Default)]
 struct Slot(AtomicU64);
@@ -61,17 +86,23 @@ impl TightMasks<'_> {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct CostTable(SharedArray<Entry>);
+pub(crate) struct CostTable {
+    pub measure: Measure,
+    entries: SharedArray<Entry>,
+}
 
 impl CostTable {
+    pub fn new(measure: Measure) -> Self {
+        Self { measure, entries: SharedArray::default() }
+    }
+
     pub fn heap_bytes(&self) -> usize {
-        self.0.heap_bytes()
+        self.entries.heap_bytes()
     }
 
     #[inline]
     fn entry(&self, state: StateId) -> &Entry {
-        self.0.get(state.index())
+        self.entries.get(state.index())
     }
 
     /// Whether it is known that every token of the state leaves enough of `left`.
@@ -103,7 +134,7 @@ impl CostTable {
         slot.set(slot.get().map_or(ceiling, |known| known.min(ceiling)));
     }
 
-    pub(super) fn bytes(&self, state: StateId) -> Option<u64> {
+    pub fn bytes(&self, state: StateId) -> Option<u64> {
         self.entry(state).bytes.get()
     }
 

@@ -44,7 +44,8 @@ impl Parser {
         Ok(sections.into())
     }
 
-    fn members<'a>(&'a self, stack: &'a StackId) -> &'a [StackId] {
+    /// The stacks of a union, or else the stack itself.
+    pub(super) fn members<'a>(&'a self, stack: &'a StackId) -> &'a [StackId] {
         match self.stacks.get(*stack) {
             Stack::Union(_) => self.stacks.alternatives(*stack),
             _ => std::slice::from_ref(stack),

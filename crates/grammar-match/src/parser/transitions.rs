@@ -15,7 +15,7 @@ use super::progress::Progresses;
 use super::stacks::Stacks;
 use super::states::{ByteTable, Named, NamedKey, State};
 use super::{ByteSet, Frame, Head, HeadKind, Heads, Item, Stack, StackId, StateId, States};
-use crate::program::Program;
+use crate::program::{NodeId, Program};
 use crate::storage::{ListId, Lists, vec_bytes};
 
 /// The first item of a closure, which tells it from a text's state with the same items.
@@ -62,8 +62,9 @@ impl Parser {
         parser
     }
 
-    pub fn start(&mut self) -> Result<StateId, OutOfFuel> {
-        let whole = Frame::Parts { node: self.program.root, done: 0 };
+    /// The state before the sentences of a `Seq`.
+    pub fn start(&mut self, node: NodeId) -> Result<StateId, OutOfFuel> {
+        let whole = Frame::Parts { node, done: 0 };
         let stack = self.stacks.intern(Stack::Frame(whole, StackId::END));
         self.intern(&mut vec![Item::done(stack)])
     }

@@ -1,6 +1,7 @@
 //! A grammar as the parser runs it: a graph of nodes whose leaves are regular terms and tokens.
 
 mod analysis;
+mod distinct;
 mod lower;
 mod markers;
 mod parts;
@@ -16,9 +17,11 @@ use grammar_convert::terms::{OutOfFuel, Starts, TermId, Terms};
 use outlines_vocab::{TokenId, Vocabulary};
 
 pub(crate) use analysis::{NEVER, sum, times};
+pub(crate) use distinct::ArrayKey;
 pub(crate) use parts::RecentPrograms;
 pub(crate) use token_sets::TokenIds;
 
+use self::distinct::DistinctMarks;
 use self::parts::Parts;
 use crate::{Error, Limits};
 
@@ -95,6 +98,9 @@ pub(crate) struct Program {
     pub marker_tokens: TokenIds,
     /// The most tokens that each limited section of text may take.
     pub token_limits: HashMap<NodeId, u32>,
+    pub distinct: DistinctMarks,
+    /// Whether a set of tokens has one that is text too, and can be read either way.
+    pub names_text_token: bool,
     parts: Parts,
     /// The terms of the leaves. Each generation of tables extends a copy.
     pub terms: Terms,
@@ -124,6 +130,9 @@ impl Program {
         if !program.facts(program.root).productive {
             return Err(Error::NoSentence);
         }
+        let named = || program.token_sets.iter().flat_map(TokenIds::ids);
+        program.names_text_token =
+            vocabulary.is_some_and(|all| named().any(|&id| program.text_of(all, id).is_some()));
         if earlier.is_none() {
             program.parts.named.clone_from(&grammar.marker_names().tokens);
             program.parts.fresh_terms = program.terms.count();
@@ -140,6 +149,8 @@ impl Program {
             token_sets: Vec::new(),
             marker_tokens: TokenIds::default(),
             token_limits: HashMap::default(),
+            distinct: DistinctMarks::default(),
+            names_text_token: false,
             parts: Parts::default(),
             terms,
         }

@@ -64,6 +64,7 @@ impl Program {
             facts: self.facts[..nodes].to_vec(),
             token_sets: self.token_sets[..token_sets].to_vec(),
             token_limits,
+            distinct: self.distinct.truncated(nodes),
             parts: self.parts.clone(),
             ..Self::empty(self.terms.clone())
         }

@@ -1,10 +1,11 @@
 //! All that is kept per vocabulary.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use outlines_vocab::{TokenId, Vocabulary};
 
 use super::cache::Caches;
+use super::punctuation::Punctuation;
 use super::slices::{self, Slice};
 use super::token_set::Layers;
 use super::{TokenSetBuilder, Trie};
@@ -23,6 +24,7 @@ pub(crate) struct Lexicon {
     pub(super) large_exit: usize,
     /// About the work of reading all the tokens with a parser that knows its transitions.
     pub walk_work: u64,
+    punctuation: OnceLock<Punctuation>,
 }
 
 impl Lexicon {
@@ -40,6 +42,7 @@ impl Lexicon {
             caches: Caches::new(limits.vocabulary_cache_bytes),
             walk_work: limits.explore_work,
             large_exit: limits.large_subtree,
+            punctuation: OnceLock::new(),
             vocabulary,
         }
     }
@@ -48,6 +51,13 @@ impl Lexicon {
         self.trie.heap_bytes()
             + self.slices.iter().map(Slice::heap_bytes).sum::<usize>()
             + self.caches.heap_bytes()
+            + self.punctuation.get().map_or(0, Punctuation::heap_bytes)
+    }
+
+    /// It is made when the first grammar needs it.
+    #[inline]
+    pub fn punctuation(&self) -> &Punctuation {
+        self.punctuation.get_or_init(|| Punctuation::new(&self.vocabulary, &self.trie))
     }
 
     /// The words of a mask.

@@ -17,6 +17,7 @@ mod lengths;
 mod lexicon;
 mod literals;
 mod partial_mask;
+mod punctuation;
 mod slices;
 mod strings;
 mod term_masks;

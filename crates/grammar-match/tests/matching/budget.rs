@@ -188,3 +188,37 @@ fn long_lists_in_any_order_close_in_time() {
         assert!(jsonschema::is_valid(&schema, &serde_json::from_str(&text).unwrap()), "{text}");
     }
 }
+
+#[test]
+fn stop_tokens_and_named_tokens_with_a_text_leave_no_dead_end() {
+    let vocabulary = vocabularies::json();
+    let abc = vocabulary.token_ids("abc")[0].get();
+    for (source, stops) in [
+        (r#"start: "xabcx""#.to_owned(), vec![abc]),
+        (format!(r#"start: <[{abc}]> "XXXXXXXX" | "abcqzjv""#), vec![EOS]),
+        (format!(r#"start: "a" <[{EOS}]>?"#), vec![vocabularies::CLOSE]),
+    ] {
+        let grammar =
+            Compiler::new(vocabulary.clone()).compile(&Grammar::from_lark(&source).unwrap());
+        let (grammar, mut closed) = (grammar.unwrap(), 0);
+        for seed in 0..90 {
+            let (mut matcher, budget) = (grammar.matcher(), seed as usize % 9);
+            let results = match seed % 2 {
+                0 => [matcher.set_stop_tokens(&stops), matcher.set_token_budget(budget)],
+                _ => [matcher.set_token_budget(budget), matcher.set_stop_tokens(&stops)],
+            };
+            if results.iter().any(Result::is_err) {
+                continue;
+            }
+            let rng = &mut Rng::with_seed(seed);
+            for _ in 0..=budget {
+                let mask = allowed(&mut matcher);
+                assert_eq!(mask, acceptable(&mut matcher, &vocabulary), "{source}");
+                matcher.accept(rng.choice(mask).unwrap()).unwrap();
+            }
+            assert!(matcher.is_finished(), "{source}");
+            closed += 1;
+        }
+        assert!(closed > 10);
+    }
+}

@@ -21,4 +21,5 @@ mod serving;
 mod strings;
 mod structural_tags;
 mod styles;
+mod unique_items;
 mod vocabularies;

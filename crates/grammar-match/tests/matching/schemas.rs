@@ -273,13 +273,13 @@ fn refusals_and_warnings_name_the_keyword_and_its_place() {
         );
     }
     let grammar = Grammar::from_json_schema(
-        r#"{"xy": 1, "uniqueItems": true, "items": {"format": "colour"}}"#,
+        r#"{"xy": 1, "minProperties": 2, "items": {"format": "colour"}}"#,
     )
     .unwrap();
     let mut warnings: Vec<_> =
         grammar.warnings().iter().map(|warning| (warning.pointer(), warning.narrows())).collect();
     warnings.sort_unstable();
-    assert_eq!(warnings, [("#/items/format", false), ("#/uniqueItems", true), ("#/xy", false)]);
+    assert_eq!(warnings, [("#/items/format", false), ("#/minProperties", true), ("#/xy", false)]);
 }
 
 #[test]
@@ -333,8 +333,6 @@ fn a_schema_that_cannot_be_met_says_why() {
         r#"{"required": ["nmae"], "properties": {"name": {}}, "additionalProperties": false}"#;
     let warning = Grammar::from_json_schema(misspelt).unwrap().warnings()[0].to_string();
     assert_eq!(warning, "`required` names `nmae`, which the object may not have (at #/required)");
-    let objects = r#"{"items": {"type": "object"}, "uniqueItems": true, "minItems": 2}"#;
-    assert_eq!(Grammar::from_json_schema(objects).unwrap_err().pointer(), Some("#/uniqueItems"));
 }
 
 /// Key `n` needs key `needed(n)`.

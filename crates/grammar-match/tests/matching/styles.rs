@@ -83,6 +83,17 @@ fn recognizer(style: &str, schema: &Value) -> Option<Recognizer> {
     Recognizer::new(&reader.any_order(true).read(&schema.to_string()).ok()?).ok()
 }
 
+/// Only JSON has exact `uniqueItems` over many values. A style must say that it narrows it.
+fn warns_of_repeats(style: &str, schema: &Value) -> bool {
+    let reader = Reader::new().syntax(Syntax::JsonSchema).style(style.parse().unwrap());
+    let names_it = |text: String| text.contains("`uniqueItems`");
+    schema.to_string().contains("uniqueItems")
+        && match reader.read(&schema.to_string()) {
+            Ok(grammar) => grammar.warnings().iter().any(|warning| names_it(warning.to_string())),
+            Err(error) => names_it(error.to_string()),
+        }
+}
+
 fn accepts(recognizer: &Option<Recognizer>, text: &str) -> bool {
     recognizer.as_ref().is_some_and(|recognizer| recognizer.mismatch(text).unwrap().is_none())
 }
@@ -124,7 +135,9 @@ fn each_style_takes_the_values_that_json_takes() {
             } else {
                 let is_listed =
                     style == "cohere_xml" && is_nested && schema.to_string().contains("enum");
-                let is_lost = !is_listed && accepts(&in_json, &arguments.to_string());
+                let is_lost = !is_listed
+                    && !warns_of_repeats(style, &schema)
+                    && accepts(&in_json, &arguments.to_string());
                 assert!(!is_lost, "seed {seed}: {schema} refuses {text}");
                 invalid += 1;
             }

@@ -61,6 +61,7 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
     );
 
     budgets(tokenizer, rng);
+    unique_items(tokenizer);
 
     let long = [Instance::new(tokenizer, &long, true)];
     let steps = replay(&engines.0, Source::Schema(RECORDS), &long).steps_us;
@@ -128,6 +129,27 @@ fn budgets(tokenizer: &Tokenizer, rng: &mut Rng) {
             }
         });
         println!("| {name} | {steps} | {} |", cells.join(" | "));
+    }
+}
+
+/// Arrays of 1,000 items, with `uniqueItems` and without. Each figure is the best of five rounds,
+/// which compile a schema of their own.
+fn unique_items(tokenizer: &Tokenizer) {
+    println!("\nµs, mean step\n| 1,000 items | plain | unique | ratio |\n|---|--:|--:|--:|");
+    let engine = Ours::new(tokenizer);
+    for (name, item, text) in workloads::distinct_items(&mut Rng::with_seed(10)) {
+        let instances = [Instance::new(tokenizer, &text, true)];
+        let [plain, unique] = [false, true].map(|is_unique| {
+            let mean = |round: u32| {
+                let schema = format!(
+                    r#"{{"properties":{{"{round}":true}},"items":{item},"uniqueItems":{is_unique}}}"#
+                );
+                let run = replay(&engine, Source::Schema(&schema), &instances);
+                if run.passes() { Times::of(run.steps_us.into_iter()).mean } else { f64::NAN }
+            };
+            (0..5).map(mean).fold(f64::NAN, f64::min)
+        });
+        println!("| {name} | {plain:.2} | {unique:.2} | {:.1} |", unique / plain);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Grammars beyond MaskBench, each with a text that matches it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use fastrand::Rng;
 use grammar_convert::{CallCount, Grammar, Tool};
@@ -199,4 +201,35 @@ pub fn required_keys(rng: &mut Rng, count: usize, is_shuffled: bool) -> (String,
         format!(r#"{{"type":"object","properties":{{{properties}}},"required":[{required}]}}"#),
         format!("{{{}}}", pairs.join(", ")),
     )
+}
+
+/// Kinds of item, each with its schema and an array of 1,000 different ones.
+pub fn distinct_items(rng: &mut Rng) -> Vec<(&'static str, &'static str, String)> {
+    let mut array = |item: fn(&mut Rng) -> String| {
+        let mut seen = HashSet::new();
+        let items = std::iter::repeat_with(|| item(rng)).filter(|item| seen.insert(item.clone()));
+        format!("[{}]", items.take(1000).collect::<Vec<_>>().join(", "))
+    };
+    vec![
+        ("strings", r#"{"type":"string"}"#, array(|rng| format!("\"{}\"", prose(rng, 4)))),
+        ("integers", r#"{"type":"integer"}"#, array(|rng| rng.u32(..100_000).to_string())),
+        ("numbers", r#"{"type":"number"}"#, array(|rng| format!("{:.3}", rng.f64() * 100.0))),
+        (
+            "dates",
+            r#"{"type":"string","format":"date"}"#,
+            array(|rng| {
+                format!("\"{}-{:02}-{:02}\"", rng.u32(1950..2030), rng.u32(1..13), rng.u32(1..29))
+            }),
+        ),
+        (
+            "objects",
+            r#"{"type":"object","properties":{"name":{"type":"string"},"id":{"type":"integer"}},"required":["name","id"],"additionalProperties":false}"#,
+            array(|rng| format!(r#"{{"name": "{}", "id": {}}}"#, prose(rng, 2), rng.u32(..1000))),
+        ),
+        (
+            "arrays",
+            r#"{"type":"array","items":{"type":"integer"}}"#,
+            array(|rng| format!("[{}, {}]", rng.u32(..100), rng.u32(..100))),
+        ),
+    ]
 }

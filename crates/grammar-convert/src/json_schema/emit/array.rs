@@ -26,21 +26,34 @@ impl Emitter<'_, '_> {
             }
             let may_be_empty =
                 shape.min == 0 && shape.contains.iter().all(|contains| contains.min == 0);
+            let mut open = Expr::literal("[");
             let list = match shape.unique.filter(|_| shape.max.is_none_or(|max| max > 1)) {
+                Some(keyword) if self.leaves_to_matcher(&shape, keyword)? => {
+                    let list;
+                    (open, list) = self.compared_list(&shape, keyword)?;
+                    list
+                }
                 Some(keyword) => self.unique_list(shape, keyword)?,
-                None if shape.contains.is_empty() => self.plain_list(&shape)?,
-                None => self.counted_list(&shape)?,
+                None => self.list(&shape)?,
             };
-            out.push(self.bracketed(["[", "]"], list, may_be_empty));
+            out.push(self.bracketed([open, Expr::literal("]")], list, may_be_empty));
         }
         Ok(())
     }
 
+    /// The items of an array, equal or not.
+    pub(super) fn list(&mut self, shape: &ArrayShape) -> Result<Expr, Error> {
+        if shape.contains.is_empty() { self.plain_list(shape) } else { self.counted_list(shape) }
+    }
+
     pub(super) fn item(&mut self, formula: Formula) -> Result<Expr, Error> {
         let value = self.value(formula, &[&self.name, "_item"].concat())?;
-        Ok(match self.markup {
-            Some(markup) => self.tagged_item(markup, value),
-            None => value,
+        Ok(match (self.markup, self.distinct_array) {
+            (Some(markup), _) => self.tagged_item(markup, value),
+            (_, Some(array)) if !value.is_nothing() => {
+                Expr::DistinctItem { array, value: value.into() }
+            }
+            _ => value,
         })
     }
 
@@ -99,7 +112,7 @@ impl Emitter<'_, '_> {
     }
 
     /// The kinds of item at an index, each with the counts after it.
-    fn counted_items(
+    pub(super) fn counted_items(
         &mut self,
         shape: &ArrayShape,
         index: u32,

@@ -1,7 +1,8 @@
 //! Values that must differ from each other.
 //!
 //! A grammar cannot compare two texts. It can take each value from another of some disjoint classes,
-//! which is exact when each class is one value, and narrows the schema otherwise.
+//! which is exact when each class is one value, and narrows the schema otherwise. In JSON only the
+//! exact case is used for arrays: `unique` has the matcher compare the others.
 
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::ArrayShape;
 
 /// `uniqueItems` is exact up to this many possible items, or fewer when they need counters.
-const MOST_UNIQUE: usize = 1024;
-const MOST_UNIQUE_COUNTED: usize = 8;
+pub(super) const MOST_UNIQUE: usize = 1024;
+pub(super) const MOST_UNIQUE_COUNTED: usize = 8;
 
 pub(super) const DISTINCT_STRINGS: &str = "their first letters or digits all differ, or the last decimal digits of their last ones' codes do";
 
@@ -49,7 +50,6 @@ impl Emitter<'_, '_> {
         mut shape: ArrayShape,
         keyword: ValueId,
     ) -> Result<Expr, Error> {
-        self.schema.blamed = keyword;
         let is_uniform = shape.prefix.is_empty() && shape.contains.is_empty();
         let items =
             self.schema.formulas.or((0..=shape.prefix.len() as u32).map(|index| shape.item(index)));
@@ -153,7 +153,7 @@ impl Emitter<'_, '_> {
         values.into_iter().map(|value| self.schema.formulas.one_of_values(vec![value])).collect()
     }
 
-    fn few_values(&mut self, formula: Formula) -> Result<Option<Vec<Scalar>>, Error> {
+    pub(super) fn few_values(&mut self, formula: Formula) -> Result<Option<Vec<Scalar>>, Error> {
         if self.schema.span(formula)?.some & (ARRAY | OBJECT) != 0 {
             return Ok(None);
         }

@@ -11,6 +11,7 @@ mod parameters;
 mod punctuation;
 mod raw;
 mod spelling;
+mod unique;
 
 use foldhash::HashMap;
 
@@ -48,6 +49,8 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>
         colon: nothing.clone(),
         padding: nothing,
         may_lead_with_space: false,
+        is_compared: false,
+        distinct_array: None,
     };
     emitter.punctuation()?;
     let root = emitter.schema.body(root)?;
@@ -61,6 +64,7 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>
     while let Some(&(formula, role, rule)) = emitter.pending.get(done) {
         emitter.name.clone_from(&emitter.rules[rule.index()].name);
         emitter.markup = markup.filter(|_| role == Role::TaggedValue);
+        emitter.is_compared = role == Role::ComparedValue;
         emitter.rules[rule.index()].body = match emitter.markup {
             Some(markup) => emitter.tagged_value(markup, formula)?,
             None => emitter.alternatives(formula)?,
@@ -80,6 +84,9 @@ enum Role {
     Number,
     /// In the tags of an XML style.
     TaggedValue,
+    /// These two are inside an item that the matcher compares with others.
+    ComparedValue,
+    ComparedNumber,
 }
 
 struct Emitter<'s, 'a> {
@@ -102,6 +109,10 @@ struct Emitter<'s, 'a> {
     /// Around the tags of an XML style.
     padding: Expr,
     may_lead_with_space: bool,
+    /// Whether the matcher compares what is being written with other items of an array.
+    is_compared: bool,
+    /// The id of the array whose items are being written, if the matcher keeps them distinct.
+    distinct_array: Option<u32>,
 }
 
 impl Emitter<'_, '_> {
@@ -121,7 +132,11 @@ impl Emitter<'_, '_> {
         if self.schema.span(formula)?.some == 0 {
             return Ok(Expr::nothing());
         }
-        let role = if self.markup.is_some() { Role::TaggedValue } else { Role::Value };
+        let role = match self.markup {
+            Some(_) => Role::TaggedValue,
+            None if self.is_compared => Role::ComparedValue,
+            None => Role::Value,
+        };
         if let Some(&rule) = self.values.get(&(formula, role)) {
             return Ok(Expr::Rule(rule));
         }
@@ -179,7 +194,9 @@ impl Emitter<'_, '_> {
     fn numbers(&mut self, formula: Formula) -> Result<Expr, Error> {
         let formula =
             if self.schema.span(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
-        if let Some(&rule) = self.values.get(&(formula, Role::Number)) {
+        let is_compared = self.is_compared && formula == Formula::TRUE;
+        let role = if is_compared { Role::ComparedNumber } else { Role::Number };
+        if let Some(&rule) = self.values.get(&(formula, role)) {
             return Ok(Expr::Rule(rule));
         }
         let name = if formula == Formula::TRUE {
@@ -187,9 +204,10 @@ impl Emitter<'_, '_> {
         } else {
             format!("{}_number", self.name)
         };
-        let rule = Rule::terminal(name, self.scalars(formula, NUMBER)?);
-        self.values.insert((formula, Role::Number), RuleId::new(self.rules.len()));
-        Ok(self.add(rule))
+        let spellings =
+            if is_compared { number::comparable() } else { self.scalars(formula, NUMBER)? };
+        self.values.insert((formula, role), RuleId::new(self.rules.len()));
+        Ok(self.add(Rule::terminal(name, spellings)))
     }
 
     fn scalars(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
@@ -223,12 +241,12 @@ impl Emitter<'_, '_> {
     }
 
     /// Brackets around a list that is not empty, or around nothing if it `may_be_empty`.
-    fn bracketed(&self, [open, close]: [&str; 2], list: Expr, may_be_empty: bool) -> Expr {
+    fn bracketed(&self, [open, close]: [Expr; 2], list: Expr, may_be_empty: bool) -> Expr {
         if let Some(markup) = self.markup {
             return self.tagged_list(markup, list, may_be_empty);
         }
         let inside =
             Expr::seq([list, self.space.clone()]).repeat(u32::from(!may_be_empty), Some(1));
-        Expr::seq([Expr::literal(open), self.space.clone(), inside, Expr::literal(close)])
+        Expr::seq([open, self.space.clone(), inside, close])
     }
 }

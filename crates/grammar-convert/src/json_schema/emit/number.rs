@@ -97,6 +97,18 @@ pub(super) fn constant(number: &Decimal, may_have_point: bool) -> Expr {
     )
 }
 
+/// Any number, with no exponent that a parser would round to infinity or to zero: to the parser,
+/// `1e999` and `2e999` are equal.
+pub(super) fn comparable() -> Expr {
+    let up_to = |most| Expr::choice([digit().repeat(1, Some(2)), padded_range(0, most, 3)]);
+    let exponent = Expr::choice([
+        Expr::seq([Expr::literal("+").optional(), up_to(308)]),
+        Expr::seq([Expr::literal("-"), up_to(324)]),
+    ]);
+    let scientific = Expr::seq([any_mantissa(), exponent_mark(), exponent]);
+    signed(Expr::choice([Expr::seq([whole(), fraction()]), scientific]))
+}
+
 fn digit() -> Expr {
     Expr::range('0', '9')
 }

@@ -266,7 +266,7 @@ impl Emitter<'_, '_> {
                 self.unordered_list(shape, entries, orders, &needs)?
             }
         };
-        Ok(self.bracketed(["{", "}"], list, may_be_empty))
+        Ok(self.bracketed(["{", "}"].map(Expr::literal), list, may_be_empty))
     }
 
     fn puts_others_last(&self) -> bool {

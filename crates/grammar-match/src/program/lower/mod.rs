@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use grammar_convert::Grammar;
-use grammar_convert::ir::{Expr, MarkerNames, RuleId, TokenSet, components};
+use grammar_convert::ir::{DistinctArray, Expr, MarkerNames, RuleId, TokenSet, components};
 use grammar_convert::terms::{TermId, UNBOUNDED};
 use outlines_vocab::{TokenId, Vocabulary};
 
+use super::distinct::{ArrayKey, ArrayStart};
 use super::markers::MarkerFinder;
 use super::parts::Part;
 use super::{Children, Node, NodeId, Program, TokenIds};
@@ -34,6 +35,8 @@ pub(super) enum Piece {
     Node(NodeId),
 }
 
+const NO_TEXT: Piece = Piece::Term { term: TermId::EMPTY, leaves: 1 };
+
 struct Lowering<'a> {
     program: Program,
     vocabulary: Option<&'a Vocabulary>,
@@ -52,6 +55,8 @@ struct Lowering<'a> {
     spellings: HashMap<Box<str>, Piece>,
     /// Those that have been met since the last part.
     marker_tokens: Vec<TokenId>,
+    /// The first node of the rules that are being lowered.
+    first_node: NodeId,
 }
 
 /// Adds the grammar to a program that is empty, or has some of its parts.
@@ -73,6 +78,7 @@ pub(super) fn lower(
         spellings: HashMap::default(),
         marker_tokens: Vec::new(),
         token_sets: HashMap::default(),
+        first_node: NodeId(0),
     };
     let mut marker_tokens = lowering.all_parts(grammar)?;
     let start = lowering.rules(grammar)?;
@@ -141,6 +147,7 @@ impl Lowering<'_> {
             mark_regular_operands(&rules[index].body, wanted_whole[index], &mut wanted_whole);
         }
 
+        self.first_node = NodeId(self.program.nodes.len() as u32);
         self.pieces = vec![None; rules.len()];
         self.regular = vec![None; rules.len()];
         for (index, is_recursive) in order {
@@ -252,6 +259,14 @@ impl Lowering<'_> {
             }
             Expr::Token(set) => return self.tokens(set),
             Expr::Limited { text, max_tokens } => return self.limited(text, *max_tokens),
+            Expr::DistinctStart(array) => return self.distinct_start(array),
+            Expr::DistinctItem { array, value } => {
+                let value = self.piece(value)?;
+                let item = self.whole_seq(&[NO_TEXT, value, NO_TEXT]);
+                let key = ArrayKey { part: self.first_node, id: *array };
+                self.program.distinct.items.insert(item, key);
+                return Ok(Piece::Node(item));
+            }
             _ => return Ok(Piece::Term { term: self.regular_term(expr)?, leaves: 1 }),
         };
         Ok(Piece::Node(self.push(node)))
@@ -298,7 +313,7 @@ impl Lowering<'_> {
             run_leaves = 0;
         }
         match *merged {
-            [] => Piece::Term { term: TermId::EMPTY, leaves: 1 },
+            [] => NO_TEXT,
             [only] => only,
             _ => {
                 let list = self.list(&merged);
@@ -332,11 +347,27 @@ impl Lowering<'_> {
 
     /// Text with a limit of tokens is one term in a `Seq` of its own, by which the matcher knows it.
     fn limited(&mut self, text: &Expr, max_tokens: u32) -> Result<Piece, Error> {
-        let parts = [self.regular_term(text)?, TermId::EMPTY];
-        let parts = self.list(&parts.map(|term| Piece::Term { term, leaves: 1 }));
-        let section = self.push(Node::Seq(parts));
+        let text = Piece::Term { term: self.regular_term(text)?, leaves: 1 };
+        let section = self.whole_seq(&[text, NO_TEXT]);
         self.program.token_limits.insert(section, max_tokens);
         Ok(Piece::Node(section))
+    }
+
+    fn distinct_start(&mut self, array: &Arc<DistinctArray>) -> Result<Piece, Error> {
+        let forced = self.pieces(&array.forced_items)?;
+        let forced_items = forced.into_iter().map(|item| self.whole_seq(&[item])).collect();
+        let bracket = Piece::Term { term: self.program.terms.literal("["), leaves: 1 };
+        let node = self.whole_seq(&[bracket, NO_TEXT]);
+        let key = ArrayKey { part: self.first_node, id: array.id };
+        let start = ArrayStart { key, source: array.clone(), forced_items };
+        self.program.distinct.starts.insert(node, start);
+        Ok(Piece::Node(node))
+    }
+
+    /// A `Seq` of exactly these parts, with none merged or left out.
+    fn whole_seq(&mut self, parts: &[Piece]) -> NodeId {
+        let parts = self.list(parts);
+        self.push(Node::Seq(parts))
     }
 
     fn regular_term(&mut self, expr: &Expr) -> Result<TermId, Error> {

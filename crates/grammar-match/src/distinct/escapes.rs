@@ -1,0 +1,99 @@
+//! Whether a suspect item can still become a new one, and within a budget.
+
+use foldhash::HashMap;
+
+use super::point::{Point, Trial};
+use crate::budget::Allowance;
+use crate::item_table::Stretch;
+use crate::parser::StateId;
+use crate::tables::Fault;
+use crate::vocabulary::Lexicon;
+
+/// What is left of a budget, with the vocabulary that it is spent in.
+pub(super) type Within<'a> = (&'a Lexicon, Allowance);
+
+impl Trial<'_> {
+    /// Whether the text can be completed with no repeat.
+    pub fn can_go_on(&mut self, point: &Point, budget: Option<Within<'_>>) -> Result<bool, Fault> {
+        let Some(escape) = self.escape(point)? else { return Ok(false) };
+        match budget {
+            Some((_, left)) if self.bytes_through(escape)? > left.tokens as u64 => {
+                Ok(self.aside(|trial| trial.search(point, budget))?.is_some())
+            }
+            _ => Ok(true),
+        }
+    }
+
+    /// Some escape, if there is one.
+    #[inline]
+    pub fn escape(&mut self, point: &Point) -> Result<Option<Stretch>, Fault> {
+        if point.state == StateId::DEAD {
+            return Ok(None);
+        }
+        match self.plain_escape(point, 0)? {
+            None => self.aside(|trial| trial.search(point, None)),
+            found => Ok(found),
+        }
+    }
+
+    /// The bytes of a completion that starts with the stretch.
+    pub fn bytes_through(&self, stretch: Stretch) -> Result<u64, Fault> {
+        Ok(self.tables.completion_bytes(stretch.end)?.saturating_add(stretch.bytes.into()))
+    }
+
+    /// An escape that needs no search, from `bytes` before the point.
+    #[inline]
+    fn plain_escape(&mut self, point: &Point, bytes: u32) -> Result<Option<Stretch>, Fault> {
+        if !point.is_suspect_after(0) {
+            return Ok(Some(Stretch { bytes, end: point.state }));
+        }
+        let capacity = self.capacity(point)?;
+        let escape = Stretch { bytes: bytes + capacity.within.bytes, ..capacity.within };
+        Ok((capacity.values > point.earlier_items()).then_some(escape))
+    }
+
+    /// A depth-first search of the suspect texts, which are finitely many. Each byte is counted as
+    /// a token, and every state on the way must fit the budget. So what is left of an escape after its
+    /// first byte is an escape too.
+    fn search(
+        &mut self,
+        start: &Point,
+        budget: Option<Within<'_>>,
+    ) -> Result<Option<Stretch>, Fault> {
+        let (mut pending, mut reached) = (Vec::new(), HashMap::default());
+        if self.fits(start, 0, budget)? {
+            if !start.is_suspect_after(0) {
+                return Ok(Some(Stretch { bytes: 0, end: start.state }));
+            }
+            pending.push((start.clone(), 1));
+        }
+        while let Some((from, bytes)) = pending.pop() {
+            for byte in self.choices(&from)?.iter() {
+                let mut point = from.clone();
+                self.step(&mut point, byte)?;
+                if point.state == StateId::DEAD || !self.fits(&point, bytes, budget)? {
+                    continue;
+                }
+                // A capacity says nothing of the fewest bytes.
+                if (budget.is_none() || !point.is_suspect_after(0))
+                    && let Some(escape) = self.plain_escape(&point, bytes)?
+                {
+                    return Ok(Some(escape));
+                }
+                self.spend(4)?;
+                let fewest = reached.entry(point.key(self.memory)).or_insert(u32::MAX);
+                if *fewest == u32::MAX || (budget.is_some() && bytes < *fewest) {
+                    *fewest = bytes;
+                    pending.push((point, bytes + 1));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn fits(&self, point: &Point, bytes: u32, budget: Option<Within<'_>>) -> Result<bool, Fault> {
+        let Some((lexicon, left)) = budget else { return Ok(true) };
+        let left = left.after(bytes as usize);
+        left.map_or(Ok(false), |left| self.tables.fits(lexicon, point.state, left))
+    }
+}

@@ -1,0 +1,294 @@
+//! The tokens of a shared mask after which an item could only be a repeat.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use outlines_vocab::TokenId;
+
+use super::escapes::Within;
+use super::open_array::OpenArray;
+use super::point::{Point, Trial};
+use crate::budget::Allowance;
+use crate::masks::{Mask, MaskId};
+use crate::parser::StateId;
+use crate::tables::Fault;
+use crate::vocabulary::{Lexicon, Trie};
+
+/// With this many, a request forgets the walks that it has made only once.
+const MAX_WALKS: usize = 512;
+
+/// What was found among the tokens that keep an item suspect.
+#[derive(Clone, Default)]
+struct Walk {
+    /// The array's items at the time, and their hash. More items only make more holes, and only
+    /// along their own text. So at the start of the 1,000th item, only the 999th is walked.
+    items: u32,
+    items_hash: Option<u64>,
+    /// Sorted.
+    holes: Vec<u32>,
+    /// With a budget: each of the other tokens can be completed in so many bytes.
+    most_bytes: u64,
+    /// A shared mask, and that mask with the holes.
+    overlay: Option<(MaskId, Arc<Mask>)>,
+    is_reused: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct WalkKey {
+    generation: u64,
+    state: StateId,
+    position: u64,
+    has_budget: bool,
+}
+
+/// What a walk asks of each token.
+#[derive(Clone, Copy)]
+enum Question<'a> {
+    Escapes,
+    /// That, and in how many bytes.
+    EscapeBytes,
+    EscapesWithin(Within<'a>),
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Walks {
+    known: HashMap<WalkKey, Walk>,
+    /// One that cannot be used again.
+    scratch: Walk,
+}
+
+pub(super) struct Holes<'a> {
+    walk: &'a mut Walk,
+    /// Those that hold for this step alone.
+    others: Vec<u32>,
+}
+
+impl Holes<'_> {
+    pub fn count(&self) -> usize {
+        self.walk.holes.len() + self.others.len()
+    }
+
+    /// The mask less the holes, if there are any.
+    #[inline]
+    pub fn cut_from(mut self, shared: &Mask) -> Option<Arc<Mask>> {
+        if !self.others.is_empty() {
+            self.others.extend(&self.walk.holes);
+            self.others.sort_unstable();
+            return Some(Arc::new(shared.overlaid(&self.others, &[])));
+        }
+        let Walk { holes, overlay, .. } = Some(self.walk).filter(|walk| !walk.holes.is_empty())?;
+        overlay.take_if(|(id, _)| *id != shared.id);
+        let make = || (shared.id, Arc::new(shared.overlaid(holes, &[])));
+        Some(overlay.get_or_insert_with(make).1.clone())
+    }
+}
+
+impl Walks {
+    #[inline]
+    pub fn holes(
+        &mut self,
+        trial: &mut Trial<'_>,
+        lexicon: &Lexicon,
+        point: &Point,
+        left: Option<Allowance>,
+    ) -> Result<Holes<'_>, Fault> {
+        // With no token left, the shared mask has no text.
+        let budget = left.and_then(|left| Some((lexicon, left.after(1)?)));
+        let mut others = Vec::new();
+        let walk = if point.is_suspect_after(0) {
+            self.walk(trial, lexicon, point, budget.is_some())?
+        } else {
+            self.scratch.holes.clear();
+            self.scratch.most_bytes = 0;
+            &mut self.scratch
+        };
+        if let Some(budget) = budget.filter(|(_, left)| walk.most_bytes > left.tokens as u64) {
+            let mut tight = Walk::default();
+            trial.walk(lexicon, point, Question::EscapesWithin(budget), &mut tight)?;
+            others = tight.holes;
+        }
+        trial.try_crossings(lexicon, point, budget, &mut others)?;
+        others.sort_unstable();
+        others.dedup();
+        others.retain(|token| walk.holes.binary_search(token).is_err());
+        Ok(Holes { walk, others })
+    }
+
+    fn walk(
+        &mut self,
+        trial: &mut Trial<'_>,
+        lexicon: &Lexicon,
+        point: &Point,
+        has_budget: bool,
+    ) -> Result<&mut Walk, Fault> {
+        let question = if has_budget { Question::EscapeBytes } else { Question::Escapes };
+        let mut suspects = point.arrays.iter().filter(|array| array.latest > 0);
+        let (Some(array), None) = (suspects.next(), suspects.next()) else {
+            self.scratch = Walk::default();
+            trial.walk(lexicon, point, question, &mut self.scratch)?;
+            return Ok(&mut self.scratch);
+        };
+        if self.known.len() >= MAX_WALKS {
+            self.known.retain(|_, walk| std::mem::take(&mut walk.is_reused));
+        }
+        let (generation, position) = (trial.tables.generation, array.position(u32::MAX));
+        let key = WalkKey { generation, state: point.state, position, has_budget };
+        let walk = self.known.entry(key).or_default();
+        // The items differ after a rollback.
+        if walk.items_hash != array.hash_of_items(walk.items, trial.memory, point.trail) {
+            *walk = Walk::default();
+        }
+        walk.is_reused = walk.items > 0;
+        if array.latest > walk.items {
+            trial.walk(lexicon, point, question, walk).inspect_err(|_| *walk = Walk::default())?;
+        }
+        walk.items = array.items;
+        walk.items_hash = array.hash_of_items(array.items, trial.memory, point.trail);
+        Ok(walk)
+    }
+}
+
+impl Trial<'_> {
+    /// Adds to a walk the tokens that follow the items after its own.
+    fn walk(
+        &mut self,
+        lexicon: &Lexicon,
+        start: &Point,
+        question: Question<'_>,
+        walk: &mut Walk,
+    ) -> Result<(), Fault> {
+        let (trie, known_holes) = (&*lexicon.trie, walk.holes.len());
+        // Each node with the state of the parser alone.
+        let mut pending = vec![(Trie::ROOT, start.state, start.clone())];
+        while let Some((node, plain, point)) = pending.pop() {
+            let tokens = if node == Trie::ROOT { &[] } else { trie.tokens_at(node) };
+            if !tokens.is_empty() && !self.answer(&point, question, &mut walk.most_bytes)? {
+                // A longer token may fit a budget where a shorter one does not.
+                if !matches!(question, Question::EscapesWithin(_)) {
+                    self.add_subtree(trie, node, plain, &mut walk.holes)?;
+                    continue;
+                }
+                walk.holes.extend(tokens);
+            }
+            let skips_blanks = matches!(question, Question::Escapes)
+                && (node == Trie::ROOT || !tokens.is_empty())
+                && !point.arrays.iter().any(|array| array.is_in_string() || array.is_in_number());
+            trie.children_in(node, &self.tables.live_bytes(plain)?, |byte, child| {
+                let may_follow = |array: &OpenArray| {
+                    array.latest_after(byte, self.memory, point.trail) > walk.items
+                };
+                if (skips_blanks && lexicon.punctuation().is_blank(child))
+                    || !(point.has_met_repeat || point.arrays.iter().any(may_follow))
+                {
+                    return Ok::<(), Fault>(());
+                }
+                let mut next = point.clone();
+                self.step(&mut next, byte)?;
+                if next.has_met_repeat || next.is_suspect_after(walk.items) {
+                    match (self.tables.after_bytes(plain, &[byte])?, next.state) {
+                        (StateId::DEAD, _) => {}
+                        (plain, StateId::DEAD) => {
+                            self.add_subtree(trie, child, plain, &mut walk.holes)?
+                        }
+                        (plain, _) => pending.push((child, plain, next)),
+                    }
+                }
+                Ok(())
+            })?;
+        }
+        if walk.holes.len() > known_holes {
+            walk.holes.sort();
+            walk.holes.dedup();
+            walk.overlay.take_if(|_| walk.holes.len() > known_holes);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn answer(
+        &mut self,
+        point: &Point,
+        question: Question<'_>,
+        most_bytes: &mut u64,
+    ) -> Result<bool, Fault> {
+        match question {
+            Question::Escapes => self.can_go_on(point, None),
+            Question::EscapesWithin(budget) => self.can_go_on(point, Some(budget)),
+            Question::EscapeBytes => {
+                let Some(escape) = self.escape(point)? else { return Ok(false) };
+                *most_bytes = self.bytes_through(escape)?.max(*most_bytes);
+                Ok(true)
+            }
+        }
+    }
+
+    /// Adds the tokens at and below a node that the parser alone allows.
+    fn add_subtree(
+        &mut self,
+        trie: &Trie,
+        top: u32,
+        state: StateId,
+        holes: &mut Vec<u32>,
+    ) -> Result<(), Fault> {
+        let mut pending = vec![(top, state)];
+        while let Some((node, state)) = pending.pop() {
+            self.spend(1)?;
+            holes.extend(trie.tokens_at(node));
+            trie.children_in(node, &self.tables.live_bytes(state)?, |byte, child| {
+                let next = self.tables.after_bytes(state, &[byte])?;
+                pending.extend((next != StateId::DEAD).then_some((child, next)));
+                Ok::<(), Fault>(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Adds the holes among the tokens that can make an item suspect anew.
+    #[inline]
+    fn try_crossings(
+        &mut self,
+        lexicon: &Lexicon,
+        point: &Point,
+        budget: Option<Within<'_>>,
+        holes: &mut Vec<u32>,
+    ) -> Result<(), Fault> {
+        let crossings = self.crossings(lexicon, point)?;
+        let mut is_tight = false;
+        if let Some((_, left)) = budget {
+            for &stretch in &crossings.stretches {
+                is_tight |= self.bytes_through(stretch)? > left.tokens as u64;
+            }
+        }
+        // The token may end the current item of each array.
+        let earlier = point.earlier_items().saturating_add(point.arrays.len() as u32 + 1);
+        let doubtful =
+            crossings.tokens.iter().take_while(|(_, room)| is_tight || room.values <= earlier);
+        let closers = match point.arrays.iter().any(OpenArray::has_repeated_key) {
+            true => &*lexicon.punctuation().with_closing_brace,
+            false => &[],
+        };
+        for token in doubtful.map(|&(token, _)| token).chain(closers.iter().copied()) {
+            if !self.aside(|trial| trial.allows(lexicon, point, token, budget))? {
+                holes.push(token.get());
+            }
+        }
+        Ok(())
+    }
+
+    fn allows(
+        &mut self,
+        lexicon: &Lexicon,
+        from: &Point,
+        token: TokenId,
+        budget: Option<Within<'_>>,
+    ) -> Result<bool, Fault> {
+        let Some(bytes) = self.tables.program.text_of(&lexicon.vocabulary, token) else {
+            return Ok(true);
+        };
+        let mut point = from.clone();
+        for &byte in bytes {
+            self.step(&mut point, byte)?;
+        }
+        self.can_go_on(&point, budget)
+    }
+}

@@ -1,0 +1,28 @@
+//! `uniqueItems`: keeps the items of a JSON array apart, as an overlay on the shared masks.
+//!
+//! The grammar is that of a plain array, so its states and masks are shared as always. Beside the
+//! parser, each request reads the JSON of its open arrays, and notes a hash of each item and of each
+//! prefix of each scalar in it.
+//!
+//! An item is *suspect* while all of it so far has been seen at the same place of an earlier item. After
+//! `["apple", "ap` it is, and after `["apple", "apr` it is not. An item that is not suspect is sure to
+//! be new, so most steps need no work. A suspect one needs an *escape*: some bytes that the grammar
+//! allows, after which it is no longer suspect. A token after which there is none is a hole in the mask.
+//!
+//! Hashes have 64 bits and a random seed. A collision would take a new item for a repeat, and never
+//! the reverse.
+
+mod capacity;
+mod crossings;
+mod escapes;
+mod history;
+mod holes;
+mod notes;
+mod number;
+mod open_array;
+mod point;
+mod string;
+mod supply;
+
+pub(crate) use history::History;
+pub(crate) use supply::count_forced_items;

@@ -1,0 +1,94 @@
+//! What a request has noted of its arrays, with drafts for text that is only being tried.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+/// Extends a hash. The random seed comes in with the first one.
+#[inline]
+pub(super) fn mix(hash: u64, more: impl Into<u64>) -> u64 {
+    FixedState::default().hash_one((hash, more.into()))
+}
+
+#[derive(Clone, Copy)]
+struct Draft {
+    key: u64,
+    value: u64,
+    previous: Option<u32>,
+}
+
+/// The drafts of one tried text. Many such texts branch from each other, and share the older drafts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trail {
+    last: Option<u32>,
+    /// Whether an item has ended in it. Until then, its drafts hold no prefix of an earlier item.
+    pub has_items: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Notes {
+    kept: HashMap<u64, u64>,
+    /// Each key that was set, with its value before.
+    undo: Vec<(u64, Option<u64>)>,
+    drafts: Vec<Draft>,
+}
+
+impl Notes {
+    #[inline]
+    pub fn kept(&self, key: u64) -> Option<u64> {
+        self.kept.get(&key).copied()
+    }
+
+    fn drafts(&self, trail: Trail) -> impl Iterator<Item = Draft> {
+        let at = |index: Option<u32>| index.map(|index| self.drafts[index as usize]);
+        std::iter::successors(at(trail.last), move |draft| at(draft.previous))
+    }
+
+    #[inline]
+    pub fn get(&self, trail: Trail, key: u64) -> Option<u64> {
+        let drafted = self.drafts(trail).find(|draft| draft.key == key);
+        drafted.map(|draft| draft.value).or_else(|| self.kept(key))
+    }
+
+    #[inline]
+    pub fn draft(&mut self, trail: &mut Trail, key: u64, value: u64) {
+        let previous = trail.last.replace(self.drafts.len() as u32);
+        self.drafts.push(Draft { key, value, previous });
+    }
+
+    pub fn draft_count(&self) -> usize {
+        self.drafts.len()
+    }
+
+    pub fn truncate_drafts(&mut self, count: usize) {
+        self.drafts.truncate(count);
+    }
+
+    /// Keeps all the drafts, which must be those of one text.
+    pub fn keep_drafts(&mut self) {
+        for Draft { key, value, .. } in self.drafts.drain(..) {
+            self.undo.push((key, self.kept.insert(key, value)));
+        }
+    }
+
+    /// A number to give to [`Self::go_back`].
+    pub fn version(&self) -> usize {
+        self.undo.len()
+    }
+
+    pub fn go_back(&mut self, version: usize) {
+        self.drafts.clear();
+        for (key, before) in self.undo.drain(version..).rev() {
+            match before {
+                Some(value) => self.kept.insert(key, value),
+                None => self.kept.remove(&key),
+            };
+        }
+    }
+
+    /// Makes this version the first.
+    pub fn forget_versions(&mut self) {
+        self.undo.clear();
+    }
+}

@@ -1,0 +1,97 @@
+//! Checks that an array cannot run out of values for the items that it is forced to take, by writing
+//! as many different ones as it may need. The longest of them bounds what a budget must keep for one.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use smallvec::smallvec;
+
+use super::notes::Trail;
+use super::open_array::{Memory, OpenArray};
+use super::point::{Point, Trial};
+use crate::parser::StateId;
+use crate::program::{ArrayKey, NodeId, Program};
+use crate::tables::{Fault, Tables, retrying};
+use crate::{Error, Limits};
+
+/// Sets the program's `forced_bytes`, if it has forced items.
+pub(crate) fn count_forced_items(program: &Arc<Program>, limits: Limits) -> Result<(), Error> {
+    if !program.distinct.has_forced_items() {
+        return Ok(());
+    }
+    let longest = retrying(|| longest_forced_items(program, limits.step_work(limits.compile_work)));
+    let longest = longest.map_err(|error| match error {
+        Error::StepWork(steps) => Error::CompileWork(steps),
+        other => other,
+    })?;
+    program.distinct.forced_bytes.get_or_init(|| longest);
+    Ok(())
+}
+
+fn longest_forced_items(
+    program: &Arc<Program>,
+    limits: Limits,
+) -> Result<HashMap<ArrayKey, u64>, Fault> {
+    let (tables, mut memory) =
+        (Tables::new(program, limits, 0, &Arc::default())?, Memory::default());
+    let (mut trial, mut longest) = (Trial::new(&tables, &mut memory), HashMap::default());
+    for start in program.distinct.starts.values() {
+        for (&item, &needed) in start.forced_items.iter().zip(&start.source.values_needed) {
+            if !program.facts(item).productive {
+                continue;
+            }
+            let lengths = trial.aside(|trial| trial.shortest_values(item, needed as usize))?;
+            if lengths.len() < needed as usize {
+                return Err(Error::Unsupported(format!(
+                    "the `uniqueItems` at {} cannot be enforced: the array may need {needed} different items of a kind that has only {}",
+                    start.source.pointer,
+                    lengths.len()
+                )).into());
+            }
+            let bytes: &mut u64 = longest.entry(start.key).or_default();
+            *bytes = lengths.into_iter().fold(*bytes, u64::max);
+        }
+    }
+    Ok(longest)
+}
+
+impl Trial<'_> {
+    /// The lengths of up to `count` of a node's values, found by an A* search.
+    fn shortest_values(&mut self, item: NodeId, count: usize) -> Result<Vec<u64>, Fault> {
+        let start = Point {
+            state: self.tables.parse(|parser| parser.start(item))?,
+            arrays: smallvec![OpenArray::new(0)],
+            next_id: 1,
+            trail: Trail::default(),
+            has_met_repeat: false,
+        };
+        let (mut values, mut reached) = (HashMap::default(), HashSet::default());
+        // The shortest text in all comes first, and among equals the one that has come farthest.
+        let (mut points, mut frontier) = (vec![start], BinaryHeap::from([(Reverse(0), 0, 0)]));
+        while values.len() < count
+            && let Some((_, bytes, index)) = frontier.pop()
+        {
+            let from = points[index].clone();
+            if self.tables.states.get(from.state).is_accepting {
+                let mut ended = from.arrays[0];
+                let mut trail = from.trail;
+                ended.read(b' ', self.memory, &mut trail);
+                values.entry(ended.hash_of_items(1, self.memory, trail)).or_insert(bytes);
+            }
+            for byte in self.choices(&from)?.iter() {
+                let mut point = from.clone();
+                self.step(&mut point, byte)?;
+                if point.state != StateId::DEAD && reached.insert(point.key(self.memory)) {
+                    self.spend(8)?;
+                    let total =
+                        self.tables.completion_bytes(point.state)?.saturating_add(bytes + 1);
+                    frontier.push((Reverse(total), bytes + 1, points.len()));
+                    points.push(point);
+                }
+            }
+        }
+        Ok(values.into_values().collect())
+    }
+}

@@ -1,0 +1,68 @@
+//! What the requests of a grammar share about its states inside arrays with `uniqueItems`. It depends
+//! on no request's items. [`distinct`](crate::distinct) fills it, and it is read without a lock.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use outlines_vocab::TokenId;
+
+use crate::parser::{Marks, StateId};
+use crate::storage::SharedArray;
+
+/// Some bytes of text, and the state after them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Stretch {
+    pub bytes: u32,
+    pub end: StateId,
+}
+
+/// At least so many `values` are open to the current item. They differ within one stretch.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    pub values: u32,
+    pub within: Stretch,
+}
+
+/// The allowed tokens after which an item may be suspect, even if none is now.
+#[derive(Clone, Default)]
+pub(crate) struct Crossings {
+    /// Each with the capacity after it, the least first.
+    pub tokens: Box<[(TokenId, Capacity)]>,
+    /// The stretches of those capacities, each once.
+    pub stretches: Box<[Stretch]>,
+}
+
+/// A value that also depends on where the text is in JSON's syntax. The state nearly always tells.
+pub(crate) struct ForSyntax<T> {
+    pub syntax: u64,
+    pub value: T,
+}
+
+#[derive(Default)]
+pub(crate) struct Entry {
+    pub marks: OnceLock<Marks>,
+    pub capacity: OnceLock<ForSyntax<Capacity>>,
+    pub crossings: OnceLock<ForSyntax<Crossings>>,
+}
+
+#[derive(Default)]
+pub(crate) struct ItemTable {
+    entries: SharedArray<Entry>,
+    crossing_bytes: AtomicUsize,
+}
+
+impl ItemTable {
+    #[inline]
+    pub fn get(&self, state: StateId) -> &Entry {
+        self.entries.get(state.index())
+    }
+
+    pub fn count(&self, crossings: &Crossings) {
+        let bytes = size_of_val(&*crossings.tokens) + size_of_val(&*crossings.stretches);
+        self.crossing_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    pub fn heap_bytes(&self) -> usize {
+        self.entries.heap_bytes() + self.crossing_bytes.load(Relaxed)
+    }
+}

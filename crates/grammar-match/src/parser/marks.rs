@@ -1,0 +1,32 @@
+//! What a state knows of arrays whose items must differ. The parser does not compare the items.
+
+use grammar_convert::terms::OutOfFuel;
+
+use super::{Frame, Item, Parser, Stack, StateId};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Marks {
+    /// Whether the last byte can be the `[` of such an array.
+    pub opens_array: bool,
+    /// Where an item has just ended and is a repeat, what is left of the state: the ways to read
+    /// the text in which the array may have repeats. That is usually none.
+    pub after_repeat: StateId,
+}
+
+impl Parser {
+    pub fn marks(&mut self, state: StateId) -> Result<Marks, OutOfFuel> {
+        let (distinct, mut opens_array, mut kept) = (&self.program.distinct, false, Vec::new());
+        for Item { head, stack } in self.items(state) {
+            for &stack in self.members(stack) {
+                if let Stack::Frame(Frame::Parts { node, .. }, _) = self.stacks.get(stack) {
+                    opens_array |= distinct.starts.contains_key(&node);
+                    if distinct.items.contains_key(&node) {
+                        continue;
+                    }
+                }
+                kept.push(Item { head: *head, stack });
+            }
+        }
+        Ok(Marks { opens_array, after_repeat: self.intern(&mut kept)? })
+    }
+}
