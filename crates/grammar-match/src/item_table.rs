@@ -2,12 +2,13 @@
 //! on no request's items. [`distinct`](crate::distinct) fills it, and it is read without a lock.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use outlines_vocab::TokenId;
 
 use crate::parser::{Marks, StateId};
 use crate::storage::SharedArray;
+use crate::vocabulary::{Blanks, Trie};
 
 /// Some bytes of text, and the state after them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +33,12 @@ pub(crate) struct Crossings {
     pub stretches: Box<[Stretch]>,
 }
 
+/// The tokens that can be holes in a state's mask.
+pub(crate) struct Risky {
+    pub trie: Trie,
+    pub blanks: Blanks,
+}
+
 /// A value that also depends on where the text is in JSON's syntax. The state nearly always tells.
 pub(crate) struct ForSyntax<T> {
     pub syntax: u64,
@@ -43,12 +50,16 @@ pub(crate) struct Entry {
     pub marks: OnceLock<Marks>,
     pub capacity: OnceLock<ForSyntax<Capacity>>,
     pub crossings: OnceLock<ForSyntax<Crossings>>,
+    /// `None` if they are too many to find.
+    pub risky: OnceLock<ForSyntax<Option<Box<Risky>>>>,
+    /// How often the state has been walked without them.
+    pub walks: AtomicU32,
 }
 
 #[derive(Default)]
 pub(crate) struct ItemTable {
     entries: SharedArray<Entry>,
-    crossing_bytes: AtomicUsize,
+    added_bytes: AtomicUsize,
 }
 
 impl ItemTable {
@@ -57,12 +68,12 @@ impl ItemTable {
         self.entries.get(state.index())
     }
 
-    pub fn count(&self, crossings: &Crossings) {
-        let bytes = size_of_val(&*crossings.tokens) + size_of_val(&*crossings.stretches);
-        self.crossing_bytes.fetch_add(bytes, Relaxed);
+    /// Counts the memory of something that was put in an entry.
+    pub fn add_bytes(&self, bytes: usize) {
+        self.added_bytes.fetch_add(bytes, Relaxed);
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.entries.heap_bytes() + self.crossing_bytes.load(Relaxed)
+        self.entries.heap_bytes() + self.added_bytes.load(Relaxed)
     }
 }

@@ -1,7 +1,7 @@
 //! A quick lower bound on the values that an item can still take.
 //!
 //! It follows one path through the parser. Where 94 characters lead to the same state, as in a free
-//! string, the count is multiplied by 94. With more values than there are earlier items, one must be
+//! string, the count is multiplied by 94. With more values than the item has rivals, one must be
 //! new, and no search is needed.
 
 use smallvec::SmallVec;
@@ -12,7 +12,7 @@ use crate::parser::StateId;
 use crate::tables::Fault;
 
 /// Counting stops at this many values, or after this many bytes.
-const ENOUGH_VALUES: u32 = 1 << 19;
+pub(super) const ENOUGH_VALUES: u32 = 1 << 19;
 const MAX_BYTES: u32 = 256;
 
 impl Trial<'_> {

@@ -31,7 +31,7 @@ impl<'a> Trial<'a> {
         let (slot, syntax) = (&items.get(point.state).crossings, point.syntax());
         if slot.get().is_none() {
             let value = self.aside(|trial| trial.find_crossings(lexicon, point))?;
-            items.count(&value);
+            items.add_bytes(size_of_val(&*value.tokens) + size_of_val(&*value.stretches));
             slot.get_or_init(|| ForSyntax { syntax, value });
         }
         match slot.get().filter(|known| known.syntax == syntax) {

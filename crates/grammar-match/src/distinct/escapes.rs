@@ -49,7 +49,7 @@ impl Trial<'_> {
         }
         let capacity = self.capacity(point)?;
         let escape = Stretch { bytes: bytes + capacity.within.bytes, ..capacity.within };
-        Ok((capacity.values > point.earlier_items()).then_some(escape))
+        Ok((capacity.values > point.rivals()).then_some(escape))
     }
 
     /// A depth-first search of the suspect texts, which are finitely many. Each byte is counted as

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::quality::RandomState;
+use smallvec::SmallVec;
 
 use super::escapes::Within;
 use super::holes::Walks;
@@ -53,7 +54,7 @@ impl Arrays {
         self.open.truncate(end_array);
         self.memory.containers.truncate(containers);
         self.memory.notes.go_back(notes);
-        let arrays = self.open[first_array..].into();
+        let arrays = SmallVec::from_slice(&self.open[first_array..]);
         Point { state, arrays, next_id, trail: Trail::default(), has_met_repeat: false }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use outlines_vocab::TokenId;
+use smallvec::{SmallVec, smallvec};
 
 use super::escapes::Within;
 use super::open_array::OpenArray;
@@ -95,7 +96,9 @@ impl Walks {
         // With no token left, the shared mask has no text.
         let budget = left.and_then(|left| Some((lexicon, left.after(1)?)));
         let mut others = Vec::new();
-        let walk = if point.is_suspect_after(0) {
+        let has_no_risk =
+            budget.is_none() && point.is_suspect_after(0) && trial.known_to_have_no_risk(point);
+        let walk = if point.is_suspect_after(0) && !has_no_risk {
             self.walk(trial, lexicon, point, budget.is_some())?
         } else {
             self.scratch.holes.clear();
@@ -122,7 +125,7 @@ impl Walks {
         has_budget: bool,
     ) -> Result<&mut Walk, Fault> {
         let question = if has_budget { Question::EscapeBytes } else { Question::Escapes };
-        let mut suspects = point.arrays.iter().filter(|array| array.latest > 0);
+        let mut suspects = point.arrays.iter().filter(|array| array.rivals.latest > 0);
         let (Some(array), None) = (suspects.next(), suspects.next()) else {
             self.scratch = Walk::default();
             trial.walk(lexicon, point, question, &mut self.scratch)?;
@@ -139,7 +142,7 @@ impl Walks {
             *walk = Walk::default();
         }
         walk.is_reused = walk.items > 0;
-        if array.latest > walk.items {
+        if array.rivals.latest > walk.items {
             trial.walk(lexicon, point, question, walk).inspect_err(|_| *walk = Walk::default())?;
         }
         walk.items = array.items;
@@ -157,9 +160,15 @@ impl Trial<'_> {
         question: Question<'_>,
         walk: &mut Walk,
     ) -> Result<(), Fault> {
-        let (trie, known_holes) = (&*lexicon.trie, walk.holes.len());
+        let risky = match question {
+            Question::Escapes => self.risky_tokens(lexicon, start)?,
+            _ => None,
+        };
+        let all = || (&*lexicon.trie, &lexicon.punctuation().blanks);
+        let (trie, blanks) = risky.map_or_else(all, |risky| (&risky.trie, &risky.blanks));
+        let known_holes = walk.holes.len();
         // Each node with the state of the parser alone.
-        let mut pending = vec![(Trie::ROOT, start.state, start.clone())];
+        let mut pending: SmallVec<[_; 4]> = smallvec![(Trie::ROOT, start.state, start.clone())];
         while let Some((node, plain, point)) = pending.pop() {
             let tokens = if node == Trie::ROOT { &[] } else { trie.tokens_at(node) };
             if !tokens.is_empty() && !self.answer(&point, question, &mut walk.most_bytes)? {
@@ -177,7 +186,7 @@ impl Trial<'_> {
                 let may_follow = |array: &OpenArray| {
                     array.latest_after(byte, self.memory, point.trail) > walk.items
                 };
-                if (skips_blanks && lexicon.punctuation().is_blank(child))
+                if (skips_blanks && blanks.contains(child))
                     || !(point.has_met_repeat || point.arrays.iter().any(may_follow))
                 {
                     return Ok::<(), Fault>(());

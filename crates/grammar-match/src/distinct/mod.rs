@@ -21,6 +21,7 @@ mod notes;
 mod number;
 mod open_array;
 mod point;
+mod risks;
 mod string;
 mod supply;
 

@@ -16,6 +16,37 @@ struct Draft {
     key: u64,
     value: u64,
     previous: Option<u32>,
+    is_prefix: bool,
+}
+
+/// The items that have a prefix.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sharers {
+    /// The number of the last one, counting from 1. 0 if there is none.
+    pub latest: u32,
+    /// They are no more than this.
+    pub count: u32,
+}
+
+impl Sharers {
+    fn unpack(value: u64) -> Self {
+        Self { latest: value as u32, count: (value >> 32) as u32 }
+    }
+
+    fn pack(self) -> u64 {
+        u64::from(self.count) << 32 | u64::from(self.latest)
+    }
+
+    /// Bounds on the items that are among both.
+    #[inline]
+    pub fn and(self, other: Self) -> Self {
+        Self { latest: self.latest.min(other.latest), count: self.count.min(other.count) }
+    }
+
+    /// All of so many items.
+    pub fn all(items: u32) -> Self {
+        Self { latest: items, count: items }
+    }
 }
 
 /// The drafts of one tried text. Many such texts branch from each other, and share the older drafts.
@@ -36,7 +67,7 @@ pub(super) struct Notes {
 
 impl Notes {
     #[inline]
-    pub fn kept(&self, key: u64) -> Option<u64> {
+    fn kept(&self, key: u64) -> Option<u64> {
         self.kept.get(&key).copied()
     }
 
@@ -54,7 +85,21 @@ impl Notes {
     #[inline]
     pub fn draft(&mut self, trail: &mut Trail, key: u64, value: u64) {
         let previous = trail.last.replace(self.drafts.len() as u32);
-        self.drafts.push(Draft { key, value, previous });
+        self.drafts.push(Draft { key, value, previous, is_prefix: false });
+    }
+
+    #[inline]
+    pub fn sharers(&self, trail: Trail, prefix: u64) -> Sharers {
+        let value = if trail.has_items { self.get(trail, prefix) } else { self.kept(prefix) };
+        Sharers::unpack(value.unwrap_or(0))
+    }
+
+    /// Notes that an item, counting from 1, has a prefix. The sharers are counted when it is kept.
+    #[inline]
+    pub fn draft_prefix(&mut self, trail: &mut Trail, prefix: u64, item: u32) {
+        let (previous, value) =
+            (trail.last.replace(self.drafts.len() as u32), Sharers::all(item).pack());
+        self.drafts.push(Draft { key: prefix, value, previous, is_prefix: true });
     }
 
     pub fn draft_count(&self) -> usize {
@@ -67,8 +112,13 @@ impl Notes {
 
     /// Keeps all the drafts, which must be those of one text.
     pub fn keep_drafts(&mut self) {
-        for Draft { key, value, .. } in self.drafts.drain(..) {
-            self.undo.push((key, self.kept.insert(key, value)));
+        for Draft { key, value, is_prefix, .. } in self.drafts.drain(..) {
+            let mut before = None;
+            let slot = self.kept.entry(key).and_modify(|old| before = Some(*old)).or_default();
+            let count = Sharers::unpack(*slot).count.saturating_add(1);
+            *slot =
+                if is_prefix { Sharers { count, ..Sharers::unpack(value) }.pack() } else { value };
+            self.undo.push((key, before));
         }
     }
 

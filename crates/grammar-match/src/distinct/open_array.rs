@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
 
-use super::notes::{Notes, Trail, mix};
+use super::notes::{Notes, Sharers, Trail, mix};
 use super::number::{Number, Scanned};
 use super::string::{Decoded, Escape};
 
@@ -55,7 +55,7 @@ pub(super) struct Container {
     /// Whether this or a container around it has a key twice. A parser keeps the last value, so
     /// an item that was sure to be new can then become a repeat.
     has_repeated_key: bool,
-    latest_outside: u32,
+    rivals_outside: Sharers,
     members: u32,
     /// No other container of the text has it.
     id: u64,
@@ -98,8 +98,8 @@ pub(super) struct OpenArray {
     id: u64,
     /// The items that have ended.
     pub items: u32,
-    /// No later item, counting from 1, can be equal to the current one. 0 if that is not suspect.
-    pub latest: u32,
+    /// The earlier items that the current one may still turn out to equal. It is suspect if there are any.
+    pub rivals: Sharers,
     mode: Mode,
     inner: Container,
     /// Of the value that is being read, or comes next.
@@ -123,7 +123,15 @@ impl OpenArray {
     /// Just after its `[`.
     pub fn new(id: u64) -> Self {
         let inner = Container { id, path: id, ..Container::default() };
-        Self { id, items: 0, latest: 0, mode: Mode::BeforeValue, inner, path: id, text: 0 }
+        Self {
+            id,
+            items: 0,
+            rivals: Sharers::default(),
+            mode: Mode::BeforeValue,
+            inner,
+            path: id,
+            text: 0,
+        }
     }
 
     #[inline]
@@ -163,14 +171,14 @@ impl OpenArray {
         }
     }
 
-    /// A bound on `latest` after a byte, which is quicker to find than reading the byte.
+    /// A bound on the latest rival after a byte, which is quicker to find than reading the byte.
     #[inline]
     pub fn latest_after(&self, byte: u8, memory: &Memory, trail: Trail) -> u32 {
         match self.mode {
             Mode::String { escape, .. } if escape.is_outside() && !matches!(byte, b'"' | b'\\') => {
-                self.latest.min(latest_with(mix(self.text, byte), memory, trail))
+                self.rivals.and(memory.notes.sharers(trail, mix(self.text, byte))).latest
             }
-            _ => self.latest,
+            _ => self.rivals.latest,
         }
     }
 
@@ -201,13 +209,6 @@ impl OpenArray {
     fn items_key(&self, items: u32) -> u64 {
         mix(mix(self.id, Tag::ItemsSoFar), items)
     }
-}
-
-/// The number of the latest item that has the prefix, or 0.
-#[inline]
-fn latest_with(prefix: u64, memory: &Memory, trail: Trail) -> u32 {
-    let notes = &memory.notes;
-    if trail.has_items { notes.get(trail, prefix) } else { notes.kept(prefix) }.unwrap_or(0) as u32
 }
 
 impl Reader<'_> {
@@ -270,10 +271,10 @@ impl Reader<'_> {
         if memory.skips_prefixes {
             return;
         }
-        if array.latest > 0 {
-            array.latest = array.latest.min(latest_with(array.text, memory, *self.trail));
+        if array.rivals.latest > 0 {
+            array.rivals = array.rivals.and(memory.notes.sharers(*self.trail, array.text));
         }
-        memory.notes.draft(self.trail, array.text, u64::from(array.items) + 1);
+        memory.notes.draft_prefix(self.trail, array.text, array.items + 1);
     }
 
     fn start(&mut self, path: u64, kind: impl Into<u64>, mode: Mode) {
@@ -308,7 +309,7 @@ impl Reader<'_> {
             depth: outer.depth + 1,
             is_object: bracket == b'{',
             has_repeated_key: outer.has_repeated_key,
-            latest_outside: array.latest,
+            rivals_outside: array.rivals,
             members: 0,
             id: mix(outer.id, outer.members),
             place: array.path,
@@ -328,7 +329,7 @@ impl Reader<'_> {
         }
         self.events.ends_value |= inner.is_object;
         self.array.inner = self.memory.containers[inner.parent as usize];
-        (self.array.latest, self.array.text) = (inner.latest_outside, mix(inner.path, Tag::End));
+        (self.array.rivals, self.array.text) = (inner.rivals_outside, mix(inner.path, Tag::End));
         self.extend(inner.sum);
         self.array.path = inner.place;
         self.end_value(self.array.text);
@@ -365,7 +366,8 @@ impl Reader<'_> {
         self.events.repeat_after = notes.get(*self.trail, item).is_some();
         (self.events.ends_item, self.events.ends_value) = (true, true);
         let earlier = notes.get(*self.trail, array.items_key(array.items)).unwrap_or(0);
-        (array.items, array.latest, self.trail.has_items) = (array.items + 1, 0, true);
+        (array.items, array.rivals, self.trail.has_items) =
+            (array.items + 1, Sharers::default(), true);
         notes.draft(self.trail, item, 0);
         notes.draft(self.trail, array.items_key(array.items), mix(earlier, hash));
     }
@@ -374,7 +376,8 @@ impl Reader<'_> {
         let array = &mut *self.array;
         array.mode = Mode::BeforeValue;
         if array.inner.depth == 0 {
-            (array.path, array.latest, self.events.crosses) = (array.id, array.items, true);
+            (array.path, array.rivals, self.events.crosses) =
+                (array.id, Sharers::all(array.items), true);
         } else {
             array.path = mix(array.inner.path, array.inner.members);
         }

@@ -12,7 +12,6 @@ use crate::tables::{Fault, Tables};
 const BYTE_WORK: u64 = 2;
 
 /// Where a text has come to.
-#[derive(Clone)]
 pub(super) struct Point {
     pub state: StateId,
     /// The outermost first.
@@ -24,17 +23,31 @@ pub(super) struct Point {
     pub has_met_repeat: bool,
 }
 
+impl Clone for Point {
+    /// A derived one would copy the arrays one at a time.
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { arrays: SmallVec::from_slice(&self.arrays), ..*self }
+    }
+}
+
 impl Point {
     /// Whether some item is suspect of repeating one that came after the first `items` of its array.
     #[inline]
     pub fn is_suspect_after(&self, items: u32) -> bool {
-        self.arrays.iter().any(|array| array.latest > items)
+        self.arrays.iter().any(|array| array.rivals.latest > items)
     }
 
     /// The most values that the earlier items can rule out.
     #[inline]
     pub fn earlier_items(&self) -> u32 {
         self.arrays.iter().fold(0, |total, array| total.saturating_add(array.items))
+    }
+
+    /// The most values that they can rule out for the current items.
+    #[inline]
+    pub fn rivals(&self) -> u32 {
+        self.arrays.iter().fold(0, |total, array| total.saturating_add(array.rivals.count))
     }
 
     #[inline]

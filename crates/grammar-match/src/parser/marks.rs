@@ -1,8 +1,8 @@
 //! What a state knows of arrays whose items must differ. The parser does not compare the items.
 
-use grammar_convert::terms::OutOfFuel;
+use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId};
 
-use super::{Frame, Item, Parser, Stack, StateId};
+use super::{Frame, HeadKind, Item, Parser, Stack, StateId};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Marks {
@@ -11,6 +11,8 @@ pub(crate) struct Marks {
     /// Where an item has just ended and is a repeat, what is left of the state: the ways to read
     /// the text in which the array may have repeats. That is usually none.
     pub after_repeat: StateId,
+    /// Whether it can be inside a JSON string that may go on with anything.
+    pub is_in_free_string: bool,
 }
 
 impl Parser {
@@ -27,6 +29,9 @@ impl Parser {
                 kept.push(Item { head: *head, stack });
             }
         }
-        Ok(Marks { opens_array, after_repeat: self.intern(&mut kept)? })
+        let free = Term::Json { content: TermId::ANYTHING, at: Escape::Outside };
+        let is_free = |item: &Item| matches!(item.head.kind(), HeadKind::Term(term) if self.heads.terms.get(term) == free);
+        let is_in_free_string = self.items(state).iter().any(is_free);
+        Ok(Marks { opens_array, is_in_free_string, after_repeat: self.intern(&mut kept)? })
     }
 }

@@ -27,6 +27,7 @@ mod trie;
 pub(crate) use lexicon::Lexicon;
 pub(crate) use literals::LiteralWalk;
 pub(crate) use partial_mask::PartialMask;
+pub(crate) use punctuation::Blanks;
 pub(crate) use slices::{Slice, successors};
 pub(crate) use term_masks::TermMasks;
 pub use token_set::{Layer, LayerId};

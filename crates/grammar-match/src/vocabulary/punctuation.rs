@@ -4,6 +4,20 @@ use outlines_vocab::{TokenId, Vocabulary};
 
 use super::Trie;
 
+/// The nodes of a trie whose own bytes, and all those below them, are JSON's whitespace.
+pub(crate) struct Blanks(Vec<bool>);
+
+impl Blanks {
+    pub fn of(trie: &Trie) -> Self {
+        Self(trie.subtrees_with(|byte| !b" \t\n\r".contains(&byte)).map(|has| !has).collect())
+    }
+
+    #[inline]
+    pub fn contains(&self, node: u32) -> bool {
+        self.0[node as usize]
+    }
+}
+
 pub(crate) struct Punctuation {
     /// The tokens with a comma after a `[`.
     pub into_arrays: Trie,
@@ -12,8 +26,10 @@ pub(crate) struct Punctuation {
     /// Those that do either from inside a string.
     pub out_of_strings: Trie,
     pub with_closing_brace: Vec<TokenId>,
-    /// By node of the vocabulary's trie: whether its byte and all those below it are whitespace.
-    is_blank: Vec<bool>,
+    /// These two are of the vocabulary's whole trie.
+    pub blanks: Blanks,
+    /// By node: whether its byte or one below it is a quote.
+    has_quote: Vec<bool>,
 }
 
 /// The rest of the bytes after the first `byte`, or none.
@@ -25,7 +41,7 @@ impl Punctuation {
     pub(super) fn new(vocabulary: &Vocabulary, trie: &Trie) -> Self {
         let all = 0..trie.node(Trie::ROOT).end;
         let spelled = |&token: &u32| Some((vocabulary.token_bytes(TokenId::new(token))?, token));
-        let tokens = trie.tokens(all.clone()).iter().filter_map(spelled);
+        let tokens = trie.tokens(all).iter().filter_map(spelled);
         let tokens: Vec<(&[u8], u32)> =
             tokens.filter(|(bytes, _)| bytes.iter().any(|byte| b",}".contains(byte))).collect();
         let only = |is_kept: &dyn Fn(&[u8]) -> bool| {
@@ -34,33 +50,26 @@ impl Punctuation {
         let enters = |bytes: &[u8]| after(bytes, b'[').contains(&b',');
         let crosses = |bytes: &[u8]| bytes.contains(&b',') || after(bytes, b':').contains(&b'}');
 
-        // Nodes are in pre-order, so a subtree is a range of them.
-        let (mut is_blank, mut next_other) = (vec![false; all.len()], all.end);
-        for node in all.rev() {
-            if !b" \t\n\r".contains(&trie.node(node).byte()) {
-                next_other = node;
-            }
-            is_blank[node as usize] = trie.node(node).end <= next_other;
-        }
         let closers = tokens.iter().filter(|(bytes, _)| bytes.contains(&b'}'));
         Self {
             into_arrays: only(&enters),
             across_values: only(&crosses),
             out_of_strings: only(&|bytes| enters(bytes) || crosses(after(bytes, b'"'))),
             with_closing_brace: closers.map(|&(_, token)| TokenId::new(token)).collect(),
-            is_blank,
+            blanks: Blanks::of(trie),
+            has_quote: trie.subtrees_with(|byte| byte == b'"').collect(),
         }
     }
 
     #[inline]
-    pub fn is_blank(&self, node: u32) -> bool {
-        self.is_blank[node as usize]
+    pub fn has_quote(&self, node: u32) -> bool {
+        self.has_quote[node as usize]
     }
 
     pub fn heap_bytes(&self) -> usize {
         let tries = [&self.into_arrays, &self.across_values, &self.out_of_strings];
         tries.map(Trie::heap_bytes).iter().sum::<usize>()
             + size_of_val(&*self.with_closing_brace)
-            + self.is_blank.len()
+            + 2 * self.has_quote.len()
     }
 }

@@ -239,6 +239,17 @@ impl Trie {
         bytes.iter().try_fold(node, |node, &byte| self.child(node, byte))
     }
 
+    /// For each node, whether it or one below it has such a byte.
+    pub fn subtrees_with(&self, is_wanted: impl Fn(u8) -> bool) -> impl Iterator<Item = bool> {
+        let (nodes, mut wanted) = (self.node(Self::ROOT).end, 0);
+        (0..nodes).map(move |node| {
+            while wanted < nodes && (wanted < node || !is_wanted(self.node(wanted).byte())) {
+                wanted += 1;
+            }
+            wanted < self.node(node).end
+        })
+    }
+
     /// The bytes from the root to a node.
     pub fn path_to(&self, node: u32) -> Vec<u8> {
         let towards = |&above: &u32| self.hop(above).take_while(|&child| child <= node).last();

@@ -91,13 +91,21 @@ pub(super) fn lower(
     Ok(lowering.program)
 }
 
-fn mark_regular_operands(expr: &Expr, inside: bool, wanted: &mut [bool]) {
-    if let Expr::Rule(rule) = expr {
-        wanted[rule.index()] |= inside;
-    }
-    let inside = inside
-        || matches!(expr, Expr::And(_) | Expr::Not(_) | Expr::JsonString(_) | Expr::Limited { .. });
-    expr.children().for_each(|child| mark_regular_operands(child, inside, wanted));
+/// A rule that another one mentions.
+struct Mention {
+    rule: u32,
+    /// Whether it is inside something that can only be run as one term.
+    is_in_term: bool,
+}
+
+fn add_mentions(expr: &Expr, is_in_term: bool, out: &mut Vec<Mention>) {
+    let is_in_term = match expr {
+        Expr::Literal(_) | Expr::Class(_) => return,
+        Expr::Rule(rule) => return out.push(Mention { rule: rule.index() as u32, is_in_term }),
+        Expr::And(_) | Expr::Not(_) | Expr::JsonString(_) | Expr::Limited { .. } => true,
+        _ => is_in_term,
+    };
+    expr.children().for_each(|child| add_mentions(child, is_in_term, out));
 }
 
 impl Lowering<'_> {
@@ -132,19 +140,26 @@ impl Lowering<'_> {
     /// Lowers a grammar's own rules, and returns its start.
     fn rules(&mut self, grammar: &Grammar) -> Result<Piece, Error> {
         let rules = grammar.rules();
+        let (mut mentions, mut ends) = (Vec::new(), vec![0]);
+        for rule in rules {
+            add_mentions(&rule.body, false, &mut mentions);
+            ends.push(mentions.len());
+        }
+        let mentions_in = |rule: usize| &mentions[ends[rule]..ends[rule + 1]];
         let mut order: Vec<(usize, bool)> = Vec::new();
         components(
             rules.len(),
             [grammar.start().index() as u32],
-            |rule, out| {
-                rules[rule as usize].body.visit_rules(&mut |callee| out.push(callee.index() as u32))
-            },
+            |rule, out| out.extend(mentions_in(rule as usize).iter().map(|mention| mention.rule)),
             |group| order.extend(group.iter().rev().map(|&rule| (rule as usize, group.len() > 1))),
         );
         let mut wanted_whole = vec![false; rules.len()];
         for &(index, _) in order.iter().rev() {
-            wanted_whole[index] |= rules[index].is_terminal;
-            mark_regular_operands(&rules[index].body, wanted_whole[index], &mut wanted_whole);
+            let is_whole = wanted_whole[index] || rules[index].is_terminal;
+            wanted_whole[index] = is_whole;
+            for mention in mentions_in(index) {
+                wanted_whole[mention.rule as usize] |= is_whole || mention.is_in_term;
+            }
         }
 
         self.first_node = NodeId(self.program.nodes.len() as u32);
