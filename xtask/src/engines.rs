@@ -61,13 +61,25 @@ pub fn test_sglang(shell: &Shell) -> Result<()> {
     pytest(shell, &["sglang"]).map(drop)
 }
 
-/// A step from Python beside GLRMask's, and vLLM's bitmask step under each backend.
-pub fn compare_speed(shell: &Shell) -> Result<()> {
+/// How often each engine's mask changes what a real model writes when it copies a valid value.
+pub fn compare_copying(shell: &Shell) -> Result<()> {
+    let Some(cases) = maskbench_cases(shell) else { return Ok(()) };
+    let python = environment(shell)?;
+    Ok(cmd!(shell, "{python} xtask/python/copying.py {cases} target/python/copies.json").run()?)
+}
+
+fn maskbench_cases(shell: &Shell) -> Option<&'static str> {
     let cases = "../shared/data/maskbench";
     if !shell.path_exists(cases) {
         eprintln!("skipped: {cases} is absent");
-        return Ok(());
+        return None;
     }
+    Some(cases)
+}
+
+/// A step from Python beside GLRMask's, and vLLM's bitmask step under each backend.
+pub fn compare_speed(shell: &Shell) -> Result<()> {
+    let Some(cases) = maskbench_cases(shell) else { return Ok(()) };
     let (python, ranks) = (environment(shell)?, llama3::tokenizer_file(shell)?);
     let tokenizer = shell.create_dir("target/python/llama3")?.join("tokenizer.json");
     let (size, eos) = (llama3::SIZE.to_string(), llama3::EOS.to_string());

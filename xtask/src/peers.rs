@@ -6,6 +6,7 @@ use xshell::Shell;
 type Comparison = fn(&Shell) -> Result<()>;
 
 const COMPARISONS: &[(&str, Comparison)] = &[
+    ("copying", crate::engines::compare_copying),
     ("generate", crate::generate::validate),
     ("grammars", crate::grammars::compare),
     ("mask-kernels", crate::mask_kernels::compare),
