@@ -5,20 +5,16 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
-use crate::python;
+use crate::{c_library, python};
 
 pub fn compare(shell: &Shell) -> Result<()> {
     let python = python::environment(shell, "peers")?;
-    let prefix = shell.current_dir().join("target/llama.cpp");
     let library = match shell.var_os("LLAMA_LIBRARY") {
         Some(library) => library.into(),
-        None => prefix.join(format!("lib/{DLL_PREFIX}llama{DLL_SUFFIX}")),
+        None => c_library::install_llama_cpp(shell)
+            .context("LLAMA_LIBRARY does not name llama.cpp's shared library")?
+            .join(format!("lib/{DLL_PREFIX}llama{DLL_SUFFIX}")),
     };
-    if !shell.path_exists(&library) {
-        cmd!(shell, "micromamba create --yes --prefix {prefix} --channel conda-forge llama.cpp")
-            .run()
-            .context("install micromamba, or set LLAMA_LIBRARY to llama.cpp's shared library")?;
-    }
     cmd!(shell, "cargo test -p grammar-convert --test convert consumers -- --ignored --nocapture")
         .env("PEERS_PYTHON", python)
         .env("LLAMA_LIBRARY", library)

@@ -1,5 +1,6 @@
 //! The workspace's chores: `cargo xtask --help`.
 
+mod c_library;
 mod ci;
 mod dist;
 mod doc_examples;
@@ -42,11 +43,14 @@ enum Task {
     DocExamples,
     /// Build the Python package, and run its light tests
     Python,
-    /// Use each packaged crate, the installed command and the Python package from outside the checkout
+    /// Use each packaged crate, the command, the C library and the Python package from outside the checkout
     DistCheck {
         /// Check the Python package alone
         #[arg(long)]
         python_only: bool,
+        /// Check the C library alone
+        #[arg(long, conflicts_with = "python_only")]
+        c_only: bool,
     },
     /// Compile the CUDA kernel to the PTX that is committed
     Ptx {
@@ -78,9 +82,14 @@ fn main() -> Result<()> {
         Task::Snippet(args) => snippet::run(&args),
         Task::DocExamples => doc_examples::run(&shell),
         Task::Python => wheel::test(&shell),
-        Task::DistCheck { python_only } => {
+        Task::DistCheck { c_only: true, .. } => c_library::check_distribution(&shell),
+        Task::DistCheck { python_only, .. } => {
             wheel::check_distribution(&shell)?;
-            if python_only { Ok(()) } else { dist::check(&shell) }
+            if python_only {
+                return Ok(());
+            }
+            c_library::check_distribution(&shell)?;
+            dist::check(&shell)
         }
         Task::Ptx { check: true } => gpu::check_ptx(&shell),
         Task::Ptx { check: false } => gpu::write_ptx(&shell),

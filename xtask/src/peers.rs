@@ -9,6 +9,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("copying", crate::engines::compare_copying),
     ("generate", crate::generate::validate),
     ("grammars", crate::grammars::compare),
+    ("llama-cpp", crate::c_library::compare_with_llama_cpp),
     ("mask-kernels", crate::mask_kernels::compare),
     ("neon", crate::mask_kernels::test_neon),
     ("python-sglang", crate::engines::test_sglang),
