@@ -209,7 +209,7 @@ fn what_the_device_has_is_not_sent_again() {
         gpu.wait(Stream::DEFAULT);
         assert!(batch.is_as_expected(&gpu));
         assert_eq!(masker.bytes_sent(), expected);
-        assert_eq!(gpu.get("bytes_copied") - before, expected as _);
+        assert_eq!(u64::try_from(gpu.get("bytes_copied") - before), Ok(expected));
     }
 }
 
