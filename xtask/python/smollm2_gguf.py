@@ -52,7 +52,8 @@ def add_tokenizer(writer: Any, config: dict[str, Any]) -> None:
 def add_weights(writer: Any, config: dict[str, Any]) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     head = config["hidden_size"] // config["num_attention_heads"]
-    for name, tensor in safetensors.deserialize(read("model.safetensors")):
+    deserialize: Any = safetensors.deserialize  # It has no annotations.
+    for name, tensor in deserialize(read("model.safetensors")):
         assert tensor["dtype"] == "BF16", name
         bits = np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16
         weights = bits.view(np.float32).reshape(tensor["shape"])

@@ -489,7 +489,7 @@ enum tokenrail_status tokenrail_matcher_fork(const struct tokenrail_matcher *mat
                                              struct tokenrail_error **error);
 
 // Sets the tokens that end this request, in place of the vocabulary's EOS. Each is allowed exactly
-// when the text is complete, and is never text.
+// when the text is complete, and is never text. It is an error if a token budget no longer fits.
 //
 // Ownership: borrows `matcher`, and copies the tokens. Threads: exclusive.
 enum tokenrail_status tokenrail_matcher_set_stop_tokens(struct tokenrail_matcher *matcher,

@@ -88,7 +88,7 @@ pub extern "C" fn tokenrail_matcher_fork(
 }
 
 /// Sets the tokens that end this request, in place of the vocabulary's EOS. Each is allowed exactly
-/// when the text is complete, and is never text.
+/// when the text is complete, and is never text. It is an error if a token budget no longer fits.
 ///
 /// Ownership: borrows `matcher`, and copies the tokens. Threads: exclusive.
 #[unsafe(no_mangle)]

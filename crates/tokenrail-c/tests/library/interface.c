@@ -240,17 +240,17 @@ static void one_request(void) {
     FAILS(INVALID_ARGUMENT, "too small", tokenrail_matcher_set_token_budget(fork, 0, &error));
     OK(tokenrail_matcher_set_token_budget(fork, 1, &error));
     REQUIRE(allows_only(fork, AB, AB) && allows_only(matcher, 'a', AB));
-    const uint32_t stops[] = {'\n', SIZE};
+    const uint32_t stops[] = {THINK_END, SIZE};
     FAILS(INVALID_ARGUMENT, "stop token", tokenrail_matcher_set_stop_tokens(fork, stops, 2, &error));
     OK(tokenrail_matcher_set_stop_tokens(fork, stops, 1, &error));
     OK(tokenrail_matcher_stop_tokens(fork, ids, 8, &size, &error));
-    REQUIRE(size == 1 && ids[0] == '\n');
+    REQUIRE(size == 1 && ids[0] == THINK_END);
     OK(tokenrail_matcher_accept(fork, AB, &error));
-    REQUIRE(allows_only(fork, '\n', '\n'));
+    REQUIRE(allows_only(fork, THINK_END, THINK_END));
     REQUIRE(!tokenrail_matcher_is_complete(fork, &answer, NULL) && answer);
     REQUIRE(!tokenrail_matcher_was_cut_short(fork, &answer, NULL) && answer);
     REQUIRE(!tokenrail_matcher_is_finished(fork, &answer, NULL) && !answer);
-    OK(tokenrail_matcher_accept(fork, '\n', &error));
+    OK(tokenrail_matcher_accept(fork, THINK_END, &error));
     REQUIRE(!tokenrail_matcher_is_finished(fork, &answer, NULL) && answer);
 
     FAILS(INVALID_ARGUMENT, "only 4", tokenrail_matcher_rollback(fork, 5, &error));
