@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod cann;
 mod code;
 mod colour;
 mod error;
@@ -11,6 +12,7 @@ mod time;
 #[cfg(feature = "triage")]
 mod triage;
 
+pub use crate::cann::CannCode;
 pub use crate::code::{Code, ErrorKind, Submodule};
 pub use crate::error::{Error, Tag};
 pub use crate::handler::{Handler, last_failure, set_force_stop};
@@ -19,4 +21,4 @@ pub use crate::parse::find_lines;
 pub use crate::process::{set_device, set_device_with, set_interactive, set_rank, set_rank_with};
 pub use crate::time::Time;
 #[cfg(feature = "triage")]
-pub use crate::triage::{First, Group, Report, Triage};
+pub use crate::triage::{Cause, First, Group, Report, Triage};

@@ -40,8 +40,8 @@ pub(crate) fn anchors(text: &[u8]) -> impl Iterator<Item = usize> {
 #[derive(Clone, Copy)]
 pub(crate) struct Head {
     pub time: Time,
-    pid: u32,
-    device: i32,
+    pub pid: u32,
+    pub device: i32,
     pub rank: i32,
     pub code: Code,
     /// Where it is in the text.

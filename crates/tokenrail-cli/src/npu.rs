@@ -4,8 +4,10 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use tokenrail::npu_errors::{Code, ErrorKind, Group, Report, Submodule, Triage, find_lines};
+use anyhow::{Result, anyhow, ensure};
+use tokenrail::npu_errors::{
+    CannCode, Code, ErrorKind, Group, Report, Submodule, Triage, find_lines,
+};
 
 /// More runs of ranks than this are left to `--json`.
 const MOST_RANGES: usize = 8;
@@ -27,19 +29,19 @@ enum Action {
     /// Say what a code means; exit 1 if it is not a known one
     #[command(after_help = EXAMPLES)]
     Explain {
-        /// A code such as ERR02200, or a whole error line
+        /// A code such as ERR02200 or EL0004, or a whole line that has one
         code: String,
     },
-    /// Name the earliest error in a job's logs, and count the others by code and rank
+    /// Name the likely cause in a job's logs, and count the error lines by code and rank
     ///
-    /// At equal times, timeouts, HCCL failures and ERR99999 rank behind other errors. The exit
+    /// A fault goes before the timeouts and failed collectives that follow from it. The exit
     /// code is 0 whether or not the logs hold errors.
     #[command(after_help = EXAMPLES)]
     Triage {
         /// Logs, plain or gzip, or folders of them; - is stdin
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// Print a JSON object with "first", "counts", "groups" and "files"
+        /// Print a JSON object with "cause", "first", "counts", "groups" and "files"
         #[arg(long)]
         json: bool,
     },
@@ -60,14 +62,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn explain(text: &str) -> Result<ExitCode> {
-    let code = find_lines(text).next().map_or_else(|| text.parse(), |line| Ok(line.code))?;
-    let unknown = "Not in this version's table; it may be from a newer torch_npu.";
+    let cann = CannCode::find(&text.to_ascii_uppercase());
+    let (title, place, meaning) = match (find_lines(text).next(), cann) {
+        (None, Some(code)) => (format!("{code} CANN"), code.component(), code.meaning()),
+        (line, _) => {
+            let code = line.map_or_else(|| text.parse(), |line| Ok(line.code));
+            let code = code.map_err(|error| anyhow!("{error}; CANN's look like EL0004"))?;
+            (
+                title(code),
+                code.submodule().map(Submodule::meaning),
+                code.kind().map(ErrorKind::meaning),
+            )
+        }
+    };
+    let unknown = "Not in this version's table; it may be rare, or from a newer release.";
     let mut out = io::stdout().lock();
-    writeln!(out, "{}", title(code))?;
-    writeln!(out, "where: {}", code.submodule().map_or(unknown, Submodule::meaning))?;
-    writeln!(out, "what:  {}", code.kind().map_or(unknown, ErrorKind::meaning))?;
-    let is_known = code.submodule().is_some() && code.kind().is_some();
-    Ok(if is_known { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    writeln!(out, "{title}")?;
+    writeln!(out, "where: {}", place.unwrap_or(unknown))?;
+    writeln!(out, "what:  {}", meaning.unwrap_or(unknown))?;
+    Ok(if place.and(meaning).is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn title(code: Code) -> String {
@@ -93,6 +106,13 @@ fn triage(paths: &[PathBuf]) -> Result<Report> {
 }
 
 fn print_report(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    if let Some(cause) = &report.cause {
+        writeln!(out, "Likely cause: {}:{}\n  {}", cause.file, cause.line, cause.text)?;
+        if let Some(meaning) = CannCode::find(&cause.text).and_then(CannCode::meaning) {
+            writeln!(out, "  {meaning}")?;
+        }
+        writeln!(out)?;
+    }
     let Some(first) = &report.first else {
         let plural = if report.files == 1 { "" } else { "s" };
         return writeln!(out, "no NPU error lines in {} file{plural}", report.files);
@@ -120,7 +140,8 @@ fn ranks(groups: &[Group]) -> String {
     let mut ranges: Vec<_> = (runs.take(MOST_RANGES + 1))
         .map(|run| match run {
             [low, .., high] => format!("{}-{}", low.rank, high.rank),
-            _ if run[0].rank < 0 => "unknown".to_owned(),
+            [Group { device: Some(device @ 0..), .. }] => format!("unknown (device {device})"),
+            [Group { pid: Some(pid), .. }] => format!("unknown (process {pid})"),
             _ => run[0].rank.to_string(),
         })
         .collect();

@@ -1,30 +1,46 @@
 //! Finding the first cause in a job's logs.
 
+mod causes;
+mod clue;
 mod context;
+mod excerpt;
 mod report;
 mod source;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
+use self::causes::{Causes, Place};
+use self::clue::Clue;
 use self::context::HISTORY;
-pub use self::report::{First, Group, Report};
+use self::excerpt::{Excerpt, SPAN, next_candidate};
+pub use self::report::{Cause, First, Group, Report};
 use crate::parse::{Head, REACH, anchors};
 use crate::{Code, Error, ErrorKind, Submodule, Time};
 
 /// Small enough to stay in the processor's cache between reading, searching and counting lines.
 const CHUNK: usize = 256 << 10;
 /// What is kept of one chunk for the next, after the history: enough for a line that they split.
-const LOOKAHEAD: usize = 2 * REACH;
+const LOOKAHEAD: usize = 2 * REACH + 2 * SPAN;
 
-/// Reads logs, and keeps the earliest error and a count for each code and rank.
+/// Reads logs, and keeps the likely cause, the earliest error line, and a count for each code and rank.
 ///
-/// At equal times, timeouts, HCCL failures and `ERR99999` rank behind other errors, since they are
+/// The [cause](Report::cause) is the earliest message of the first of these kinds that the logs have:
+///
+/// 1. memory that ran out, or a fault that CANN names;
+/// 2. another exception, or an internal error of CANN's runtime;
+/// 3. a timeout or a failed collective, which usually follows from a fault on another rank;
+/// 4. a launcher's or a server's word that a process has died.
+///
+/// A CANN message takes the place of the exception that reports it.
+///
+/// Among error lines of equal times, timeouts, HCCL failures and `ERR99999` rank behind other errors, since they are
 /// usually echoes. An ACL failure counts as a timeout if its message says `error code is 107020`.
 /// Other ties go to the line that was read first.
 ///
@@ -45,9 +61,18 @@ pub struct Triage {
     first: Option<First>,
     /// The first's time, and whether it is an echo. Lower wins.
     to_beat: Option<(Time, bool)>,
-    groups: FxHashMap<(Code, i32), Group>,
+    groups: FxHashMap<GroupKey, Group>,
+    causes: Causes,
     seen: HashSet<PathBuf>,
     files: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct GroupKey {
+    code: Code,
+    rank: i32,
+    device: Option<i32>,
+    pid: Option<u32>,
 }
 
 impl Triage {
@@ -131,12 +156,28 @@ impl Triage {
                     context: context::message(&chunk[..head.start]),
                 });
             }
+            self.find_clues(chunk, done..end, Place { file: name, log: self.files, line });
             if is_last {
+                self.causes.end_log();
                 return outcome;
             }
             line += newlines(end);
             buffer.copy_within(end - HISTORY.., 0);
             (filled, done) = (HISTORY + LOOKAHEAD, HISTORY);
+        }
+    }
+
+    /// `place` is that of the range's start.
+    fn find_clues(&mut self, chunk: &[u8], range: Range<usize>, mut place: Place<'_>) {
+        let (mut from, mut counted) = (range.start, range.start);
+        while let Some(at) = next_candidate(chunk, from..range.end) {
+            let excerpt = Excerpt::around(chunk, at);
+            if let Some(clue) = Clue::of(&excerpt.line(), &excerpt.next_line()) {
+                place.line += memchr::memchr_iter(b'\n', &chunk[counted..at]).count() as u64;
+                counted = at;
+                self.causes.add(clue, &excerpt, place);
+            }
+            from = excerpt.range.end.max(at + 1);
         }
     }
 
@@ -146,8 +187,9 @@ impl Triage {
         for anchor in found {
             let Some(head) = Head::around(chunk, anchor) else { continue };
             let Head { time, code, rank, .. } = head;
-            let group =
-                self.groups.entry((code, rank)).or_insert(Group { code, rank, count: 0, time });
+            let (device, pid) = (rank < 0).then_some((head.device, head.pid)).unzip();
+            let group = self.groups.entry(GroupKey { code, rank, device, pid });
+            let group = group.or_insert(Group { code, rank, device, pid, count: 0, time });
             group.count += 1;
             group.time = group.time.min(time);
 
@@ -165,12 +207,13 @@ impl Triage {
     /// What has been found.
     pub fn finish(self) -> Report {
         let mut groups: Vec<_> = self.groups.into_values().collect();
-        groups.sort_by_key(|group| (group.code, group.rank));
+        groups.sort_by_key(|group| (group.code, group.rank, group.device, group.pid));
         let mut counts = BTreeMap::new();
         for group in &groups {
             *counts.entry(group.code).or_default() += group.count;
         }
-        Report { first: self.first, counts, groups, files: self.files }
+        let cause = self.causes.finish(self.first.as_ref());
+        Report { cause, first: self.first, counts, groups, files: self.files }
     }
 }
 

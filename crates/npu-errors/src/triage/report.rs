@@ -8,7 +8,10 @@ use crate::{Code, Line, Time};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
-    /// The likely cause; `None` if there is no error line.
+    /// The likely cause; `None` if the logs show no failure.
+    #[serde(default)]
+    pub cause: Option<Cause>,
+    /// The earliest error line, if there is one.
     pub first: Option<First>,
     /// How many lines have each code.
     pub counts: BTreeMap<Code, u64>,
@@ -16,6 +19,19 @@ pub struct Report {
     pub groups: Vec<Group>,
     /// How many logs were read.
     pub files: u64,
+}
+
+/// The message that most likely says why the job died.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// A CANN code with its message, or an exception, without the launcher's prefix. It is cut off
+    /// after about 1 KiB.
+    pub text: String,
+    /// The log's path or name.
+    pub file: String,
+    /// The line's number there, from 1.
+    pub line: u64,
 }
 
 /// The earliest error, and where it is.
@@ -34,7 +50,7 @@ pub struct First {
     pub context: Vec<String>,
 }
 
-/// The lines that share a code and a rank.
+/// The lines that share a code and a rank or, where the rank is -1, a device and a process.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Group {
@@ -42,6 +58,12 @@ pub struct Group {
     pub code: Code,
     /// The rank, or -1.
     pub rank: i32,
+    /// The device, if the rank is -1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<i32>,
+    /// The process, if the rank is -1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
     /// How many there are.
     pub count: u64,
     /// The time of the earliest.

@@ -1,5 +1,7 @@
 //! The crate through its public API.
 
+#[cfg(feature = "triage")]
+mod causes;
 mod lines;
 mod processes;
 #[cfg(feature = "triage")]

@@ -47,7 +47,7 @@ fn the_context_is_the_ranks_own_message() {
 
 #[test]
 fn a_line_is_found_once_wherever_the_buffer_ends() {
-    for padding in (288 << 10) - 120..(288 << 10) + 1100 {
+    for padding in (288 << 10) - 120..(288 << 10) + 3200 {
         if padding % 1024 > 900 || padding % 1024 < 10 {
             let report = triage(
                 ["x".repeat(padding), "\nwhy\n".into(), line(1, 1, "00006"), " ".repeat(2000)]

@@ -16,6 +16,9 @@ fn explain() {
     let run = |line| npu(Path::new("."), line);
     let (code, text) = run("explain err02200");
     assert!(code == 0 && text.starts_with("ERR02200 DIST call hccl api failed\n"), "{text}");
+    let (code, text) = run("explain el0004");
+    assert!(code == 0 && text.contains("Memory could not be allocated"), "{text}");
+    assert_eq!(run("explain EZ0777").0, 1);
     assert_eq!((run("explain ERR02777").0, run("explain hccl").0), (1, 2));
 }
 
@@ -37,6 +40,8 @@ fn triage() {
     let first =
         ["code", "rank", "device", "pid", "time", "file", "line"].map(|key| &report["first"][key]);
     assert_eq!(json!(first), json!(["ERR00006", 3, 1, 42, "2026-03-01-14:05:09", "3.log", 2]));
+    let cause = json!({"text": "why (ERR00006 PTA memory error)", "file": "3.log", "line": 2});
+    assert_eq!(report["cause"], cause);
     assert_eq!(report["counts"], json!({"ERR00006": 1, "ERR02200": 1}));
 
     let (code, text) = run("triage .");

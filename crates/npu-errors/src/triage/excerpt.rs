@@ -1,0 +1,109 @@
+//! Finds the few lines of a log that may be clues, and what surrounds each.
+
+use std::ops::Range;
+
+use crate::colour;
+
+/// How far a line is read to either side of the place that made it a candidate.
+pub(super) const SPAN: usize = 1024;
+const BLOCK: usize = 128;
+
+/// The first offset in a range at which a word of a clue may stand: `Error`, `Exception`, a CANN code,
+/// or the `f m` of `out of memory`.
+pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> {
+    // Without branches, so that the compiler tests a block in a few vector instructions.
+    let may_start = |a: u8, b: u8, c: u8| {
+        ((a == b'E') & (b != b'R') & (b > b'0')) | ((a == b'f') & (c == b'm'))
+    };
+    let is_candidate = |&at: &usize| match text[at..] {
+        [b'E', b'r', b'r', b'o', b'r', ..] | [b'E', b'x', b'c', b'e', b'p', ..] => true,
+        [b'E', b'1'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..] => true,
+        _ => text[at..].starts_with(b"f memory"),
+    };
+    range.clone().step_by(BLOCK).find_map(|start| {
+        let may_hold = text[start..].first_chunk::<{ BLOCK + 2 }>().is_none_or(|block| {
+            (0..BLOCK).fold(0, |any, at| {
+                any | u8::from(may_start(block[at], block[at + 1], block[at + 2]))
+            }) != 0
+        });
+        may_hold.then(|| (start..range.end.min(start + BLOCK)).find(is_candidate)).flatten()
+    })
+}
+
+/// A line as a program wrote it. Inside a JSON string, `\n` ends one too.
+pub(super) struct Excerpt<'a> {
+    text: &'a [u8],
+    pub range: Range<usize>,
+}
+
+fn is_break(pair: &[u8]) -> bool {
+    matches!(pair, [b'\n' | b'\r', ..] | [b'\\', b'n'])
+}
+
+fn printable(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&colour::strip(bytes)).replace('\u{a0}', " ");
+    text.replace(|c: char| c.is_control() || c == '\u{feff}', "")
+}
+
+impl<'a> Excerpt<'a> {
+    pub fn around(text: &'a [u8], at: usize) -> Self {
+        let breaks_at = |&index: &usize| is_break(&text[index..text.len().min(index + 2)]);
+        let (first, last) = (at.saturating_sub(SPAN), text.len().min(at + SPAN));
+        let start = (first..at)
+            .rfind(breaks_at)
+            .map_or(first, |index| index + 1 + usize::from(text[index] == b'\\'));
+        let end = (at..last).find(breaks_at).unwrap_or(last);
+        Self { text, range: start.min(end)..end }
+    }
+
+    pub fn line(&self) -> String {
+        printable(&self.text[self.range.clone()])
+    }
+
+    /// The next line that is not blank.
+    pub fn next_line(&self) -> String {
+        let rest = &self.text[self.range.end..];
+        let rest = rest.strip_prefix(b"\\n").unwrap_or(rest).trim_ascii_start();
+        Self::around(rest, 0).line()
+    }
+
+    /// What a launcher's prefix calls the process, such as `[rank3` or `pid=204`.
+    pub fn worker(&self) -> Option<String> {
+        let before = &self.text[self.range.start.saturating_sub(SPAN)..self.range.end];
+        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let prefix = printable(&before[start..before.len().min(start + 128)]);
+        ["pid=", "[rank", "[default", "worker-"].into_iter().find_map(|label| {
+            let digits = prefix.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
+            (!digits.is_empty()).then(|| [label, digits].concat())
+        })
+    }
+
+    /// The line's own time.
+    pub fn time(&self) -> Option<Stamp> {
+        Stamp::all_in(&self.text[self.range.clone()]).next()
+    }
+
+    /// The next time in the log, or else the last one before the line.
+    pub fn nearby_time(&self) -> Option<Stamp> {
+        let Range { start, end } = self.range;
+        let after = Stamp::all_in(&self.text[end..self.text.len().min(end + SPAN)]).next();
+        after.or_else(|| {
+            Stamp::all_in(&self.text[start.saturating_sub(4 * SPAN)..start]).next_back()
+        })
+    }
+}
+
+/// A month, a day and a time of day, which sort as text. vLLM's prefix has no year.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Stamp([u8; 14]);
+
+impl Stamp {
+    fn all_in(text: &[u8]) -> impl DoubleEndedIterator<Item = Self> {
+        text.windows(14).filter_map(|window| {
+            let mut stamp: [u8; 14] = window.try_into().ok()?;
+            stamp[5] = b' ';
+            let shape = stamp.map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
+            (shape == *b"00-00 00:00:00").then_some(Self(stamp))
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! The cause that triage names, in logs shaped like those of real jobs.
+
+use npu_errors::{Cause, Report, Triage};
+
+fn triage(logs: &[&str]) -> Report {
+    let mut triage = Triage::new();
+    for (number, log) in logs.iter().enumerate() {
+        triage.read(&number.to_string(), log.as_bytes()).unwrap();
+    }
+    triage.finish()
+}
+
+/// The line of the cause is marked with `=> `, and its text starts after the mark.
+fn check(logs: &[&str]) {
+    let marked = logs.iter().enumerate().flat_map(|(file, log)| {
+        let lines = (1..).zip(log.lines());
+        lines.filter_map(move |(line, text)| {
+            Some((file.to_string(), line, text.split_once("=> ")?.1))
+        })
+    });
+    let [(file, line, start)] = &marked.collect::<Vec<_>>()[..] else { panic!("mark one line") };
+    let start = start.split("\\n").next().unwrap();
+    // A log saved on Windows, or in colour, reads the same.
+    for line_end in ["\n", "\r\n", "\x1b[0m\n\x1b[31m"] {
+        let plain: Vec<String> = logs
+            .iter()
+            .map(|log| format!("\u{feff}{log}").replace("=> ", "").replace('\n', line_end))
+            .collect();
+        let cause: Cause = triage(&Vec::from_iter(plain.iter().map(String::as_str))).cause.unwrap();
+        assert!(
+            (&cause.file, cause.line) == (file, *line) && cause.text.starts_with(start),
+            "{cause:?} in {logs:#?}"
+        );
+    }
+}
+
+const ACL: &str =
+    "[ERROR] 2026-03-01-09:00:02 (PID:7, Device:0, RankID:-1) ERR00100 PTA call acl api failed";
+
+#[test]
+fn a_fault_goes_before_what_follows_from_it() {
+    for consequence in [
+        "EI0002: [PID: 7] 2026-03-01-08:00:00.000.000 The wait for a notify times out",
+        "[PID: 7] 2026-03-01-08:00:00.000.000 Communication_Error_Get_Socket(EI0006): no socket",
+        "EH9999: Inner Error!\n        rtDeviceSynchronize execute failed, reason=[task timeout]",
+        "RuntimeError: AclrtSynchronizeDeviceWithTimeout, error code is 507048",
+        "[rank1]: RuntimeError: replay, error code is 507011\n[rank1]: EI0002: no notify",
+        "torch.distributed.DistNetworkError: Connection reset by peer",
+        "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ",
+        "(APIServer pid=1) RuntimeError: Engine core initialization failed. See root cause above.",
+    ] {
+        for fault in [
+            "[rank5]: => torch.OutOfMemoryError: NPU out of memory. Tried to allocate 2 GiB",
+            "[rank5]:[E723 03:19:38] => NPU out of memory. NPUWorkspaceAllocator tried",
+            "(Worker_TP2 pid=9) ERROR 03-01 10:52:09 [core.py:58] => KeyError: 'lm_head'",
+            "=> AssertionError",
+            "=> EE9999: rtDeviceSynchronizeWithTimeout execution failed, reason=vector core timeout",
+            "worker-1: => EZ9999  Kernel task happen error",
+            "=> E39999: Inner Error!\n   An exception occurred in the AI CPU",
+        ] {
+            check(&[&format!("{consequence}\n{ACL}\n{fault}\n")]);
+            check(&[&format!("{fault}\n{consequence}\n{ACL}\n")]);
+            check(&[consequence, fault, ACL]);
+        }
+    }
+}
+
+#[test]
+fn a_cann_code_goes_before_the_exception_that_reports_it() {
+    for log in [
+        "RuntimeError: call aclnnMm failed, error code is 161002\n=> EZ1001: bad shape",
+        "[rank2]: RuntimeError: NPU out of memory.\n[rank3]: EZ9999: other\n[rank2]: [PID: 4] => Memory_Allocation_Failure(EL0004): none left",
+        "[rank2]: => RuntimeError: NPU out of memory.\n[rank3]: EZ9999: other",
+        "RuntimeError: sync, error code is 507046\n=> EE1002: Stream synchronize timeout",
+        "EZ9999: Inner Error!\n=> EZ9999: 2026-03-01-10:46:56.100.200 out of range\nRuntimeError: The Inner error is reported as above.",
+        r#"{"message": "RuntimeError: NPU function error\n=> EZ1001: rank above 8\n", "code": 500}"#,
+        "=> ValueError: bad batch\nEE9999: the context is gone",
+    ] {
+        check(&[log]);
+    }
+}
+
+#[test]
+fn what_a_job_survived_is_no_cause() {
+    let harmless = "WARNING 03-01 09:00:00 [ops.py:21] Failed to import: ModuleNotFoundError: no _C\n\
+        INFO loss 3.0E-04 id E12345: done\n    except ValueError:\n    raise RuntimeError(\"x\")\n\
+        [Error]: see the log\nE0824 11:45:01.752239 15252 a.cpp:3] note\nsearch for \"EI0002\"\n";
+    assert_eq!(triage(&[harmless]).cause, None);
+    check(&[&format!("ImportError: no fused kernel\n{harmless}=> EL0004: no memory")]);
+}
+
+#[test]
+fn the_earliest_of_several_logs_wins() {
+    let late = "RuntimeError: NPU out of memory. b\n[ERROR] 2026-03-01-09:10:00 (PID:8, Device:1, RankID:1) ERR99999 UNKNOWN x";
+    check(&[late, &format!("=> RuntimeError: NPU out of memory. a\n{ACL}")]);
+}
+
+#[test]
+fn a_cause_is_found_wherever_the_buffer_ends() {
+    for padding in ((288 << 10) - 200..(288 << 10) + 3300).step_by(37) {
+        let filler = "x".repeat(padding - 3000) + &"y\n".repeat(1500);
+        check(&[&format!("{filler}RuntimeError: error code is 1\n=> EZ1001: bad shape\n{filler}")]);
+    }
+}
+
+#[test]
+fn workers_without_a_rank_are_told_apart() {
+    let other = ACL.replace("PID:7, Device:0", "PID:8, Device:4");
+    let groups = triage(&[&[ACL, &other, ACL].join("\n")]).groups;
+    let workers = groups.iter().map(|group| (group.device, group.pid, group.count));
+    assert_eq!(Vec::from_iter(workers), [(Some(0), Some(7), 2), (Some(4), Some(8), 1)]);
+}
+
+#[test]
+fn the_sample_logs() {
+    let Some(folder) = test_oracles::shared_data("npu-logs") else { return };
+    for (name, words) in [
+        ("cause-after-the-line", "EJ0001"),
+        ("engine-out-of-memory", "NPU out of memory"),
+        ("inside-json", "(EZ1001): The self tensor"),
+        ("memory-then-echo", "NPU out of memory. Tried to allocate 2.00 GiB (NPU 5"),
+        ("no-err-line", "EE1002"),
+        ("workers-without-ranks", "out of range"),
+    ] {
+        let log = std::fs::read_to_string(folder.join(format!("{name}.log"))).unwrap();
+        let cause = triage(&[&log]).cause.unwrap();
+        assert!(cause.text.contains(words), "{name}: {cause:?}");
+        assert!(log.lines().nth(cause.line as usize - 1).unwrap().contains(&cause.text));
+    }
+}
