@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use crate::proto::{Event, SESSION_START, SessionLog, Summary, Value};
+use crate::proto::{Event, Summary, Value};
 use crate::{Error, Result, record};
 
 const PREFIX: &str = "events.out.tfevents.";
@@ -56,20 +56,9 @@ pub(crate) fn create(folder: &Path, suffix: &str) -> Result<(File, PathBuf)> {
     }
 }
 
-pub(crate) fn preamble(purge_step: Option<i64>) -> Vec<u8> {
-    let (mut bytes, wall_time) = (Vec::new(), now());
-    let file_version = Some("brain.Event:2".to_owned());
-    record::append(&Event { wall_time, file_version, ..Event::default() }, &mut bytes);
-    if let Some(step) = purge_step {
-        let session_log = Some(SessionLog { status: SESSION_START });
-        // TensorBoard takes the first such event of a run for its start, and purges at the second.
-        for _ in 0..2 {
-            record::append(
-                &Event { wall_time, step, session_log: session_log.clone(), ..Event::default() },
-                &mut bytes,
-            );
-        }
-    }
+pub(crate) fn preamble() -> Vec<u8> {
+    let (mut bytes, file_version) = (Vec::new(), Some("brain.Event:2".to_owned()));
+    record::append(&Event { wall_time: now(), file_version, ..Event::default() }, &mut bytes);
     bytes
 }
 

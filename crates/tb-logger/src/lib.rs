@@ -7,6 +7,7 @@ mod event_file;
 mod export;
 mod logger;
 mod proto;
+mod purge;
 mod reader;
 mod record;
 mod writer;

@@ -56,6 +56,9 @@ pub struct Value {
     pub tag: String,
     #[prost(float, optional, tag = "2")]
     pub scalar: Option<f32>,
+    /// No reader shows it, so an empty one serves as a blank.
+    #[prost(bytes, optional, tag = "3")]
+    pub obsolete_histogram: Option<Vec<u8>>,
     #[prost(message, optional, tag = "4")]
     pub image: Option<Box<Image>>,
     #[prost(message, optional, tag = "5")]

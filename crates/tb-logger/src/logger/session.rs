@@ -91,7 +91,7 @@ impl Session {
         }
         if is_revised {
             let values = next.iter().map(|(tag, data)| to_value(tag, data));
-            let mut bytes = event_file::preamble(None);
+            let mut bytes = event_file::preamble();
             values
                 .for_each(|value| record::append(&event_file::summary(vec![value], 0), &mut bytes));
             atomic_file::replace(&self.folder.join(CURRENT), &bytes)?;

@@ -114,7 +114,7 @@ impl<R: Read> Iterator for Reader<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(value) = self.values.next() {
+            if let Some(value) = self.values.find(|value| value.obsolete_histogram.is_none()) {
                 return Some(Ok(self.entry(value)));
             }
             let Event { wall_time, step, summary, session_log, .. } = match self.next_event()? {

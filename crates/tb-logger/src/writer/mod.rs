@@ -7,8 +7,8 @@ mod image;
 mod options;
 mod pr_curve;
 mod queue;
+mod series;
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::fmt::{self, Write as _};
 use std::fs::File;
 use std::io::{self, Write};
@@ -24,6 +24,7 @@ pub use self::image::Image;
 pub use self::options::WriterOptions;
 pub use self::pr_curve::PrCurve;
 use self::queue::Queue;
+use self::series::Series;
 use crate::proto::{Tensor, Value, dtype};
 use crate::{Error, Result, event_file, record};
 
@@ -51,8 +52,8 @@ pub struct Writer {
     options: WriterOptions,
     /// `None` on a rank that does not write.
     output: Option<Output>,
-    /// The writers of scalar groups, by folder name.
-    groups: Mutex<BTreeMap<String, Writer>>,
+    /// Started by the first scalar group.
+    series: Mutex<Option<Series>>,
     /// Held while the projector's files change.
     projector: Mutex<()>,
 }
@@ -75,9 +76,7 @@ impl Writer {
     }
 
     fn start(folder: PathBuf, options: WriterOptions) -> Result<Self> {
-        let (mut file, path) = event_file::create(&folder, &options.file_suffix)?;
-        let preamble = event_file::preamble(options.purge_step);
-        file.write_all(&preamble).map_err(Error::io("write", &path))?;
+        let (file, path) = options.start_file(&folder)?;
         let file = Arc::new(file);
         let queue = Queue::start(file.clone(), options.queue_size, options.flush_interval)
             .map_err(Error::io("start a thread for", &path))?;
@@ -89,7 +88,7 @@ impl Writer {
     }
 
     fn new(folder: PathBuf, options: WriterOptions, output: Option<Output>) -> Self {
-        Self { folder, options, output, groups: Mutex::default(), projector: Mutex::default() }
+        Self { folder, options, output, series: Mutex::default(), projector: Mutex::default() }
     }
 
     /// The run's folder.
@@ -102,8 +101,8 @@ impl Writer {
         self.add(Value { scalar: Some(value.into() as f32), ..tagged(tag) }, step)
     }
 
-    /// Logs several curves on one chart. As in PyTorch, each is a run of its own, with a file and
-    /// a thread, in the folder `<group>_<name>`.
+    /// Logs several curves on one chart. As in PyTorch, each is a run of its own, in the folder
+    /// `<group>_<name>`. Their files are not held open, so there can be any number.
     pub fn add_scalars(
         &self,
         group: &str,
@@ -115,16 +114,22 @@ impl Writer {
         }
         self.check()?;
         for (name, value) in values {
-            let run = format!("{}_{}", group.replace('/', "_"), name.as_ref());
-            let mut groups = self.groups();
-            let writer = match groups.entry(folder_name(&run)) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    let writer = Self::start(self.folder.join(entry.key()), self.options.clone())?;
-                    entry.insert(writer)
-                }
+            let run = folder_name(&format!("{}_{}", group.replace('/', "_"), name.as_ref()));
+            let point = Value { scalar: Some(value.into() as f32), ..tagged(group) };
+            let mut series = self.series();
+            let series = match &mut *series {
+                Some(series) => series,
+                none => none.insert(
+                    Series::start(&self.options)
+                        .map_err(Error::io("start a thread for", &self.folder))?,
+                ),
             };
-            writer.add_scalar(group, value, step)?;
+            series.add(
+                &self.folder,
+                run,
+                &self.options,
+                &event_file::summary(vec![point], step),
+            )?;
         }
         Ok(())
     }
@@ -169,12 +174,15 @@ impl Writer {
     /// Waits until the operating system has everything logged so far, so that killing the process
     /// loses none of it.
     pub fn flush(&self) -> Result<()> {
-        self.each_output(|output| output.queue.flush())
+        self.each_output(|output| output.queue.flush(), |series| series.queue.flush())
     }
 
     /// Flushes, and waits until the disk has the data too.
     pub fn sync(&self) -> Result<()> {
-        self.each_output(|output| output.queue.flush().and_then(|()| output.file.sync_data()))
+        self.each_output(
+            |output| output.queue.flush().and_then(|()| output.file.sync_data()),
+            |series| series.queue.flush().and_then(|()| series.sync()),
+        )
     }
 
     /// Reports a write that has failed in the background.
@@ -184,18 +192,22 @@ impl Writer {
             .try_for_each(|output| output.queue.check().map_err(Error::io("write", &output.path)))
     }
 
-    /// Goes through them all, and gives the first error.
-    fn each_output(&self, action: impl Fn(&Output) -> io::Result<()>) -> Result<()> {
-        let groups = self.groups();
-        let outputs = self.output.iter().chain(groups.values().flat_map(|group| &group.output));
-        let outcomes: Vec<_> = outputs
-            .map(|output| action(output).map_err(Error::io("write", &output.path)))
-            .collect();
-        outcomes.into_iter().collect()
+    /// Does both, and gives the first error.
+    fn each_output(
+        &self,
+        to_own: impl Fn(&Output) -> io::Result<()>,
+        to_series: impl Fn(&Series) -> io::Result<()>,
+    ) -> Result<()> {
+        let own = self
+            .output
+            .iter()
+            .try_for_each(|output| to_own(output).map_err(Error::io("write", &output.path)));
+        let series = self.series().as_ref().map_or(Ok(()), to_series);
+        own.and(series.map_err(Error::io("write a scalar group in", &self.folder)))
     }
 
-    fn groups(&self) -> MutexGuard<'_, BTreeMap<String, Self>> {
-        self.groups.lock().unwrap_or_else(PoisonError::into_inner)
+    fn series(&self) -> MutexGuard<'_, Option<Series>> {
+        self.series.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn add(&self, value: Value, step: i64) -> Result<()> {
@@ -235,14 +247,13 @@ fn folder_name(text: &str) -> String {
 impl Drop for Writer {
     fn drop(&mut self) {
         // The first attempt may only collect an old error, which lets the thread try again.
-        if let Some(Output { path, queue, .. }) = &self.output
-            && let Err(error) = queue.flush().or_else(|_| queue.flush())
+        let flush = |queue: &Queue| queue.flush().or_else(|_| queue.flush());
+        if let Err(error) =
+            self.each_output(|output| flush(&output.queue), |series| flush(&series.queue))
         {
-            let _ = writeln!(
-                io::stderr(),
-                "events were lost: cannot write {}: {error}",
-                path.display()
-            );
+            let cause = std::error::Error::source(&error).map(ToString::to_string);
+            let _ =
+                writeln!(io::stderr(), "events were lost: {error}: {}", cause.unwrap_or_default());
         }
     }
 }

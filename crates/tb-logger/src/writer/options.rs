@@ -1,8 +1,10 @@
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Writer;
-use crate::{Error, Result};
+use crate::{Error, Result, event_file, purge};
 
 /// The settings of a [`Writer`].
 #[derive(Clone, Debug)]
@@ -43,6 +45,7 @@ impl WriterOptions {
     }
 
     /// For a resumed run: TensorBoard hides what the folder already has at this step and later.
+    /// Creating the writer then reads the folder's events once, to learn their tags.
     pub fn purge_step(self, step: i64) -> Self {
         Self { purge_step: Some(step), ..self }
     }
@@ -51,6 +54,15 @@ impl WriterOptions {
     pub fn create(self, folder: impl Into<PathBuf>) -> Result<Writer> {
         self.check()?;
         Writer::start(folder.into(), self)
+    }
+
+    /// A new event file with its first events, and its path.
+    pub(super) fn start_file(&self, folder: &Path) -> Result<(File, PathBuf)> {
+        let (mut file, path) = event_file::create(folder, &self.file_suffix)?;
+        let purge = self.purge_step.map(|step| purge::records(folder, step)).transpose()?;
+        let start = [event_file::preamble(), purge.unwrap_or_default()].concat();
+        file.write_all(&start).map_err(Error::io("write", &path))?;
+        Ok((file, path))
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -98,7 +98,7 @@ impl Shared {
 }
 
 /// Unlike `write_all`, leaves exactly what was not written.
-fn drain(batch: &mut Vec<u8>, file: &mut impl Write) -> io::Result<()> {
+pub(super) fn drain(batch: &mut Vec<u8>, file: &mut impl Write) -> io::Result<()> {
     while !batch.is_empty() {
         match file.write(batch) {
             Ok(0) => return Err(ErrorKind::WriteZero.into()),

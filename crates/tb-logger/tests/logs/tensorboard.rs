@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use tb_logger::{Audio, Data, Embedding, Histogram, Image, Logger, PrCurve, Reader};
+use tb_logger::{Audio, Data, Embedding, Histogram, Image, Logger, PrCurve, Reader, Writer};
 use tempfile::tempdir;
 
 use crate::readback::event_files;
@@ -77,4 +77,27 @@ fn scalar_tensors_of_every_type_are_read() {
         });
         assert_eq!(checked.count(), 24);
     }
+}
+
+#[test]
+fn both_loaders_hide_what_a_resumed_run_has_purged() -> Result<(), tb_logger::Error> {
+    let folder = tempdir().unwrap();
+    let writer = Writer::create(folder.path())?;
+    for step in 0..20 {
+        writer.add_scalar("loss", 1, step)?;
+        writer.add_scalar("never_again", 1, step)?;
+        writer.add_scalars("group", [("a", 1)], step)?;
+        writer.add_histogram("weights", &Histogram::new(&[1.0])?, step)?;
+        writer.add_text("note", "a", step)?;
+    }
+    drop(writer);
+    let resumed = Writer::options().purge_step(10).create(folder.path())?;
+    resumed.add_scalar("loss", 2, 14)?;
+    resumed.add_scalars("group", [("a", 2)], 14)?;
+    resumed.flush()?;
+    check("purged", folder.path(), &[]);
+
+    let entries = Reader::open(&event_files(folder.path())[1])?.map(|entry| entry.unwrap().data);
+    assert_eq!(Vec::from_iter(entries), [Data::Restart, Data::Restart, Data::Scalar(2.0)]);
+    Ok(())
 }

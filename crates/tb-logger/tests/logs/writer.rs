@@ -93,3 +93,27 @@ fn shapes_that_do_not_fit_are_refused() {
     assert!(Embedding::new(&[0.0; 3], 0).is_err());
     assert!(Embedding::new(&[0.0; 4], 2).unwrap().labels("a", [1]).is_err());
 }
+
+#[test]
+fn many_series_hold_no_files_open_and_outlast_an_error() {
+    let folder = tempdir().unwrap();
+    let writer = Writer::create(folder.path()).unwrap();
+    let log = |step| writer.add_scalars("g", (0..1500).map(|n| (n.to_string(), n)), step).unwrap();
+    log(0);
+    writer.flush().unwrap();
+    if let Ok(open) = std::fs::read_dir("/proc/self/fd") {
+        let targets = open.filter_map(|entry| std::fs::read_link(entry.ok()?.path()).ok());
+        assert_eq!(targets.filter(|target| target.starts_with(folder.path())).count(), 1);
+    }
+
+    let (run, aside) = (folder.path().join("g_700"), folder.path().join("aside"));
+    std::fs::rename(&run, &aside).unwrap();
+    log(1);
+    assert!(format!("{:?}", writer.flush().unwrap_err()).contains("g_700"));
+    std::fs::rename(&aside, &run).unwrap();
+    writer.sync().or_else(|_| writer.sync()).unwrap();
+    for n in [0, 700, 1499] {
+        let points = [0, 1].map(|step| ("g".to_owned(), step, n.into()));
+        assert_eq!(scalars(&folder.path().join(format!("g_{n}"))), points);
+    }
+}

@@ -1,5 +1,6 @@
 """Checks of a log folder by the `tensorboard` package: oracle.py CHECK FOLDER [ARGUMENT]."""
 
+import functools
 import io
 import json
 import math
@@ -95,16 +96,31 @@ def eventually(check):
             time.sleep(0.2)
 
 
-def check_server(url):
+def ask_server(url, path, body=None):
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    data = body and json.dumps(body).encode()
+    headers = {"Content-Type": "application/json"}
+    request = urllib.request.Request(f"{url}data/plugin/{path}", data, headers)
+    with client.open(request, timeout=30) as reply:
+        return reply.read()
 
-    def ask(path, body=None):
-        data = body and json.dumps(body).encode()
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(f"{url}data/plugin/{path}", data, headers)
-        with client.open(request, timeout=30) as reply:
-            return reply.read()
 
+def check_purged(ask):
+    def points(path):
+        return [point[1:] for point in json.loads(ask(path))]
+
+    kept = [[step, 1] for step in range(10)]
+    assert points("scalars/scalars?run=.&tag=loss") == [*kept, [14, 2]]
+    assert points("scalars/scalars?run=.&tag=never_again") == kept
+    assert points("scalars/scalars?run=group_a&tag=group") == [*kept, [14, 2]]
+    histograms = points("histograms/histograms?run=.&tag=weights")
+    assert [step for step, _ in histograms] == list(range(10))
+    texts = json.loads(ask("text/text?run=.&tag=note/text_summary"))
+    # The server keeps a sample of ten texts, so some of the earlier ones are gone.
+    assert texts and max(text["step"] for text in texts) < 10
+
+
+def check_server(ask):
     points = json.loads(ask("scalars/scalars?run=version_0&tag=loss"))
     assert [point[1:] for point in points] == LOSS
 
@@ -133,7 +149,11 @@ def check_server(url):
     assert struct.unpack("<4f", tensor) == (1, 2, 3, 4.5)
 
 
-def server(folder):
+def purged(folder):
+    server(folder, check_purged)
+
+
+def server(folder, check=check_server):
     """TensorBoard has two loaders, which order and merge files by different code."""
     for load_fast in ["false", "auto"]:
         command = [sys.executable, "-u", "-m", "tensorboard.main", "--logdir", folder]
@@ -147,7 +167,7 @@ def server(folder):
                 url = next(filter(None, found))[0]
                 # A full pipe would stop the server.
                 threading.Thread(target=process.stderr.read, daemon=True).start()
-                eventually(lambda url=url: check_server(url))
+                eventually(lambda url=url: check(functools.partial(ask_server, url)))
             finally:
                 process.terminate()
 
@@ -192,5 +212,7 @@ def tensors(folder):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in [kinds, server, curve, tensors]}
+    checks = {
+        check.__name__: check for check in [kinds, server, purged, curve, tensors]
+    }
     checks[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

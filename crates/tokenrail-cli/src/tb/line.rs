@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+pub const LONGEST_LINE: usize = 16 << 20;
+
 /// What Python's `json.dumps` writes for the numbers that JSON lacks.
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
@@ -18,18 +20,7 @@ pub struct Line {
 impl Line {
     /// `None` for a blank line.
     pub fn parse(bytes: &[u8]) -> Result<Option<Self>> {
-        let text = str::from_utf8(bytes).ok().context("it is not UTF-8")?;
-        let text = text.trim_start_matches('\u{feff}').trim_end();
-        if text.is_empty() {
-            return Ok(None);
-        }
-        // serde_json takes every line for line 1.
-        let not_json = |error: serde_json::Error| anyhow!(error.to_string().replace("line 1 ", ""));
-        let Value::Object(fields) =
-            serde_json::from_str(&quote_not_finite(text)).map_err(not_json)?
-        else {
-            bail!("it is not a JSON object");
-        };
+        let Some(fields) = object(bytes)? else { return Ok(None) };
         let (mut line, mut has_data) = (Self::default(), false);
         for (key, value) in fields {
             match (&*key.to_ascii_lowercase(), value) {
@@ -52,23 +43,67 @@ impl Line {
         Ok(Some(line))
     }
 
+    /// `None` unless it has hyperparameters or a number to log. Its numbers are metrics, whether they
+    /// are under "metrics" or not, and its other values are left out.
+    pub fn parse_leniently(bytes: &[u8]) -> Option<Self> {
+        let mut line = Self::default();
+        for (key, value) in object(bytes).ok()?? {
+            match (&*key.to_ascii_lowercase(), value) {
+                ("step", Value::Null) => {}
+                ("step", step) => line.step = Some(whole(&step)?),
+                ("hparams", Value::Object(hparams)) => line.hparams = Some(hparams),
+                ("metrics", Value::Object(metrics)) => line.add_numbers("", metrics),
+                (_, value) => line.add_numbers("", Map::from_iter([(key, value)])),
+            }
+        }
+        (line.hparams.is_some() || !line.metrics.is_empty()).then_some(line)
+    }
+
+    fn add_numbers(&mut self, prefix: &str, fields: Map<String, Value>) {
+        for (name, value) in fields {
+            match value {
+                Value::Object(inner) => self.add_numbers(&format!("{prefix}{name}/"), inner),
+                _ => self
+                    .metrics
+                    .extend(number(&value).map(|number| (format!("{prefix}{name}"), number))),
+            }
+        }
+    }
+
     fn add_metrics(&mut self, prefix: &str, metrics: Map<String, Value>) -> Result<()> {
         for (name, value) in metrics {
             let name = format!("{prefix}{name}");
-            let number = match value {
-                Value::Object(inner) => {
-                    self.add_metrics(&format!("{name}/"), inner)?;
-                    continue;
-                }
-                Value::String(ref text) => {
-                    text.parse().ok().filter(|number: &f64| !number.is_finite())
-                }
-                ref other => other.as_f64(),
-            };
-            let number = number.with_context(|| format!("the metric {name:?} is not a number"))?;
+            if let Value::Object(inner) = value {
+                self.add_metrics(&format!("{name}/"), inner)?;
+                continue;
+            }
+            let number =
+                number(&value).with_context(|| format!("the metric {name:?} is not a number"))?;
             self.metrics.push((name, number));
         }
         Ok(())
+    }
+}
+
+/// `None` for a blank line.
+fn object(bytes: &[u8]) -> Result<Option<Map<String, Value>>> {
+    let text = str::from_utf8(bytes).ok().context("it is not UTF-8")?;
+    let text = text.trim_start_matches('\u{feff}').trim_end();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    // serde_json takes every line for line 1.
+    let not_json = |error: serde_json::Error| anyhow!(error.to_string().replace("line 1 ", ""));
+    match serde_json::from_str(&quote_not_finite(text)).map_err(not_json)? {
+        Value::Object(fields) => Ok(Some(fields)),
+        _ => bail!("it is not a JSON object"),
+    }
+}
+
+fn number(value: &Value) -> Option<f64> {
+    match value {
+        Value::String(text) => text.parse().ok().filter(|number: &f64| !number.is_finite()),
+        other => other.as_f64(),
     }
 }
 

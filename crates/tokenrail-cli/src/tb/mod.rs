@@ -1,6 +1,8 @@
 //! `tokenrail tb`: write and export TensorBoard logs.
 
+mod lenient;
 mod line;
+mod recorder;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
@@ -9,13 +11,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use tokenrail::tb_logger::{Error, Logger, Version, Writer, export_csv};
 
-use self::line::Line;
-
-const LONGEST_LINE: usize = 16 << 20;
+use self::line::{LONGEST_LINE, Line};
+use self::recorder::Recorder;
 
 const EXAMPLES: &str = r#"Examples:
   echo '{"step": 3, "metrics": {"loss": 0.5}}' | tokenrail tb log logs --name mnist
   echo '{"hparams": {"lr": 0.001}}' | tokenrail tb log logs --name mnist --version 0
+  python train.py | tokenrail tb log logs --lenient
   tokenrail tb export logs > scalars.csv"#;
 
 #[derive(clap::Args)]
@@ -55,6 +57,10 @@ struct Log {
     /// For a resumed run: hide what was logged before at this step and later
     #[arg(long, value_name = "N")]
     purge_step: Option<i64>,
+    /// Copy other lines to stdout, take flat records such as {"step": 3, "loss": 0.5}, and never
+    /// stop reading
+    #[arg(long)]
+    lenient: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -66,6 +72,24 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 impl Log {
     fn run(self) -> Result<()> {
+        let (is_lenient, logger) = (self.lenient, self.logger());
+        // The metrics matter more than a closed stdout.
+        let printed = logger
+            .iter()
+            .try_for_each(|logger| writeln!(io::stdout(), "{}", logger.log_dir().display()));
+        let (recorder, input) =
+            (logger.map(Recorder::new), BufReader::with_capacity(64 << 10, io::stdin()));
+        if is_lenient {
+            return lenient::relay(recorder, input, io::stdout().lock());
+        }
+        let mut recorder = recorder?;
+        let logged = log_lines(&mut recorder, input);
+        let finished = recorder.finish(logged.is_ok());
+        logged.and(finished)?;
+        Ok(printed?)
+    }
+
+    fn logger(self) -> Result<Logger> {
         let mut builder = Logger::builder(self.save_dir).name(&*self.name);
         if let Some(text) = self.version {
             let number = text.parse().ok().filter(|number: &u64| number.to_string() == text);
@@ -76,26 +100,15 @@ impl Log {
         }
         let logger = builder.build()?;
         logger.writer()?;
-        // The metrics matter more than a closed stdout.
-        let printed = writeln!(io::stdout(), "{}", logger.log_dir().display());
-
-        let logged = log_lines(&logger, BufReader::with_capacity(64 << 10, io::stdin()));
-        let finalized = logger.finalize(if logged.is_ok() { "success" } else { "failed" });
-        logged?;
-        finalized?;
-        Ok(printed?)
+        Ok(logger)
     }
 }
 
-fn log_lines(logger: &Logger, mut input: BufReader<impl Read>) -> Result<()> {
-    let (mut bytes, mut has_new_hparams) = (Vec::new(), false);
+fn log_lines(recorder: &mut Recorder, mut input: BufReader<impl Read>) -> Result<()> {
+    let mut bytes = Vec::new();
     for number in 1u64.. {
-        // The next line may be hours away, and this process may be killed first.
         if !input.buffer().contains(&b'\n') {
-            match std::mem::take(&mut has_new_hparams) {
-                true => logger.save()?,
-                false => logger.writer()?.flush()?,
-            }
+            recorder.pause()?;
         }
         bytes.clear();
         let read = input.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut bytes);
@@ -103,15 +116,9 @@ fn log_lines(logger: &Logger, mut input: BufReader<impl Read>) -> Result<()> {
             break;
         }
         ensure!(bytes.len() <= LONGEST_LINE, "line {number} is over the limit of 16 MiB");
-        let Some(line) = Line::parse(&bytes).with_context(|| format!("line {number}"))? else {
-            continue;
-        };
-        if let Some(hparams) = &line.hparams {
-            logger
-                .log_hyperparams_with_metrics(hparams, line.metrics.iter().map(|(name, _)| name))?;
-            has_new_hparams = true;
+        if let Some(line) = Line::parse(&bytes).with_context(|| format!("line {number}"))? {
+            recorder.record(line)?;
         }
-        logger.log_metrics(line.metrics, line.step)?;
     }
     Ok(())
 }

@@ -69,3 +69,36 @@ fn a_bad_line_is_named_and_the_ones_before_it_are_kept() {
         assert_eq!(rows(folder.path())[1..], ["default/v,a,0,2.0"]);
     }
 }
+
+#[test]
+fn lenient_passes_other_lines_through_and_reads_to_the_end() {
+    let folder = tempfile::tempdir().unwrap();
+    let others = [
+        "Loading\n\n",
+        " 10%\r",
+        "{'loss': 1}\r\n",
+        "{\"note\": \"a\"}\n{\n",
+        &"{".repeat(17 << 20),
+    ];
+    let records = [
+        "{\"step\": 3, \"loss\": 0.5, \"note\": null, \"ok\": true, \"eval\": {\"f1\": NaN}}\n",
+        "{\"step\": 4, \"metrics\": {\"loss\": 0.25, \"split\": \"dev\"}}\r\n",
+        "",
+        "",
+        "",
+    ];
+    let input: String =
+        others.iter().zip(records).flat_map(|(other, record)| [other, record]).collect();
+    let (code, printed, _) = tb(folder.path(), "log logs --version v --lenient", &input);
+    assert!(code == 0 && printed.split_once('\n').unwrap().1 == others.concat());
+    let mut logged = rows(folder.path()).split_off(1);
+    logged.sort();
+    assert_eq!(
+        logged,
+        ["default/v,eval/f1,3,NaN", "default/v,loss,3,0.5", "default/v,loss,4,0.25"]
+    );
+
+    // `input` is a file, so no folder can be made in it.
+    let (code, printed, warning) = tb(folder.path(), "log input --lenient", &input);
+    assert!(code == 2 && printed == input && warning.starts_with("warning: "), "{warning}");
+}
