@@ -1,10 +1,11 @@
 //! Collects tokens from any source, and checks them once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 
+use crate::format::Spelling;
 use crate::model_files::ModelFiles;
 use crate::vocabulary::Table;
 use crate::{Error, Kind, TokenId, Vocabulary, format};
@@ -38,6 +39,8 @@ pub struct VocabularyBuilder {
     pub(crate) added: BTreeMap<TokenId, Vec<u8>>,
     pub(crate) special: BTreeMap<TokenId, String>,
     pub(crate) eos: Vec<TokenId>,
+    /// That of a `tokenizer.json`, for the tokens that its config files add.
+    pub(crate) spelling: Option<Spelling>,
     size: Option<usize>,
     max_tokens: Option<usize>,
 }
@@ -189,11 +192,44 @@ impl VocabularyBuilder {
 
     /// The token that a config file means by `name`.
     pub(crate) fn find(&self, name: &str) -> Option<TokenId> {
-        let special = self.special.iter().map(|(id, name)| (id, name.as_bytes()));
-        let added = self.added.iter().map(|(id, bytes)| (id, bytes.as_slice()));
-        let text = self.text.iter().map(|(id, range)| (id, &self.bytes[range.clone()]));
-        let mut all = special.chain(added).chain(text);
-        all.find_map(|(id, bytes)| (bytes == name.as_bytes()).then_some(*id))
+        self.entries().find_map(|(id, bytes)| (bytes == name.as_bytes()).then_some(id))
+    }
+
+    /// The same for many names, in one pass.
+    pub(crate) fn find_all<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Vec<(&'n str, TokenId)> {
+        let mut wanted: HashMap<&[u8], &str> =
+            names.into_iter().map(|name| (name.as_bytes(), name)).collect();
+        let mut found = Vec::new();
+        for (id, bytes) in self.entries() {
+            if wanted.is_empty() {
+                break;
+            }
+            found.extend(wanted.remove(bytes).map(|name| (name, id)));
+        }
+        found
+    }
+
+    /// The name or the bytes of each of these ids that has a token.
+    pub(crate) fn spellings_of(&self, mut ids: HashSet<TokenId>) -> HashMap<TokenId, Vec<u8>> {
+        let mut found = HashMap::new();
+        for (id, bytes) in self.entries() {
+            if ids.is_empty() {
+                break;
+            }
+            found.extend(ids.remove(&id).then(|| (id, bytes.to_vec())));
+        }
+        found
+    }
+
+    /// Special tokens by their names, then added tokens, then the rest.
+    fn entries(&self) -> impl Iterator<Item = (TokenId, &[u8])> {
+        let special = self.special.iter().map(|(id, name)| (*id, name.as_bytes()));
+        let added = self.added.iter().map(|(id, bytes)| (*id, bytes.as_slice()));
+        let text = self.text.iter().map(|(id, range)| (*id, &self.bytes[range.clone()]));
+        special.chain(added).chain(text)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fmt};
 
 use hf_hub::progress::{DownloadEvent, Progress, ProgressEvent, ProgressHandler};
@@ -15,7 +16,8 @@ type Report = dyn Fn(&str, u64, u64) + Send + Sync;
 /// A model on the Hugging Face hub, read through the cache that Python's clients use too.
 ///
 /// It follows `HF_HOME`, `HF_HUB_CACHE`, `HF_TOKEN`, `HF_ENDPOINT` and `HF_HUB_OFFLINE`, and trusts
-/// the system's certificates. Where the hub cannot be reached, cached files are used.
+/// the system's certificates. Where the hub cannot be reached, or answers 429 or a server error,
+/// cached files are used.
 ///
 /// ```no_run
 /// let gpt2 = outlines_vocab::HubModel::new("openai-community/gpt2")?.tokenizer()?.build()?;
@@ -25,7 +27,10 @@ type Report = dyn Fn(&str, u64, u64) + Send + Sync;
 pub struct HubModel {
     id: String,
     repository: HFRepositorySync<RepoTypeModel>,
+    revision: String,
     is_offline: bool,
+    /// Whether a file has just been downloaded, so that the cache may be only partly filled.
+    has_downloaded: AtomicBool,
     report: Option<Arc<Report>>,
 }
 
@@ -42,15 +47,28 @@ impl HubModel {
         let (owner, name) = id.split_once('/').unwrap_or(("", id));
         let is_offline = env::var("HF_HUB_OFFLINE")
             .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()));
-        Ok(Self { id: id.into(), repository: client.model(owner, name), is_offline, report: None })
+        Ok(Self {
+            id: id.into(),
+            repository: client.model(owner, name),
+            revision: "main".into(),
+            is_offline,
+            has_downloaded: AtomicBool::new(false),
+            report: None,
+        })
+    }
+
+    /// The same model at a branch, a tag or a full commit hash, such as `v2` or `refs/pr/7`.
+    pub fn revision(mut self, revision: &str) -> Result<Self, Error> {
+        if !revision.split('/').all(is_name) {
+            let reason = format!("{revision:?} is not a branch, a tag or a commit");
+            return Err(Error::Hub { id: self.id, reason });
+        }
+        revision.clone_into(&mut self.revision);
+        Ok(self)
     }
 
     /// Whether `text` has the form of a hub id, `name` or `owner/name`.
     pub fn is_id(text: &str) -> bool {
-        let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
         text.split('/').count() <= 2 && text.split('/').all(is_name)
     }
 
@@ -97,16 +115,39 @@ impl HubModel {
         match self.download(name, false) {
             Ok(path) => Ok(Some(path)),
             Err(HFError::EntryNotFound { .. }) => Ok(None),
-            Err(error) if is_unreachable(&error) => Ok(None),
+            // Half a download is not a model: the missing file may be the one that names its EOS.
+            Err(error)
+                if is_unreachable(&error) && !self.has_downloaded.load(Ordering::Relaxed) =>
+            {
+                Ok(None)
+            }
             Err(error) => Err(self.fault(&error)),
         }
     }
 
     fn download(&self, name: &str, from_cache: bool) -> Result<PathBuf, HFError> {
+        if self.is_offline || from_cache {
+            return self.request(name, true);
+        }
+        let cached = self.request(name, true);
+        match self.request(name, false) {
+            Err(error) if is_unreachable(&error) => match cached {
+                Err(HFError::LocalEntryNotFound { .. }) => Err(error),
+                known => known,
+            },
+            // The client turns to the cache by itself for some errors, so only a change is proof.
+            answer => {
+                let is_new = answer.is_ok() && answer.as_ref().ok() != cached.as_ref().ok();
+                self.has_downloaded.fetch_or(is_new, Ordering::Relaxed);
+                answer
+            }
+        }
+    }
+
+    fn request(&self, name: &str, from_cache: bool) -> Result<PathBuf, HFError> {
         let relay = self.report.clone().map(|report| Relay { name: name.into(), report });
-        let request = self.repository.download_file().filename(name);
-        let request = request.local_files_only(self.is_offline || from_cache);
-        request.maybe_progress(relay.map(Progress::new)).send()
+        let request = self.repository.download_file().filename(name).revision(&self.revision);
+        request.local_files_only(from_cache).maybe_progress(relay.map(Progress::new)).send()
     }
 
     fn fault(&self, error: &HFError) -> Error {
@@ -120,6 +161,13 @@ impl HubModel {
                 let root = causes.last().unwrap_or(first);
                 format!("the hub cannot be reached ({root}), and the model is not in the cache")
             }
+            HFError::RateLimited { .. } => {
+                "the hub answers 429 (too many requests), and the model is not in the cache".into()
+            }
+            HFError::Http { context } if is_unreachable(error) => {
+                format!("the hub answers {}, and the model is not in the cache", context.status)
+            }
+            HFError::RevisionNotFound { .. } => format!("it has no revision {}", self.revision),
             HFError::AuthRequired { .. }
             | HFError::Forbidden { .. }
             | HFError::RepoNotFound { .. } => {
@@ -140,8 +188,14 @@ impl fmt::Debug for HubModel {
 fn is_unreachable(error: &HFError) -> bool {
     match error {
         HFError::Request { source, .. } => source.is_connect() || source.is_timeout(),
-        other => matches!(other, HFError::LocalEntryNotFound { .. }),
+        HFError::Http { context } => context.status.is_server_error(),
+        other => matches!(other, HFError::RateLimited { .. } | HFError::LocalEntryNotFound { .. }),
     }
+}
+
+fn is_name(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 struct Relay {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::builder::token_id;
+use crate::format::Spelling;
 use crate::{Error, Kind, VocabularyBuilder, format};
 
 /// The names that tokenizers go by, the most complete format first.
@@ -71,8 +72,9 @@ impl ModelFiles {
             }
         }
         let [generation, model, tokenizer, special_map, added] = &configs;
-        // The other formats list their added tokens themselves.
-        if matches!(builder.kind, Kind::VocabJson | Kind::SentencePiece | Kind::Tiktoken) {
+        if let Some(spelling) = builder.spelling.take() {
+            add_missing_tokens(&mut builder, spelling, tokenizer)?;
+        } else if matches!(builder.kind, Kind::VocabJson | Kind::SentencePiece | Kind::Tiktoken) {
             add_tokens(&mut builder, tokenizer, special_map, added)?;
         }
 
@@ -144,11 +146,9 @@ fn add_tokens(
     special_map: &Value,
     added: &Value,
 ) -> Result<(), Error> {
-    let plain = entries(added).filter_map(|(text, id)| Some((id.as_u64()?, text.as_str(), false)));
-    let described = entries(&tokenizer["added_tokens_decoder"]).filter_map(|(id, token)| {
-        Some((id.parse().ok()?, token_name(token)?, token["special"] == true))
-    });
-    for (id, text, is_special) in plain.chain(described) {
+    let plain = entries(added).filter_map(|(text, id)| Some((id.as_u64()?, text.as_str())));
+    let plain = plain.map(|(id, text)| AddedToken { id, text, is_special: false });
+    for AddedToken { id, text, is_special } in plain.chain(added_tokens(tokenizer)) {
         let id = token_id(id)?;
         if is_special {
             builder.special.insert(id, text.into());
@@ -164,12 +164,45 @@ fn add_tokens(
         roles.filter(|(key, _)| key.ends_with("_token") || key.ends_with("_special_tokens"));
     let names = roles.flat_map(|(_, tokens)| one_or_many(tokens)).filter_map(token_name);
     // Some models pad with a character such as `!`, which is still text.
-    for name in names.filter(|name| name.chars().count() > 1) {
-        if let Some(id) = builder.find(name) {
-            builder.special.insert(id, name.into());
+    for (name, id) in builder.find_all(names.filter(|name| name.chars().count() > 1)) {
+        builder.special.insert(id, name.into());
+    }
+    Ok(())
+}
+
+/// Adds the tokens that `tokenizer_config.json` has and `tokenizer.json` lacks, as transformers does.
+fn add_missing_tokens(
+    builder: &mut VocabularyBuilder,
+    mut spelling: Spelling,
+    tokenizer: &Value,
+) -> Result<(), Error> {
+    let ids = added_tokens(tokenizer).map(|token| token_id(token.id)).collect::<Result<_, _>>()?;
+    let known = builder.spellings_of(ids);
+    for AddedToken { id, text, is_special } in added_tokens(tokenizer) {
+        let (id, is_named) = (token_id(id)?, |bytes: &[u8]| bytes == text.as_bytes());
+        let bytes = spelling.convert_added(text, id)?;
+        match known.get(&id) {
+            // An id that `tokenizer.json` gives to another token stays that token's.
+            Some(other) if !is_named(other) && *other != bytes => {}
+            _ if is_special => drop(builder.special.insert(id, text.into())),
+            Some(_) => {}
+            None => drop(builder.added.insert(id, bytes)),
         }
     }
     Ok(())
+}
+
+struct AddedToken<'a> {
+    id: u64,
+    text: &'a str,
+    is_special: bool,
+}
+
+fn added_tokens(tokenizer_config: &Value) -> impl Iterator<Item = AddedToken<'_>> {
+    entries(&tokenizer_config["added_tokens_decoder"]).filter_map(|(id, token)| {
+        let is_special = token["special"] == true;
+        Some(AddedToken { id: id.parse().ok()?, text: token_name(token)?, is_special })
+    })
 }
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {

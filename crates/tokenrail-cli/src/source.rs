@@ -14,14 +14,18 @@ pub enum Source {
 }
 
 impl Source {
-    /// A path that exists wins over a hub id.
+    /// A path that exists wins over a hub id, which may end in `@` and a revision.
     pub fn new(name: &Path) -> Result<Self> {
         if name.exists() {
             return Ok(Self::Local(name.to_owned()));
         }
         #[cfg(feature = "hub")]
-        if let Some(id) = name.to_str().filter(|id| HubModel::is_id(id) && !names_a_file(name)) {
-            return Ok(Self::Hub(HubModel::new(id)?.on_progress(progress::reporter())));
+        if let Some(text) = name.to_str().filter(|_| !names_a_file(name)) {
+            let (id, revision) = text.split_once('@').unwrap_or((text, "main"));
+            if HubModel::is_id(id) {
+                let model = HubModel::new(id)?.revision(revision)?;
+                return Ok(Self::Hub(model.on_progress(progress::reporter())));
+            }
         }
         bail!("{}: no such file or folder", name.display())
     }

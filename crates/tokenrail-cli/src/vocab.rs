@@ -15,8 +15,8 @@ use crate::tokenizer;
   tokenrail vocab llama3/tokenizer.model --eos 128001 --eos 128009
   tokenrail vocab model.gguf --dump")]
 pub struct Args {
-    /// A hub id, a model's folder, or a tokenizer.json, vocab.json, SentencePiece, tiktoken, Tekken
-    /// or GGUF file
+    /// A hub id (ID or ID@REVISION), a model's folder, or a tokenizer.json, vocab.json,
+    /// SentencePiece, tiktoken, Tekken or GGUF file
     #[arg(value_name = "ID|PATH")]
     tokenizer: PathBuf,
     /// An id that ends a sequence; repeat it for several [default: from the model's files]

@@ -102,7 +102,8 @@ impl Cache {
     pub fn vocabulary(&self, path: impl AsRef<Path>, eos: &[TokenId]) -> Result<Vocabulary, Error> {
         let files = ModelFiles::read(path.as_ref())?;
         let eos_bytes: Vec<u8> = eos.iter().flat_map(|id| id.get().to_le_bytes()).collect();
-        let key = key([b"vocabulary".as_slice(), &eos_bytes].into_iter().chain(files.contents()));
+        // The number goes up whenever the same files come to give another vocabulary.
+        let key = key([b"vocabulary 2".as_slice(), &eos_bytes].into_iter().chain(files.contents()));
         let build = || {
             let builder = files.parse()?;
             let builder = if eos.is_empty() { builder } else { builder.eos(eos.iter().copied()) };

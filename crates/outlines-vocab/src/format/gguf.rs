@@ -9,6 +9,7 @@
 
 use std::collections::HashMap;
 
+use super::end_tokens::EndTokens;
 use super::sentencepiece::{
     BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, piece_byte, piece_text,
 };
@@ -46,7 +47,7 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
     if types.as_ref().is_some_and(|(_, type_count, _)| *type_count != len) {
         return Err(fault("tokenizer.ggml.token_type and .tokens differ in length"));
     }
-    let spelling = match metadata.string("model") {
+    let mut spelling = match metadata.string("model") {
         Some(b"gpt2") => Spelling::byte_level(),
         Some(b"llama" | b"gemma4" | b"t5" | b"bert") => Spelling::metaspace(types.is_none()),
         Some(other) => {
@@ -56,10 +57,11 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
     };
 
     let mut builder = VocabularyBuilder::of_kind(Kind::Gguf);
-    let mut bytes = Vec::new();
+    let (mut bytes, mut end_tokens) = (Vec::new(), EndTokens::default());
     for id in 0..len {
         let id = token_id(id)?;
         let text = piece_text(tokens.string().unwrap_or_default(), id)?;
+        end_tokens.note(text, id);
         let kind = match &mut types {
             Some((item, _, types)) => integer(*item, types).and_then(|n| i32::try_from(n).ok()),
             None => Some(NORMAL),
@@ -74,10 +76,12 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
             }
         }
     }
-    let ids = ["eos_token_id", "eot_token_id", "eom_token_id"].map(|key| metadata.integer(key));
     // Converters write -1 for a token that the model lacks.
-    for id in ids.into_iter().flatten().filter(|&id| id != u64::from(u32::MAX)) {
-        builder.eos.push(token_id(id)?);
+    let recorded =
+        |key: &str| metadata.integer(key).filter(|&id| id < len).and_then(|id| token_id(id).ok());
+    for (id, name) in end_tokens.find(recorded, metadata.string("pre").unwrap_or_default()) {
+        builder.eos.push(id);
+        builder.special.extend(name.map(|name| (id, name.to_owned())));
     }
     Ok(builder)
 }

@@ -1,5 +1,6 @@
 //! The file formats, told apart by content.
 
+mod end_tokens;
 mod gguf;
 mod pieces;
 mod sentencepiece;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 
+pub(crate) use self::spelling::Spelling;
 use crate::{Error, VocabularyBuilder};
 
 enum Format {

@@ -51,7 +51,7 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
     // It follows the pieces, so it shows that they are all there.
     let spec = model.trainer_spec.ok_or_else(|| fault("it has no trainer spec".into()))?;
 
-    let spelling = Spelling::metaspace(false);
+    let mut spelling = Spelling::metaspace(false);
     let mut builder = VocabularyBuilder::of_kind(Kind::SentencePiece);
     let mut bytes = Vec::new();
     for (piece, id) in model.pieces.iter().zip(0..) {

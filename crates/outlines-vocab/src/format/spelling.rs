@@ -1,10 +1,17 @@
 //! How a tokenizer writes bytes as printable text, and the way back.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use crate::{Error, TokenId};
 
 pub(crate) const METASPACE: &str = "▁";
+
+/// The work of decoding, in bytes looked at: what any tokenizer is allowed, and what each of its
+/// tokens and their bytes adds. So the work and the memory stay in proportion to the file.
+const BASE_WORK: usize = 32 << 20;
+const WORK_PER_TOKEN: usize = 256;
+const WORK_PER_BYTE: usize = 16;
 
 /// The rules that turn a token's spelling into the bytes that it adds in the middle of a text.
 #[derive(Clone, Default)]
@@ -16,7 +23,10 @@ pub(crate) struct Spelling {
     /// A token starts a new word, with a space, unless it has this prefix.
     pub continuation_prefix: Option<String>,
     /// Applied in order, to every occurrence.
-    pub replacements: Vec<(String, String)>,
+    replacements: Vec<(String, String)>,
+    replaced: HashSet<String>,
+    /// The work so far, less what the tokens so far have added to the allowance.
+    debt: usize,
 }
 
 impl Spelling {
@@ -26,18 +36,19 @@ impl Spelling {
 
     /// SentencePiece's: `▁` is a space.
     pub fn metaspace(byte_fallback: bool) -> Self {
-        let replacements = vec![(METASPACE.into(), " ".into())];
-        Self { byte_fallback, replacements, ..Self::default() }
+        let mut spelling = Self { byte_fallback, ..Self::default() };
+        spelling.replace(METASPACE, " ");
+        spelling
     }
 
     pub fn replace(&mut self, from: &str, to: &str) {
-        if !from.is_empty() && self.replacements.iter().all(|(known, _)| known != from) {
+        if !from.is_empty() && self.replaced.insert(from.into()) {
             self.replacements.push((from.into(), to.into()));
         }
     }
 
     /// Overwrites `bytes` with those of `token`.
-    pub fn convert(&self, token: &str, id: TokenId, bytes: &mut Vec<u8>) -> Result<(), Error> {
+    pub fn convert(&mut self, token: &str, id: TokenId, bytes: &mut Vec<u8>) -> Result<(), Error> {
         let fault = |reason| Error::Unconvertible { token: token.into(), id, reason };
         bytes.clear();
         if let Some(byte) = fallback_byte(token).filter(|_| self.byte_fallback) {
@@ -51,8 +62,15 @@ impl Spelling {
             _ => Cow::from(token),
         };
         let space = if self.byte_level { "Ġ" } else { " " };
+        self.debt = self.debt.saturating_sub(WORK_PER_TOKEN + WORK_PER_BYTE * token.len());
         for (from, to) in &self.replacements {
-            if text.contains(from) {
+            let count = if text.contains(from) { text.matches(from).count() } else { 0 };
+            let growth = count.saturating_mul(to.len().saturating_sub(from.len()));
+            self.debt += growth.min(BASE_WORK) * WORK_PER_BYTE + 4 + text.len() + from.len();
+            if self.debt > BASE_WORK {
+                return Err(fault("the decoder's replacements pass the work limit".to_owned()));
+            }
+            if count > 0 {
                 text = text.replace(from, &to.replace(' ', space)).into();
             }
         }
@@ -68,7 +86,7 @@ impl Spelling {
     }
 
     /// The bytes of a token that was added to the tokenizer, and so is matched as plain text.
-    pub fn convert_added(&self, token: &str, id: TokenId) -> Result<Vec<u8>, Error> {
+    pub fn convert_added(&mut self, token: &str, id: TokenId) -> Result<Vec<u8>, Error> {
         let mut bytes = token.as_bytes().to_vec();
         if !self.byte_level {
             self.convert(token, id, &mut bytes)?;

@@ -63,7 +63,7 @@ struct AddedToken {
 
 pub(super) fn read(tokenizer: &Tokenizer) -> Result<VocabularyBuilder, Error> {
     let kind = tokenizer.model.kind()?;
-    let spelling = tokenizer.spelling(kind)?;
+    let mut spelling = tokenizer.spelling(kind)?;
     let is_byte_level_bpe = kind == Kind::Bpe && spelling.byte_level;
     let mut builder =
         VocabularyBuilder::of_kind(if is_byte_level_bpe { Kind::ByteLevelBpe } else { kind });
@@ -97,6 +97,7 @@ pub(super) fn read(tokenizer: &Tokenizer) -> Result<VocabularyBuilder, Error> {
             (_, Some(_)) => {}
         }
     }
+    builder.spelling = Some(spelling);
     Ok(builder)
 }
 

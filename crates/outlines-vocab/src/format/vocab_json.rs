@@ -9,7 +9,7 @@ pub(super) fn read(pieces: &Pieces) -> Result<VocabularyBuilder, Error> {
     if pieces.iter().next().is_none() {
         return Err(Error::NotATokenizer("it has no tokens".into()));
     }
-    let spelling = spelling(pieces);
+    let mut spelling = spelling(pieces);
     let mut builder = VocabularyBuilder::of_kind(Kind::VocabJson);
     let mut bytes = Vec::new();
     for (token, id) in pieces.iter() {
@@ -34,7 +34,8 @@ fn spelling(pieces: &Pieces) -> Spelling {
     if metaspace <= byte_level
         && is_common(|token| token.starts_with("##") && !token.ends_with('#'))
     {
-        spelling = Spelling { continuation_prefix: Some("##".into()), ..Spelling::default() };
+        spelling = Spelling::default();
+        spelling.continuation_prefix = Some("##".into());
     } else if byte_level > metaspace {
         spelling = Spelling::byte_level();
     }

@@ -1,14 +1,10 @@
 //! A regex as a small table of transitions, in which every state can reach a match.
 
-use std::error::Error as _;
-
-use regex_automata::dfa::{Automaton as _, StartKind, dense};
-use regex_automata::nfa::thompson;
-use regex_automata::util::start;
-use regex_automata::{Anchored, MatchKind};
 use rustc_hash::FxHashMap;
 
 use super::IndexOptions;
+use super::lazy_dfa::LazyDfa;
+use super::work::Work;
 use crate::Error;
 
 pub(super) const DEAD: u32 = 0;
@@ -28,13 +24,12 @@ pub(super) struct Automaton {
 }
 
 impl Automaton {
-    pub fn new(regex: &str, options: IndexOptions) -> Result<Self, Error> {
-        let dfa = compile(regex, options)?;
-        let start = dfa.start_state(&start::Config::new().anchored(Anchored::Yes));
-        let start = start.map_err(|error| Error::Regex(error.to_string()))?;
-        let classes: [u8; 256] = std::array::from_fn(|byte| dfa.byte_classes().get(byte as u8));
+    pub fn new(regex: &str, options: IndexOptions, work: &mut Work) -> Result<Self, Error> {
+        let mut dfa = LazyDfa::new(regex, options, work)?;
+        let (start, byte_classes) = (dfa.start()?, dfa.byte_classes());
+        let classes: [u8; 256] = std::array::from_fn(|byte| byte_classes.get(byte as u8));
         let row_len = usize::from(classes[255]) + 1;
-        let examples = dfa.byte_classes().representatives(..).filter_map(|unit| unit.as_u8());
+        let examples = byte_classes.representatives(..).filter_map(|unit| unit.as_u8());
         let examples: Vec<u8> = examples.collect();
 
         let (mut transitions, mut flags) = (vec![DEAD; row_len], vec![0]);
@@ -42,22 +37,21 @@ impl Automaton {
         let mut found = vec![start];
         while let Some(&state) = found.get(flags.len() - 1) {
             for &byte in &examples {
-                let next = dfa.next_state(state, byte);
+                let next = dfa.next(state, Some(byte))?;
                 let number = || {
                     found.push(next);
                     found.len() as u32
                 };
-                let is_dead = dfa.is_dead_state(next);
-                transitions.push(if is_dead {
+                transitions.push(if next.is_dead() {
                     DEAD
                 } else {
                     *numbers.entry(next).or_insert_with(number)
                 });
             }
-            // The DFA reports a match one byte late: `is_match_state` is about the byte before.
-            flags.push(if dfa.is_match_state(dfa.next_eoi_state(state)) {
+            // The DFA reports a match one byte late: `is_match` is about the byte before.
+            flags.push(if dfa.next(state, None)?.is_match() {
                 FINAL | TOKEN_END
-            } else if options.every_match || !dfa.is_match_state(state) {
+            } else if options.every_match || !state.is_match() {
                 TOKEN_END
             } else {
                 0
@@ -106,26 +100,4 @@ impl Automaton {
     pub fn memory_bytes(&self) -> usize {
         size_of_val(&self.transitions[..]) + self.flags.len()
     }
-}
-
-fn compile(regex: &str, options: IndexOptions) -> Result<dense::DFA<Vec<u32>>, Error> {
-    // Parsing takes about a hundred bytes for each of the pattern's.
-    if regex.len() > options.max_bytes / 128 {
-        return Err(options.too_large());
-    }
-    let config = dense::Config::new()
-        .start_kind(StartKind::Anchored)
-        .accelerate(false)
-        .match_kind(if options.every_match { MatchKind::All } else { MatchKind::LeftmostFirst })
-        .dfa_size_limit(Some(options.max_bytes))
-        .determinize_size_limit(Some(options.max_bytes / 4));
-    let nfa_config = thompson::Config::new().nfa_size_limit(Some(options.max_bytes / 4));
-    dense::Builder::new().configure(config).thompson(nfa_config).build(regex).map_err(|error| {
-        let nfa_error = error.source().and_then(|e| e.downcast_ref::<thompson::BuildError>());
-        if error.is_size_limit_exceeded() || nfa_error.is_some_and(|e| e.size_limit().is_some()) {
-            return options.too_large();
-        }
-        let causes = std::iter::successors(error.source(), |&cause| cause.source());
-        Error::Regex(causes.last().unwrap_or(&error).to_string())
-    })
 }

@@ -5,10 +5,12 @@
 
 mod automaton;
 mod guide;
+mod lazy_dfa;
 mod options;
 mod stored;
 mod token_set;
 mod walk;
+mod work;
 
 use std::fmt;
 use std::sync::Arc;
@@ -17,6 +19,7 @@ use self::automaton::Automaton;
 pub use self::guide::Guide;
 pub use self::options::IndexOptions;
 use self::walk::Allowed;
+use self::work::Work;
 use crate::{Error, TokenId, Vocabulary};
 
 /// The tokens that a regex allows at each point of a text. A [`Guide`] follows one text through it.
@@ -52,8 +55,9 @@ impl Index {
         vocabulary: &Vocabulary,
         options: IndexOptions,
     ) -> Result<Self, Error> {
-        let automaton = Automaton::new(regex, options)?;
-        let allowed = Allowed::new(&automaton, vocabulary, options)?;
+        let work = &mut Work::new(options.max_work);
+        let automaton = Automaton::new(regex, options, work)?;
+        let allowed = Allowed::new(&automaton, vocabulary, options, work)?;
         let (regex, vocabulary) = (regex.to_owned(), vocabulary.clone());
         Ok(Self(Arc::new(Shared { regex, vocabulary, automaton, allowed })))
     }

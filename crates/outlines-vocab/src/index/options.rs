@@ -34,10 +34,11 @@ impl IndexOptions {
         self
     }
 
-    /// Limits the trie nodes that are visited. The default is 500 million, which at 128,000 tokens
-    /// is some 1,800 states that each allow nearly every token.
-    pub fn max_work(mut self, nodes: u64) -> Self {
-        self.max_work = nodes;
+    /// Limits the work of reading the regex, building its automaton and walking the trie, in steps
+    /// of one trie node. The default is 500 million, which at 128,000 tokens is some 1,800 states
+    /// that each allow nearly every token.
+    pub fn max_work(mut self, steps: u64) -> Self {
+        self.max_work = steps;
         self
     }
 

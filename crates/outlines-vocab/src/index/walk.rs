@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::IndexOptions;
 use super::automaton::{Automaton, DEAD, START, TOKEN_END};
 use super::token_set::TokenSet;
+use super::work::Work;
 use crate::{Error, TokenId, Trie, Vocabulary};
 
 /// The tokens of each state. States with the same tokens share one set.
@@ -21,13 +22,14 @@ impl Allowed {
         automaton: &Automaton,
         vocabulary: &Vocabulary,
         options: IndexOptions,
+        work: &mut Work,
     ) -> Result<Self, Error> {
         let mut walk = Walk::new(automaton, vocabulary);
         let mut numbers = FxHashMap::from_iter([(TokenSet::Ids(Vec::new()), 0)]);
         let mut set_of_state = vec![0; automaton.len()];
         let mut size = 0;
         while let Some(state) = walk.pending.pop() {
-            walk.visit(state);
+            work.spend(walk.visit(state))?;
             if automaton.is_final(state) {
                 walk.found.add(vocabulary.eos_ids());
             }
@@ -46,9 +48,6 @@ impl Allowed {
             };
             if size > options.max_bytes {
                 return Err(options.too_large());
-            }
-            if walk.work > options.max_work {
-                return Err(Error::IndexLimit { name: "max_work", limit: options.max_work });
             }
         }
         let mut sets: Vec<_> = numbers.into_iter().collect();
@@ -75,7 +74,6 @@ struct Walk<'a> {
     is_known: Vec<bool>,
     pending: Vec<u32>,
     found: Found,
-    work: u64,
 }
 
 impl<'a> Walk<'a> {
@@ -85,11 +83,12 @@ impl<'a> Walk<'a> {
         is_known[START as usize] = automaton.flags[START as usize] & TOKEN_END != 0;
         let found = Found { words: vec![0; vocabulary.size().div_ceil(32)], count: 0 };
         let path = vec![DEAD; trie.max_depth() + 1];
-        Self { automaton, trie, path, is_known, pending: vec![START], found, work: 0 }
+        Self { automaton, trie, path, is_known, pending: vec![START], found }
     }
 
     /// Adds the text tokens that `state` allows to `found`, and queues the states that they reach.
-    fn visit(&mut self, state: u32) {
+    /// Returns the work that it took.
+    fn visit(&mut self, state: u32) -> u64 {
         let (automaton, trie) = (self.automaton, self.trie);
         let (path, is_known) = (&mut self.path[..], &mut self.is_known[..]);
         path[0] = state;
@@ -116,7 +115,7 @@ impl<'a> Walk<'a> {
             }
         }
         self.found.add(trie.tokens_in(run..index));
-        self.work += work;
+        work
     }
 }
 

@@ -155,3 +155,60 @@ fn the_tensors_of_a_large_gguf_file_are_not_read() {
     let vocabulary = VocabularyBuilder::from_file(&file).unwrap().eos([0]).build().unwrap();
     assert_eq!(vocabulary.token_ids(" a").len(), 19_999);
 }
+
+#[test]
+fn a_gguf_file_ends_a_reply_at_the_names_that_llama_cpp_knows() {
+    let rows: [(&[&str], &[u32]); 5] = [
+        (&["<|begin_of_text|>", "<|end_of_text|>", "<|eom_id|>", "<|eot_id|>"], &[1, 2, 3]),
+        (
+            &["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|fim_pad|>", "<|file_sep|>"],
+            &[0, 2, 3, 4],
+        ),
+        (&["<start_of_turn>", "<end_of_turn>", "<|end|>", "</s>"], &[1, 2, 3]),
+        (&["<|end|>", "<|return|>", "<|call|>"], &[1, 2]),
+        (&["</s>", "<turn|>", "<|tool_response>"], &[1, 2]),
+    ];
+    for (tokens, ends) in rows {
+        let vocabulary =
+            VocabularyBuilder::from_bytes(&gguf("gpt2", tokens)).unwrap().build().unwrap();
+        assert_eq!(Vec::from_iter(vocabulary.eos_ids().iter().map(|id| id.get())), ends);
+        assert_eq!(vocabulary.special_token(tokens[ends[0] as usize]), Some(ends[0].into()));
+    }
+}
+
+#[test]
+fn the_config_adds_the_tokens_that_tokenizer_json_lacks() {
+    let folder = tempfile::tempdir().unwrap();
+    let write =
+        |name: &str, content: Value| fs::write(folder.path().join(name), content.to_string());
+    write("tokenizer.json", json!({"model": {"vocab": {"a": 0, "▁b": 1, "<pad>": 2}}})).unwrap();
+    let added = json!({
+        "1": {"content": "<other>", "special": true},
+        "2": {"content": "<pad>", "special": true},
+        "3": {"content": "<|im_end|>", "special": true},
+        "4": {"content": "▁<think>", "special": false},
+    });
+    write(
+        "tokenizer_config.json",
+        json!({"added_tokens_decoder": added, "eos_token": "<|im_end|>"}),
+    )
+    .unwrap();
+    let vocabulary = Vocabulary::from_file(folder.path()).unwrap();
+    let text = Vec::from_iter(vocabulary.tokens().map(|(id, bytes)| (id.get(), bytes)));
+    assert_eq!(text, [(0, &b"a"[..]), (1, b" b"), (4, b" <think>")]);
+    assert_eq!(vocabulary.special_token("<pad>"), Some(2.into()));
+    assert_eq!(vocabulary.eos_ids(), [3.into()]);
+}
+
+#[test]
+fn decoding_is_limited_by_the_size_of_the_file() {
+    let replace = |from: String, to: String| json!({"type": "Replace", "pattern": {"String": from}, "content": to});
+    let growing = (0..9).map(|n| replace(format!("{n}"), format!("{}", n + 1).repeat(100)));
+    let many = (0..3000).map(|n| replace(format!("x{n}"), String::new()));
+    let vocab = serde_json::Map::from_iter((0..3000).map(|id| (format!("{id}"), json!(id))));
+    for decoders in [Vec::from_iter(growing), Vec::from_iter(many)] {
+        let tokenizer = json!({"model": {"vocab": vocab}, "decoder": {"decoders": decoders}});
+        let error = read(tokenizer.to_string().as_bytes()).unwrap_err().to_string();
+        assert!(error.contains("work limit"), "{error}");
+    }
+}

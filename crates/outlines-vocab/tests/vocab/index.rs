@@ -94,7 +94,7 @@ fn a_guide_advances_rolls_back_and_writes_masks() {
 #[test]
 fn refusals_are_named() {
     let vocabulary = Vocabulary::builder().tokens([("a", 0), ("b", 1)]).eos([2]).build().unwrap();
-    let options = IndexOptions::default().max_bytes(1 << 20).max_work(1000);
+    let options = IndexOptions::default().max_bytes(1 << 20);
     for (regex, expected) in [
         ("a(", "unclosed group"),
         (r"(a)\1", "backreferences"),
@@ -103,10 +103,25 @@ fn refusals_are_named() {
         ("a[c-e]", "any of `cde`"),
         ("[ab]*a[ab]{30}", "max_bytes of 1048576"),
         ("((a{1000}){1000}){1000}", "max_bytes"),
-        ("[ab]{900}", "max_work of 1000"),
         (&"(".repeat(5000), "invalid regex"),
     ] {
         let error = Index::with_options(regex, &vocabulary, options).unwrap_err().to_string();
         assert!(error.contains(expected), "{regex}: {error}");
+    }
+}
+
+#[test]
+fn each_kind_of_work_is_charged() {
+    let vocabulary = small_vocabulary();
+    let options = IndexOptions::default().every_match(true).max_work(1_000_000);
+    for (kind, regex) in [
+        ("walks of the trie", "[ab]{9000}".to_owned()),
+        ("case folding", r"(?i)[\x00-\x{10ffff}]".to_owned()),
+        ("Unicode's classes", format!("(?:{}){{0}}", r"\pL".repeat(100))),
+        ("large states", "(a?){1000}".to_owned()),
+        ("empty branches", format!("(a({})){{30}}", "|".repeat(1000))),
+    ] {
+        let error = Index::with_options(&regex, &vocabulary, options).expect_err(kind).to_string();
+        assert!(error.contains("max_work of 1000000"), "{kind}: {error}");
     }
 }

@@ -4,6 +4,8 @@ mod cache;
 #[cfg(feature = "disk")]
 mod disk;
 mod formats;
+#[cfg(feature = "hub")]
+mod hub;
 mod index;
 mod libraries;
 mod stored;
