@@ -11,9 +11,9 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 }
 
 /// Reads a grammar and prints it as GBNF.
-fn convert(source: &str) -> (Duration, Result<String, Error>) {
+fn convert(reader: &Reader, source: &str) -> (Duration, Result<String, Error>) {
     let start = Instant::now();
-    let printed = Reader::new().read(source).and_then(|grammar| grammar.print(Dialect::Gbnf));
+    let printed = reader.read(source).and_then(|grammar| grammar.print(Dialect::Gbnf));
     (start.elapsed(), printed)
 }
 
@@ -51,13 +51,15 @@ fn hostile() -> [(&'static str, String); 8] {
 }
 
 fn main() {
+    // The largest grammars take seconds, which the default limit does not allow.
+    let patient = Reader::new().max_work(u64::MAX);
     let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
     println!("| Grammar | 5,000 rules, ms | 50,000 rules, ms | Ratio |\n|---|---:|---:|---:|");
     for ((name, small), (_, large)) in grammars(5_000).iter().zip(&grammars(50_000)) {
         let mut best = [Duration::MAX; 2];
         for _ in 0..ROUNDS {
             for (source, best) in [small, large].into_iter().zip(&mut best) {
-                let (time, printed) = convert(source);
+                let (time, printed) = convert(&patient, source);
                 printed.unwrap_or_else(|error| panic!("{name}: {error}"));
                 *best = time.min(*best);
             }
@@ -67,7 +69,7 @@ fn main() {
     }
     println!("\n| Grammar | Outcome | ms |\n|---|---|---:|");
     for (name, source) in hostile() {
-        let rounds = (0..ROUNDS).map(|_| convert(&source));
+        let rounds = (0..ROUNDS).map(|_| convert(&Reader::new(), &source));
         let (time, printed) = rounds.min_by_key(|round| round.0).expect("there are rounds");
         let outcome =
             printed.map_or_else(|error| format!("{:?}", error.kind()), |_| "Printed".into());

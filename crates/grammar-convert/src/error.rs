@@ -146,8 +146,9 @@ impl fmt::Display for Report {
     }
 }
 
-/// A keyword of a JSON Schema that was read as an annotation, or enforced more narrowly than it
-/// says. A warning never means that an invalid document can match.
+/// Something that may not mean what its author intended: a keyword of a JSON Schema that was read
+/// as an annotation or enforced more narrowly than it says, or a part of a grammar that engines read
+/// differently. A warning never means that an invalid document can match.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Warning {
     pub(crate) pointer: String,
@@ -156,12 +157,17 @@ pub struct Warning {
 }
 
 impl Warning {
+    /// A warning that loses no values, about the part of a grammar that `place` names.
+    pub(crate) fn at(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { pointer: place.into(), message: message.into(), narrows: false }
+    }
+
     /// Says which part of a larger grammar it is about.
     pub(crate) fn about(self, subject: &str) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
-    /// The JSON pointer of the keyword.
+    /// The JSON pointer of the keyword. Outside a schema, the rule or the text that it is about.
     pub fn pointer(&self) -> &str {
         &self.pointer
     }

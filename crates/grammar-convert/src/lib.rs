@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod assertions;
 mod automaton;
 mod compose;
 mod error;
@@ -31,7 +32,7 @@ pub mod terms;
 pub use compose::{CallCount, Format, Marker, Reasoning, Tool, ToolCalls, ToolChoice};
 pub use error::{Error, ErrorKind, Warning};
 pub use grammar::Grammar;
-pub use print::{Dialect, Printer};
+pub use print::{Dialect, Printed, Printer};
 #[doc(hidden)]
 pub use reader::Options as ReaderOptions;
 pub use reader::{Reader, Syntax, Whitespace};

@@ -5,6 +5,13 @@ use std::rc::Rc;
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind};
 
 use crate::ir::{CharSet, Expr, RuleId};
+use crate::terms::OutOfFuel;
+use crate::work::Work;
+
+/// The work of reading one byte of a regex into a pattern, and of the passes over that.
+pub(crate) const BYTE_WORK: usize = 5;
+/// The work of looking up a Unicode property.
+pub(crate) const PROPERTY_WORK: usize = 2000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Pattern {
@@ -22,8 +29,20 @@ pub(crate) enum Pattern {
     Behind(Neighbour),
     /// A condition on the character after this place.
     Ahead(Neighbour),
+    /// Look-around of other than one character.
+    Look {
+        direction: Direction,
+        negated: bool,
+        body: Box<Pattern>,
+    },
     /// A Lark terminal within another, and the rule that has its plain language.
     Named(RuleId, Rc<Pattern>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Direction {
+    Behind,
+    Ahead,
 }
 
 /// What may stand next to a place in a text.
@@ -41,6 +60,18 @@ impl Neighbour {
 
     pub fn edge_or(chars: &str) -> Self {
         Self { chars: CharSet::of(chars), edge: true }
+    }
+
+    pub fn anything() -> Self {
+        Self { chars: CharSet::any(), edge: true }
+    }
+
+    pub fn is_anything(&self) -> bool {
+        self.edge && self.chars.ranges() == CharSet::ALL
+    }
+
+    pub fn and(&self, other: &Self) -> Self {
+        Self { chars: self.chars.intersection(&other.chars), edge: self.edge && other.edge }
     }
 
     pub fn negated(&self) -> Self {
@@ -66,6 +97,56 @@ impl Pattern {
         }
     }
 
+    /// The look-around that opens with `(` and then `?=`, `?!`, `?<=` or `?<!`.
+    pub fn look(opening: &str, body: Self) -> Self {
+        let direction = if opening.contains('<') { Direction::Behind } else { Direction::Ahead };
+        let negated = opening.ends_with('!');
+        let Some(side) = body.single_character().map(Neighbour::one_of) else {
+            return Self::Look { direction, negated, body: Box::new(body) };
+        };
+        let side = if negated { side.negated() } else { side };
+        match direction {
+            Direction::Behind => Self::Behind(side),
+            Direction::Ahead => Self::Ahead(side),
+        }
+    }
+
+    fn single_character(&self) -> Option<CharSet> {
+        match self {
+            Self::Char(c) => Some(CharSet::new([(*c, *c)])),
+            Self::Class(set) => Some(set.clone()),
+            Self::Choice(list) if list.len() <= 64 => {
+                let sets: Vec<_> =
+                    list.iter().map(Self::single_character).collect::<Option<_>>()?;
+                Some(CharSet::new(sets.iter().flat_map(CharSet::ranges).copied()))
+            }
+            _ => None,
+        }
+    }
+
+    /// The least and the most characters of a match.
+    pub fn width(&self) -> (u64, u64) {
+        match self {
+            Self::Char(_) | Self::Class(_) => (1, 1),
+            Self::Behind(_) | Self::Ahead(_) | Self::Look { .. } => (0, 0),
+            Self::Named(_, inner) => inner.width(),
+            Self::Seq(parts) => parts.iter().map(Self::width).fold((0, 0), |(min, max), part| {
+                (min.saturating_add(part.0), max.saturating_add(part.1))
+            }),
+            Self::Choice(list) => {
+                let widths = list.iter().map(Self::width);
+                widths.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0))
+            }
+            Self::Repeat { body, min, max, .. } => {
+                let (least, most) = body.width();
+                (
+                    least.saturating_mul((*min).into()),
+                    most.saturating_mul(max.map_or(u64::MAX, u64::from)),
+                )
+            }
+        }
+    }
+
     pub fn between(before: &Neighbour, after: &Neighbour) -> Self {
         Self::Seq(vec![Self::Behind(before.clone()), Self::Ahead(after.clone())])
     }
@@ -81,6 +162,15 @@ impl Pattern {
     /// The language, where order and laziness do not count. `None` if there is an assertion, other
     /// than within a named part.
     pub fn plain(&self) -> Option<Expr> {
+        self.language(&|| None)
+    }
+
+    /// The language if every assertion held.
+    pub fn without_assertions(&self) -> Expr {
+        self.language(&|| Some(Expr::empty())).unwrap_or_else(Expr::nothing)
+    }
+
+    fn language(&self, assertion: &impl Fn() -> Option<Expr>) -> Option<Expr> {
         Some(match self {
             Self::Char(c) => Expr::literal(c.encode_utf8(&mut [0; 4])),
             Self::Class(set) if set.is_empty() => Expr::nothing(),
@@ -95,17 +185,18 @@ impl Pattern {
                     if !text.is_empty() {
                         exprs.push(Expr::literal(&std::mem::take(&mut text)));
                     }
-                    exprs.push(part.plain()?);
+                    exprs.push(part.language(assertion)?);
                 }
                 exprs.push(Expr::literal(&text));
                 Expr::seq(exprs)
             }
             Self::Choice(list) => {
-                Expr::choice(list.iter().map(Self::plain).collect::<Option<Vec<_>>>()?)
+                let alternatives = list.iter().map(|one| one.language(assertion));
+                Expr::choice(alternatives.collect::<Option<Vec<_>>>()?)
             }
-            Self::Repeat { body, min, max, .. } => body.plain()?.repeat(*min, *max),
+            Self::Repeat { body, min, max, .. } => body.language(assertion)?.repeat(*min, *max),
             Self::Named(rule, _) => Expr::Rule(*rule),
-            Self::Behind(_) | Self::Ahead(_) => return None,
+            Self::Behind(_) | Self::Ahead(_) | Self::Look { .. } => assertion()?,
         })
     }
 }
@@ -130,11 +221,18 @@ pub(crate) fn unicode_class(class: &str) -> Option<CharSet> {
 }
 
 /// The set with the other cases of its characters, by Unicode's simple folding.
-pub(crate) fn fold_case(set: &CharSet) -> CharSet {
+pub(crate) fn fold_case(set: &CharSet, work: &mut Work) -> Result<CharSet, OutOfFuel> {
+    work.spend(folding_steps(set))?;
     let ranges = set.ranges().iter().filter_map(|&(low, high)| {
         Some(ClassUnicodeRange::new(char::from_u32(low)?, char::from_u32(high)?))
     });
     let mut class = ClassUnicode::new(ranges);
     class.case_fold_simple();
-    CharSet::new(class.iter().map(|range| (range.start(), range.end())))
+    Ok(CharSet::new(class.iter().map(|range| (range.start(), range.end()))))
+}
+
+/// Folding looks at every character of a set, and sorts the few thousand that have another case.
+pub(crate) fn folding_steps(set: &CharSet) -> usize {
+    let chars: usize = set.ranges().iter().map(|(low, high)| (high - low + 1) as usize).sum();
+    10 + chars.min(3000) + chars / 4
 }

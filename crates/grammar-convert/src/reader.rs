@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::lark::Flavour;
 use crate::work::Work;
 use crate::{Error, Grammar, Style};
 
@@ -10,7 +11,7 @@ use crate::{Error, Grammar, Style};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Syntax {
-    /// Python's lark, with llguidance's common extensions.
+    /// Python's lark, with special tokens and `%json`.
     Lark,
     /// llama.cpp's and xgrammar's `::=` notation.
     Gbnf,
@@ -20,6 +21,11 @@ pub enum Syntax {
     JsonSchema,
     /// xgrammar's structural tags, in which servers describe tool calls.
     StructuralTag,
+    /// llguidance's Lark, which OpenAI's grammar tools use too. Its regexes are the `regex`
+    /// crate's, and stand for all that they can match.
+    Llguidance,
+    /// The syntax of Python's `re`, matched against the whole text.
+    PythonRegex,
 }
 
 /// The whitespace between the parts of a JSON document.
@@ -274,8 +280,10 @@ impl Reader {
         let text = self.admit(text)?;
         let syntax = self.syntax.unwrap_or_else(|| Syntax::detect(text));
         let grammar = match syntax {
-            Syntax::Lark => crate::lark::read(self, text, work),
-            Syntax::Gbnf => crate::gbnf::read(self, text),
+            Syntax::Lark => crate::lark::read(self, text, Flavour::Python, work),
+            Syntax::Llguidance => crate::lark::read(self, text, Flavour::Llguidance, work),
+            Syntax::Gbnf => crate::gbnf::read(self, text, work),
+            Syntax::PythonRegex => crate::regex::read_python(self, text, work),
             Syntax::Regex => crate::regex::read(self, text, work),
             Syntax::JsonSchema => crate::json_schema::read(self, text, work),
             Syntax::StructuralTag => crate::structural_tag::read(self, text, work),

@@ -22,13 +22,15 @@ impl Syntax {
     ///
     /// What begins like a JSON object, or is `true` or `false`, is a schema, unless it has the type
     /// or the fields of a structural tag. `::=` rules are GBNF, and Lark's rules or directives are
-    /// Lark. Anything else is a regex.
+    /// Lark: llguidance's if they use what only it has, such as `rule[lazy]` or `&`, and otherwise
+    /// Python's. Anything else is a regex.
     ///
     /// ```
     /// use grammar_convert::Syntax;
     ///
     /// assert_eq!(Syntax::detect("start: \"::=\""), Syntax::Lark);
     /// assert_eq!(Syntax::detect(r#"answer: ("yes" | "no")"#), Syntax::Lark);
+    /// assert_eq!(Syntax::detect("start[lazy]: /.*;/"), Syntax::Llguidance);
     /// assert_eq!(Syntax::detect(r"answer: \d+"), Syntax::Regex);
     /// ```
     pub fn detect(text: &str) -> Self {
@@ -40,16 +42,17 @@ impl Syntax {
         if first.starts_with('{') || matches!(text, "true" | "false") {
             return Self::JsonSchema;
         }
+        let lark = || if crate::lark::is_llguidance(text) { Self::Llguidance } else { Self::Lark };
         let mut lark_rules = 0;
         for line in significant_lines(text) {
             match opening(line) {
                 Opening::GbnfRule => return Self::Gbnf,
-                Opening::SurelyLark => return Self::Lark,
+                Opening::SurelyLark => return lark(),
                 Opening::MaybeLark => lark_rules += 1,
                 Opening::Other => {}
             }
         }
-        if lark_rules > 1 { Self::Lark } else { Self::Regex }
+        if lark_rules > 1 { lark() } else { Self::Regex }
     }
 }
 
@@ -71,6 +74,14 @@ fn opening(line: &str) -> Opening {
     scanner.skip_spaces();
     if scanner.sees("::=") {
         return Opening::GbnfRule;
+    }
+    if scanner.eat("[") {
+        let attributes =
+            ["lazy", "suffix", "stop", "stop_capture", "max_tokens", "capture", "temperature"];
+        scanner.skip_spaces();
+        let first = scanner.take_while(|c| c.is_ascii_lowercase() || c == '_');
+        let is_rule = !name.is_empty() && attributes.contains(&first) && line.contains("]:");
+        return if is_rule { Opening::SurelyLark } else { Opening::Other };
     }
     if scanner.eat("{") {
         scanner.take_while(|c| c != '}');
@@ -97,12 +108,16 @@ pub(crate) fn hint_at_other(error: Error, text: &str, read_as: Syntax) -> Error 
     match Syntax::detect(text) {
         detected if detected == read_as => error,
         Syntax::Gbnf => error.with_hint("this looks like GBNF"),
+        Syntax::Lark if read_as == Syntax::Llguidance => error,
         Syntax::Lark => error.with_hint("this looks like Lark"),
+        Syntax::Llguidance => {
+            error.with_hint("this looks like llguidance's Lark: its syntax is `llguidance`")
+        }
         // A tag with a mistake in it is no longer plainly one.
         Syntax::JsonSchema if read_as == Syntax::StructuralTag => error,
         Syntax::JsonSchema => error.with_hint("this looks like JSON Schema"),
         Syntax::StructuralTag => error.with_hint("this looks like a structural tag"),
-        Syntax::Regex => error,
+        Syntax::Regex | Syntax::PythonRegex => error,
     }
 }
 
@@ -110,7 +125,9 @@ impl fmt::Display for Syntax {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Lark => "lark",
+            Self::Llguidance => "llguidance",
             Self::Gbnf => "gbnf",
+            Self::PythonRegex => "python-regex",
             Self::Regex => "regex",
             Self::JsonSchema => "json-schema",
             Self::StructuralTag => "structural-tag",
@@ -121,16 +138,20 @@ impl fmt::Display for Syntax {
 impl FromStr for Syntax {
     type Err = Error;
 
-    /// Reads `lark`, `gbnf` (or `ebnf`), `regex`, `json-schema` or `structural-tag`, in either case.
+    /// Reads `lark`, `llguidance`, `gbnf` (or `ebnf`), `regex`, `python-regex`, `json-schema` or
+    /// `structural-tag`, in either case.
     fn from_str(name: &str) -> Result<Self, Error> {
         match name.to_ascii_lowercase().as_str() {
             "lark" => Ok(Self::Lark),
             "gbnf" | "ebnf" => Ok(Self::Gbnf),
+            "llguidance" => Ok(Self::Llguidance),
             "regex" => Ok(Self::Regex),
+            "python-regex" | "python_regex" => Ok(Self::PythonRegex),
             "json-schema" | "json_schema" => Ok(Self::JsonSchema),
             "structural-tag" | "structural_tag" => Ok(Self::StructuralTag),
             _ => Err(Error::invalid(format!(
-                "unknown syntax `{name}`: expected lark, gbnf, regex, json-schema or structural-tag"
+                "unknown syntax `{name}`: expected lark, llguidance, gbnf, regex, python-regex, \
+                 json-schema or structural-tag"
             ))),
         }
     }

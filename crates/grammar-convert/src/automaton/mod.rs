@@ -1,19 +1,27 @@
 //! Whole deterministic automata, for the regular languages that have no direct spelling as rules:
 //! intersections, complements, assertions, and the order of a backtracking regex's choices.
 
+mod conditions;
 mod minimise;
 mod network;
 mod nfa;
+mod shorten;
+mod step;
 mod subsets;
 
 pub(crate) use network::{Network, joined};
 pub(crate) use subsets::Semantics;
+
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::ir::{CharSet, Expr};
 use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::work::Work;
+
+/// A symbol above all characters, which parts a match from the text after it.
+const MARK: u32 = 0x11_0001;
 
 /// A minimal automaton without dead states, numbered from its start in a canonical order: two are
 /// equal exactly when their languages are. With no state, it has no sentence.
@@ -64,6 +72,52 @@ impl Dfa {
         self.states.iter().map(|state| 1 + targets(state).len()).sum()
     }
 
+    pub fn state_count(&self) -> usize {
+        self.states.len()
+    }
+
+    pub fn accepts_empty(&self) -> bool {
+        self.states.first().is_some_and(|start| start.accepts)
+    }
+
+    /// The state that a text leads to, unless no sentence begins with it.
+    pub fn state_after(&self, text: &str) -> Option<usize> {
+        text.chars().try_fold(self.states.first().map(|_| 0)?, |state, c| {
+            let edges = &self.states[state].edges;
+            let edge = edges.get(edges.partition_point(|edge| edge.high < c as u32))?;
+            (edge.low <= c as u32).then_some(edge.target)
+        })
+    }
+
+    /// The texts that lead from a state to a sentence.
+    pub fn starting_at(&self, state: usize, work: &mut Work) -> Result<Self, OutOfFuel> {
+        minimise::minimise(self.states.clone(), state, work)
+    }
+
+    /// The characters that sentences begin with, grouped by what can follow them.
+    pub fn by_first_char(&self, work: &mut Work) -> Result<Vec<(CharSet, Self)>, OutOfFuel> {
+        let mut groups = BTreeMap::<usize, Vec<(u32, u32)>>::new();
+        for edge in self.states.iter().take(1).flat_map(|start| &start.edges) {
+            groups.entry(edge.target).or_default().push((edge.low, edge.high));
+        }
+        let group = |(state, ranges)| Ok((CharSet::new(ranges), self.starting_at(state, work)?));
+        groups.into_iter().map(group).collect()
+    }
+
+    /// The sentences as pairs of languages: what is before the mark, and what can follow that.
+    pub fn split_at_mark(&self, work: &mut Work) -> Result<Vec<[Self; 2]>, OutOfFuel> {
+        let mut sources = BTreeMap::<usize, Vec<usize>>::new();
+        for (number, state) in self.states.iter().enumerate() {
+            if let Some(mark) = state.edges.last().filter(|edge| edge.low == MARK) {
+                sources.entry(mark.target).or_default().push(number);
+            }
+        }
+        let pair = |(rest, ends): (usize, Vec<usize>)| {
+            Ok([self.ending_in(&ends, work)?, self.starting_at(rest, work)?])
+        };
+        sources.into_iter().map(pair).collect()
+    }
+
     pub fn accepting_states(&self) -> Vec<usize> {
         (0..self.states.len()).filter(|&state| self.states[state].accepts).collect()
     }
@@ -106,6 +160,18 @@ impl Dfa {
         }
         network
     }
+}
+
+/// All characters, divided into the classes that none of these sets tells apart.
+pub(crate) fn partition(
+    mut sets: Vec<CharSet>,
+    work: &mut Work,
+) -> Result<Vec<CharSet>, OutOfFuel> {
+    sets.push(CharSet::any());
+    let alphabet = nfa::Alphabet::new(&sets, work)?;
+    let mut classes = vec![Vec::new(); alphabet.classes];
+    alphabet.ranges.into_iter().for_each(|(low, high, class)| classes[class].push((low, high)));
+    Ok(classes.into_iter().map(CharSet::new).collect())
 }
 
 /// One character of the set, spelled as simply as it can be.

@@ -3,31 +3,58 @@
 use foldhash::HashMap;
 
 use crate::ir::CharSet;
-use crate::pattern::{Neighbour, Pattern};
+use crate::pattern::{Direction, Neighbour, Pattern};
 use crate::terms::OutOfFuel;
 use crate::work::Work;
 
 /// `set` indexes [`Nfa::sets`]; the other numbers are nodes.
 pub(super) enum Node {
     Match,
-    Step { set: usize, next: usize },
+    Step {
+        set: usize,
+        next: usize,
+    },
     Split(Vec<usize>),
-    Loop { body: usize, exit: usize, lazy: bool },
-    Behind { set: usize, edge: bool, next: usize },
-    Ahead { set: usize, edge: bool, next: usize },
+    Loop {
+        body: usize,
+        exit: usize,
+        lazy: bool,
+    },
+    Behind {
+        set: usize,
+        edge: bool,
+        next: usize,
+    },
+    Ahead {
+        set: usize,
+        edge: bool,
+        next: usize,
+    },
+    /// Looking behind, `body` indexes [`Nfa::look_behinds`].
+    Look {
+        direction: Direction,
+        negated: bool,
+        body: usize,
+        next: usize,
+    },
 }
 
 pub(super) struct Nfa {
     pub nodes: Vec<Node>,
     pub sets: Vec<CharSet>,
     pub start: usize,
+    /// The node at which each look-behind starts.
+    pub look_behinds: Vec<usize>,
     numbers: HashMap<CharSet, usize>,
+    /// The `body` of each look-around, which the copies of a repeat share.
+    look_bodies: HashMap<*const Pattern, usize>,
 }
 
 impl Nfa {
     pub fn new(pattern: &Pattern, work: &mut Work) -> Result<Self, OutOfFuel> {
+        let (sets, look_behinds, numbers, look_bodies) = Default::default();
         let mut nfa =
-            Self { nodes: vec![Node::Match], sets: Vec::new(), start: 0, numbers: <_>::default() };
+            Self { nodes: vec![Node::Match], sets, start: 0, look_behinds, numbers, look_bodies };
         nfa.start = nfa.before(pattern, 0, work)?;
         Ok(nfa)
     }
@@ -51,6 +78,12 @@ impl Nfa {
             Pattern::Ahead(Neighbour { chars, edge }) => {
                 Node::Ahead { set: self.set(chars, work)?, edge: *edge, next }
             }
+            &Pattern::Look { direction, negated, ref body } => Node::Look {
+                direction,
+                negated,
+                body: self.look_body(direction, body, work)?,
+                next,
+            },
             Pattern::Named(_, inner) => return self.before(inner, next, work),
             Pattern::Seq(parts) => {
                 return parts
@@ -79,6 +112,25 @@ impl Nfa {
             }
         };
         Ok(self.push(node))
+    }
+
+    fn look_body(
+        &mut self,
+        direction: Direction,
+        body: &Pattern,
+        work: &mut Work,
+    ) -> Result<usize, OutOfFuel> {
+        if let Some(&known) = self.look_bodies.get(&std::ptr::from_ref(body)) {
+            return Ok(known);
+        }
+        let end = self.push(Node::Match);
+        let mut number = self.before(body, end, work)?;
+        if direction == Direction::Behind {
+            self.look_behinds.push(number);
+            number = self.look_behinds.len() - 1;
+        }
+        self.look_bodies.insert(body, number);
+        Ok(number)
     }
 
     fn push(&mut self, node: Node) -> usize {

@@ -2,9 +2,12 @@
 
 use foldhash::HashMap;
 
+use super::conditions::Condition;
 use super::minimise::minimise;
 use super::nfa::{Alphabet, Nfa, Node};
-use super::{Dfa, Edge, State};
+use super::step::{Past, Step, Stepper, Thread};
+use super::{Dfa, Edge, MARK, State};
+use crate::ir::CharSet;
 use crate::pattern::Pattern;
 use crate::terms::OutOfFuel;
 use crate::work::Work;
@@ -16,10 +19,19 @@ pub(crate) enum Semantics {
     AnyMatch,
     /// Those of which the first match that a backtracker finds is the whole.
     FirstMatch,
+    /// A first match, a mark, and a further text that only assertions see. [`Dfa::split_at_mark`]
+    /// takes the two apart.
+    FirstMatchAndRest,
 }
 
-/// A class of the alphabet, or `None` for an end of the text.
-type Side = Option<usize>;
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Progress {
+    Matching(Vec<Thread>),
+    /// Just after the mark, where one of these threads must match.
+    AtMark(Vec<Thread>),
+    /// Past the match, with what its assertions still ask for.
+    InRest(Condition),
+}
 
 impl Dfa {
     pub fn of_pattern(
@@ -27,105 +39,78 @@ impl Dfa {
         semantics: Semantics,
         work: &mut Work,
     ) -> Result<Self, OutOfFuel> {
-        let nfa = Nfa::new(pattern, work)?;
+        let mut nfa = Nfa::new(pattern, work)?;
+        let has_rest = semantics == Semantics::FirstMatchAndRest;
+        nfa.sets.extend(has_rest.then(CharSet::any));
         let alphabet = Alphabet::new(&nfa.sets, work)?;
-        let looks_ahead = nfa.nodes.iter().any(|node| matches!(node, Node::Ahead { .. }));
-        let looks_behind = nfa.nodes.iter().any(|node| matches!(node, Node::Behind { .. }));
-        let seen = vec![0; nfa.nodes.len()];
-        let mut run = Run { nfa: &nfa, alphabet: &alphabet, semantics, seen, round: 0 };
+        let needs_last = nfa.nodes.iter().any(|node| matches!(node, Node::Behind { .. }));
+        let mut stepper = Stepper::new(&nfa, &alphabet);
 
-        let mut found = vec![(vec![nfa.start], None)];
+        let start =
+            Progress::Matching(vec![Thread { node: nfa.start, condition: Condition::TRUE }]);
+        let past = Past { last: None, look_behinds: vec![Vec::new(); nfa.look_behinds.len()] };
+        let mut found = vec![(start, past)];
         let mut numbers = HashMap::from_iter([(found[0].clone(), 0)]);
         let mut states = Vec::new();
-        while let Some((threads, before)) = found.get_mut(states.len()).map(std::mem::take) {
-            let (mut steps, accepts) = run.close(&threads, before, None, work)?;
+        while let Some((progress, past)) = found.get(states.len()).cloned() {
+            let mut number = |key| {
+                *numbers.entry(key).or_insert_with_key(|key| {
+                    found.push(key.clone());
+                    found.len() - 1
+                })
+            };
+            let accepts = progress.accepts(&mut stepper.step(&past, None, work), semantics)?;
             let mut targets = Vec::with_capacity(alphabet.classes);
             for class in 0..alphabet.classes {
-                if looks_ahead {
-                    (steps, _) = run.close(&threads, before, Some(class), work)?;
-                }
-                work.spend(1 + steps.len() / 2)?;
-                let next = run.advance(&steps, class);
-                targets.push((!next.is_empty()).then(|| {
-                    let key = (next, looks_behind.then_some(class));
-                    *numbers.entry(key).or_insert_with_key(|key| {
-                        found.push(key.clone());
-                        found.len() - 1
-                    })
-                }));
+                work.spend(2)?;
+                let step = &mut stepper.step(&past, Some(class), work);
+                let Some(next) = progress.after(step, semantics)? else {
+                    targets.push(None);
+                    continue;
+                };
+                let (last, look_behinds) = (needs_last.then_some(class), step.look_behinds()?);
+                targets.push(Some(number((next, Past { last, look_behinds }))));
             }
             work.spend(20 + alphabet.ranges.len() / 2)?;
             let edges = alphabet.ranges.iter().filter_map(|&(low, high, class)| {
                 targets[class].map(|target| Edge { low, high, target })
             });
-            states.push(State { accepts, edges: edges.collect() });
+            let mut edges: Vec<Edge> = edges.collect();
+            if let (Progress::Matching(threads), true) = (progress, has_rest) {
+                let target = number((Progress::AtMark(threads), past));
+                edges.push(Edge { low: MARK, high: MARK, target });
+            }
+            states.push(State { accepts, edges });
         }
         minimise(states, 0, work)
     }
 }
 
-struct Run<'a> {
-    nfa: &'a Nfa,
-    alphabet: &'a Alphabet,
-    semantics: Semantics,
-    /// The round in which each node was last reached.
-    seen: Vec<u32>,
-    round: u32,
-}
-
-impl Run<'_> {
-    fn holds(&self, set: usize, edge: bool, side: Side) -> bool {
-        side.map_or(edge, |class| self.alphabet.members[set].binary_search(&class).is_ok())
+impl Progress {
+    /// `end` is the step at the end of the text, where every condition is settled.
+    fn accepts(&self, end: &mut Step<'_, '_>, semantics: Semantics) -> Result<bool, OutOfFuel> {
+        let outcome = match self {
+            Self::Matching(_) if semantics == Semantics::FirstMatchAndRest => Condition::FALSE,
+            Self::Matching(threads) | Self::AtMark(threads) => end.threads(threads, false)?.matched,
+            Self::InRest(condition) => end.condition(*condition)?,
+        };
+        Ok(outcome == Condition::TRUE)
     }
 
-    /// The sets that the threads can read next, each with the node after it, in order of priority;
-    /// and whether a thread matches here.
-    fn close(
-        &mut self,
-        threads: &[usize],
-        before: Side,
-        after: Side,
-        work: &mut Work,
-    ) -> Result<(Vec<(usize, usize)>, bool), OutOfFuel> {
-        self.round += 1;
-        let (mut steps, mut accepts) = (Vec::new(), false);
-        let mut pending: Vec<usize> = threads.iter().rev().copied().collect();
-        while let Some(node) = pending.pop() {
-            work.spend(1)?;
-            let is_new = std::mem::replace(&mut self.seen[node], self.round) != self.round;
-            match self.nfa.nodes[node] {
-                // As in Python, a turn that matches the empty text leaves the loop.
-                Node::Loop { exit, .. } if !is_new => pending.push(exit),
-                _ if !is_new => {}
-                Node::Match if self.semantics == Semantics::FirstMatch => return Ok((steps, true)),
-                Node::Match => accepts = true,
-                Node::Step { set, next } => steps.push((set, next)),
-                Node::Split(ref branches) => pending.extend(branches.iter().rev()),
-                Node::Loop { body, exit, lazy: true } => pending.extend([body, exit]),
-                Node::Loop { body, exit, lazy: false } => pending.extend([exit, body]),
-                Node::Behind { set, edge, next } => {
-                    pending.extend(self.holds(set, edge, before).then_some(next));
-                }
-                Node::Ahead { set, edge, next } => {
-                    pending.extend(self.holds(set, edge, after).then_some(next));
-                }
+    /// `None` if nothing can match any more.
+    fn after(
+        &self,
+        step: &mut Step<'_, '_>,
+        semantics: Semantics,
+    ) -> Result<Option<Self>, OutOfFuel> {
+        let condition = match self {
+            Self::Matching(threads) => {
+                let threads = step.threads(threads, semantics != Semantics::AnyMatch)?.threads;
+                return Ok((!threads.is_empty()).then_some(Self::Matching(threads)));
             }
-        }
-        Ok((steps, accepts))
-    }
-
-    fn advance(&mut self, steps: &[(usize, usize)], class: usize) -> Vec<usize> {
-        self.round += 1;
-        let mut threads = Vec::new();
-        for &(set, next) in steps {
-            if self.holds(set, false, Some(class)) && self.seen[next] != self.round {
-                self.seen[next] = self.round;
-                threads.push(next);
-            }
-        }
-        if self.semantics == Semantics::AnyMatch {
-            threads.sort_unstable();
-        }
-        threads
+            Self::AtMark(threads) => step.threads(threads, false)?.matched,
+            Self::InRest(condition) => step.condition(*condition)?,
+        };
+        Ok((condition != Condition::FALSE).then_some(Self::InRest(condition)))
     }
 }

@@ -5,9 +5,14 @@ use foldhash::HashMap;
 use super::text;
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::scanner::{Scanner, unix_lines};
-use crate::{Error, ErrorKind, Grammar, Reader, undefined};
+use crate::work::Work;
+use crate::{Error, ErrorKind, Grammar, Reader, Warning, undefined};
 
-pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
+/// The work of one element, alternative or repeat, and of a rule.
+const NODE_WORK: usize = 6;
+const RULE_WORK: usize = 20;
+
+pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
     let source = unix_lines(source);
     let mut parser = Parser {
         reader,
@@ -16,6 +21,8 @@ pub(crate) fn read(reader: &Reader, source: &str) -> Result<Grammar, Error> {
         names: Vec::new(),
         definitions: Vec::new(),
         runaway: None,
+        warnings: Vec::new(),
+        work,
     };
     parser.rules().map_err(|error| parser.blame_runaway(error))?;
     parser.finish()
@@ -25,6 +32,7 @@ struct Name<'s> {
     text: &'s str,
     first_seen: usize,
     definition: Option<RuleId>,
+    is_redefined: bool,
 }
 
 /// An expression, with how deeply its groups and repeats nest.
@@ -39,6 +47,8 @@ struct Parser<'s> {
     definitions: Vec<Rule>,
     /// The first string or class that holds what looks like a rule on a later line.
     runaway: Option<usize>,
+    warnings: Vec<Warning>,
+    work: &'s mut Work,
 }
 
 fn is_name_char(c: char) -> bool {
@@ -77,10 +87,8 @@ impl<'s> Parser<'s> {
             if !self.scanner.eat("::=") {
                 return Err(self.scanner.expected("`::=`"));
             }
-            let (number, id) = (self.number(name, start), RuleId::new(self.definitions.len()));
-            if self.names[number.index()].definition.replace(id).is_some() {
-                return Err(self.scanner.invalid(format!("rule `{name}` is defined twice"), start));
-            }
+            self.spend(RULE_WORK)?;
+            let number = self.number(name, start);
             let (body, _) = self.alternatives(0)?;
             // xgrammar's `(= ...)` tells its mask cache what follows a rule. It matches no text
             // and rules none out.
@@ -89,14 +97,33 @@ impl<'s> Parser<'s> {
                 self.group(start, 0)?;
                 skip_blanks(&mut self.scanner);
             }
-            self.definitions.push(Rule::new(name, body));
+            self.define(number, body);
         }
         Ok(())
     }
 
+    /// As in llama.cpp, a later definition takes the place of an earlier one.
+    fn define(&mut self, number: RuleId, body: Expr) {
+        let name = &mut self.names[number.index()];
+        let Some(earlier) = name.definition else {
+            name.definition = Some(RuleId::new(self.definitions.len()));
+            return self.definitions.push(Rule::new(name.text, body));
+        };
+        self.definitions[earlier.index()].body = body;
+        if !std::mem::replace(&mut name.is_redefined, true) {
+            let message = "the rule is defined twice, and only the last definition counts";
+            self.warnings.push(Warning::at(format!("`{}`", name.text), message));
+        }
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        let Scanner { source, offset } = self.scanner;
+        self.work.spend(steps).map_err(|_| self.reader.too_much_work().at(source, offset))
+    }
+
     fn number(&mut self, text: &'s str, first_seen: usize) -> RuleId {
         *self.numbers.entry(text).or_insert_with(|| {
-            self.names.push(Name { text, first_seen, definition: None });
+            self.names.push(Name { text, first_seen, definition: None, is_redefined: false });
             RuleId::new(self.names.len() - 1)
         })
     }
@@ -104,6 +131,7 @@ impl<'s> Parser<'s> {
     fn alternatives(&mut self, depth: usize) -> Result<Nested, Error> {
         let (mut alternatives, mut parts, mut height) = (Vec::new(), Vec::new(), 0);
         loop {
+            self.spend(NODE_WORK)?;
             skip_blanks(&mut self.scanner);
             if self.scanner.eat("|") {
                 alternatives.push(Expr::seq(parts.drain(..)));
@@ -133,6 +161,7 @@ impl<'s> Parser<'s> {
             skip_blanks(&mut self.scanner);
             let start = self.scanner.offset;
             let Some((min, max)) = self.scanner.repeat_operator()? else { break };
+            self.spend(NODE_WORK)?;
             height += usize::from(stacked > 0);
             if depth + height > self.reader.max_nesting {
                 return Err(self.reader.too_deep().at(self.scanner.source, start));
@@ -221,6 +250,6 @@ impl<'s> Parser<'s> {
         for rule in &mut self.definitions {
             rule.body = rule.body.map_rules(&mut |number| Expr::Rule(ids[number.index()]));
         }
-        Ok(Grammar::from_rules(self.definitions, ids[root.index()]))
+        Ok(Grammar::with_warnings(self.definitions, ids[root.index()], self.warnings))
     }
 }

@@ -105,5 +105,5 @@ pub(super) fn token_ids(scanner: &mut Scanner<'_>, negated: bool) -> Result<Expr
     if !scanner.eat(")") {
         return Err(scanner.expected("`)`"));
     }
-    Ok(Expr::Token(TokenSet { names: Vec::new(), ids, negated }.into()))
+    Ok(Expr::Token(TokenSet { ids, negated, ..TokenSet::default() }.into()))
 }

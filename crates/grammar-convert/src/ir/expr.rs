@@ -60,6 +60,8 @@ pub struct TokenSet {
     /// Inclusive ranges.
     pub ids: Vec<(u32, u32)>,
     pub negated: bool,
+    /// Whether a negated set also has the special tokens that do not end a sequence.
+    pub has_special: bool,
 }
 
 impl Expr {

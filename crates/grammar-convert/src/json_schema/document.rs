@@ -4,10 +4,17 @@
 //! `serde_json` gives the first two only through features that would change it for the whole
 //! program that uses this crate.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::ops::Range;
 
+use foldhash::HashMap;
+
+use crate::work::text_steps;
 use crate::{Error, Reader};
+
+/// An object with more members than this is searched by a sorted list of them.
+const WIDE_OBJECT: usize = 32;
 
 pub(crate) const LONE_SURROGATE: &str = "has half of a surrogate pair, which is not a character";
 
@@ -43,6 +50,8 @@ struct Node {
     is_marked: bool,
     /// Whether its key comes again. The last counts, as in most parsers.
     is_replaced: bool,
+    /// Whether it is in `Documents::sorted_members`.
+    is_wide: bool,
     /// For an array or object that was not parsed, its bytes in the source.
     text: Span,
     key: Span,
@@ -65,6 +74,9 @@ pub(crate) struct Documents {
     pub outside: Vec<(ValueId, String)>,
     pub marked: Vec<ValueId>,
     pub replaced: Vec<ValueId>,
+    sorted_members: HashMap<ValueId, Vec<ValueId>>,
+    /// The work of lookups that has not been charged yet.
+    pub unpaid: Cell<usize>,
 }
 
 impl Documents {
@@ -90,6 +102,7 @@ impl Documents {
         let mut parser =
             Parser { documents: self, source, at: 0, reader, subject, is_skipped, members };
         parser.value(None, (0, 0), None, 0)?;
+        parser.documents.charge(3 * (parser.documents.nodes.len() - root.0 as usize));
         match parser.peek() {
             None => Ok(root),
             Some(_) => Err(parser.expected("the end of the text")),
@@ -177,7 +190,21 @@ impl Documents {
     }
 
     pub fn member(&self, id: ValueId, key: &str) -> Option<ValueId> {
+        if self.node(id).is_wide {
+            let sorted = &self.sorted_members[&id];
+            let found =
+                sorted.binary_search_by_key(&key, |&member| self.text(self.node(member).key));
+            return found.ok().map(|index| sorted[index]);
+        }
+        if !matches!(self.node(id).kind, Kind::Object) {
+            return None;
+        }
         self.members(id).find(|&(other, _)| other == key).map(|(_, child)| child)
+    }
+
+    /// Notes work, which is charged at the reader's next check.
+    pub fn charge(&self, steps: usize) {
+        self.unpaid.set(self.unpaid.get() + steps);
     }
 
     fn mark_replaced(&mut self, object: ValueId, members: &mut Vec<ValueId>) {
@@ -192,6 +219,11 @@ impl Documents {
                 self.replaced.push(pair[0]);
             }
         }
+        if members.len() > WIDE_OBJECT {
+            members.retain(|&member| !self.node(member).is_replaced);
+            self.sorted_members.insert(object, members.clone());
+            self.nodes[object.0 as usize].is_wide = true;
+        }
     }
 
     pub fn offset_in_first(&self, id: ValueId) -> Option<usize> {
@@ -203,6 +235,8 @@ impl Documents {
         let document = self.outside.iter().find(|(root, _)| Some(root) == path.last());
         let mut pointer = format!("{}#", document.map_or("", |(_, uri)| uri));
         for step in path.windows(2).rev() {
+            let is_item = self.key(step[0]).is_none();
+            self.charge(if is_item { (step[0].0 - step[1].0) as usize / 64 } else { 1 });
             let _ = match self.key(step[0]) {
                 Some(key) => write!(pointer, "/{}", key.replace('~', "~0").replace('/', "~1")),
                 None => write!(
@@ -212,6 +246,7 @@ impl Documents {
                 ),
             };
         }
+        self.charge(2 * text_steps(&pointer));
         pointer
     }
 }
@@ -298,6 +333,7 @@ impl Parser<'_> {
             kind,
             is_marked: false,
             is_replaced: false,
+            is_wide: false,
             text,
             key,
             parent,

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::pattern;
 use crate::Reader;
 use crate::ir::Expr;
+use crate::work::Work;
 
 pub(super) struct Format {
     /// Only valid strings.
@@ -68,7 +69,10 @@ const POINTER: &str = "(/([^~/]|~[01])*)*";
 
 fn build(name: &str) -> Option<Format> {
     let parse = |pattern: String| {
-        pattern::parse(&format!("^({pattern})$"), &Reader::new()).ok().map(|parsed| parsed.language)
+        let work = &mut Work::new(u64::MAX);
+        pattern::parse(&format!("^({pattern})$"), &Reader::new(), work)
+            .ok()
+            .map(|parsed| parsed.language)
     };
     if name.ends_with("email") {
         let [local, domain] = email().map(parse);

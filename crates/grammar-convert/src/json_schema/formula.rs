@@ -9,6 +9,7 @@ use super::decimal::Decimal;
 use super::document::ValueId;
 use super::references::Scope;
 use crate::Error;
+use crate::work::text_steps;
 
 /// A set of JSON values. Equal nodes have one id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -42,6 +43,15 @@ pub(super) enum Scalar {
 }
 
 impl Scalar {
+    /// The work of hashing or comparing it.
+    pub fn steps(&self) -> usize {
+        1 + match self {
+            Self::Null | Self::Bool(_) => 0,
+            Self::Number(number) => text_steps(&number.digits),
+            Self::String(text) => text_steps(text),
+        }
+    }
+
     pub fn json_type(&self) -> Types {
         match self {
             Self::Null => NULL,
@@ -147,16 +157,21 @@ pub(super) struct Formulas {
     keys: Vec<Rc<str>>,
     key_ids: HashMap<Rc<str>, Key>,
     requirements: HashMap<Key, ValueId>,
+    /// The work that has not been charged yet, and the most that ever can be.
+    pub unpaid: usize,
+    max_work: usize,
 }
 
 impl Formulas {
-    pub fn new() -> Self {
+    pub fn new(max_work: u64) -> Self {
         let mut formulas = Self {
             entries: Vec::with_capacity(64),
             ids: HashMap::with_capacity_and_hasher(64, Default::default()),
             keys: Vec::new(),
             key_ids: HashMap::default(),
             requirements: HashMap::default(),
+            unpaid: 0,
+            max_work: usize::try_from(max_work).unwrap_or(usize::MAX),
         };
         formulas.add(Node::Types(ALL));
         formulas.add(Node::Types(0));
@@ -190,6 +205,7 @@ impl Formulas {
 
     pub fn add(&mut self, node: Node) -> Formula {
         *self.ids.entry(node).or_insert_with_key(|node| {
+            self.unpaid += 4;
             self.entries.push(Entry {
                 node: node.clone(),
                 span: None,
@@ -210,6 +226,7 @@ impl Formulas {
     }
 
     pub fn key(&mut self, name: &str) -> Key {
+        self.unpaid += 1 + text_steps(name);
         self.key_ids.get(name).copied().unwrap_or_else(|| {
             let (name, key) = (Rc::<str>::from(name), Key(self.keys.len() as u32));
             self.keys.push(name.clone());
@@ -223,6 +240,10 @@ impl Formulas {
     }
 
     pub fn one_of_values(&mut self, mut values: Vec<Scalar>) -> Formula {
+        self.unpaid += 2 * values.iter().map(Scalar::steps).sum::<usize>();
+        if self.is_overdrawn() {
+            return Formula::FALSE;
+        }
         values.sort_unstable();
         values.dedup();
         if values.is_empty() { Formula::FALSE } else { self.add(Node::Enum(values.into())) }
@@ -258,6 +279,11 @@ impl Formulas {
         self.connect(operands, Formula::FALSE, Formula::TRUE)
     }
 
+    /// Whether the schema is sure to be refused at the next check, so that any answer will do.
+    fn is_overdrawn(&self) -> bool {
+        self.unpaid > self.max_work
+    }
+
     fn connect(
         &mut self,
         operands: impl IntoIterator<Item = Formula>,
@@ -266,9 +292,10 @@ impl Formulas {
     ) -> Formula {
         let mut list = Vec::new();
         for operand in operands.into_iter().filter(|&operand| operand != unit) {
-            match (self.get(operand), unit) {
-                _ if operand == zero => return zero,
+            match (&self.entries[operand.0 as usize].node, unit) {
+                _ if operand == zero || self.is_overdrawn() => return zero,
                 (Node::And(inner), Formula::TRUE) | (Node::Or(inner), Formula::FALSE) => {
+                    self.unpaid += inner.len() / 4;
                     list.extend_from_slice(inner)
                 }
                 _ => list.push(operand),

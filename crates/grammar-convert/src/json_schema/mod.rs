@@ -24,8 +24,8 @@ use self::document::{Documents, Value, ValueId};
 use self::formula::{Formula, Formulas};
 use self::references::References;
 use crate::terms::Terms;
-use crate::work::Work;
-use crate::{Error, Grammar, Reader, Syntax, Warning};
+use crate::work::{Work, text_steps};
+use crate::{Error, ErrorKind, Grammar, Reader, Syntax, Warning};
 
 /// Past this many, annotations share one warning.
 const MOST_WARNINGS: usize = 200;
@@ -66,7 +66,7 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         text,
         documents,
         references: References::default(),
-        formulas: Formulas::new(),
+        formulas: Formulas::new(work.left()),
         terms: Terms::new(work.left()),
         scalars: scalars::Memo::default(),
         void: HashMap::default(),
@@ -78,7 +78,12 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     };
     schema.refuse_wrapper(root)?;
     let formula = schema.subschema(root, references::Scope::EMPTY);
-    let (rules, start) = emit::rules(&mut schema, formula)?;
+    let rules = emit::rules(&mut schema, formula);
+    // Work that was cut short leaves a wrong grammar, or a misleading error.
+    if !rules.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
+        schema.spend(0)?;
+    }
+    let (rules, start) = rules?;
     if let Some(refusal) = schema.first_loss {
         return Err(refusal);
     }
@@ -109,7 +114,22 @@ struct Schema<'a> {
 
 impl Schema<'_> {
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
-        self.terms.spend(steps).map_err(|_| self.out_of_fuel())
+        if self.try_to_spend(steps) { Ok(()) } else { Err(self.out_of_fuel()) }
+    }
+
+    /// For what cannot fail. After a `false` it may skip its work, as the schema will be refused.
+    #[inline]
+    fn try_to_spend(&mut self, steps: usize) -> bool {
+        let unpaid = self.documents.unpaid.take() + std::mem::take(&mut self.formulas.unpaid);
+        self.terms.spend(steps + unpaid).is_ok()
+    }
+
+    /// Lends what is left of the work to a reader of patterns.
+    fn lend<T>(&mut self, read: impl FnOnce(&mut Work) -> T) -> T {
+        let mut work = Work::new(self.terms.fuel());
+        let outcome = read(&mut work);
+        self.try_to_spend((self.terms.fuel() - work.left()) as usize);
+        outcome
     }
 
     fn out_of_fuel(&self) -> Error {
@@ -145,6 +165,9 @@ impl Schema<'_> {
 
     /// Each message is given once, at its first place.
     fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
+        if !self.try_to_spend(text_steps(&message)) {
+            return;
+        }
         if narrows && self.reader.exact && self.first_loss.is_none() {
             let error = Error::unsupported(format!("valid values would be lost: {message}"));
             self.first_loss = Some(self.place(error, value));

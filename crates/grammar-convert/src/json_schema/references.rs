@@ -6,6 +6,7 @@ use super::Schema;
 use super::document::{Documents, LONE_SURROGATE, Value, ValueId};
 use super::uri::{decoded, join, split_fragment};
 use crate::Error;
+use crate::work::text_steps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Draft {
@@ -59,7 +60,12 @@ impl Documents {
     }
 
     fn marked_string(&self, schema: ValueId, keyword: &str) -> Option<&str> {
-        self.is_marked(schema).then(|| self.string(self.member(schema, keyword)?))?
+        let text = self.is_marked(schema).then(|| {
+            self.charge(1);
+            self.string(self.member(schema, keyword)?)
+        })??;
+        self.charge(text_steps(text));
+        Some(text)
     }
 
     fn identifier(&self, schema: ValueId) -> Option<&str> {
@@ -80,18 +86,10 @@ impl Documents {
         self.ancestors(value).find(is_resource).unwrap_or(value)
     }
 
-    fn base_uri(&self, value: ValueId) -> String {
-        let path: Vec<ValueId> = self.ancestors(value).collect();
-        let document = self.outside.iter().find(|(root, _)| Some(root) == path.last());
-        let ids = path.iter().rev().filter_map(|&schema| self.identifier(schema));
-        ids.fold(document.map(|(_, uri)| uri.clone()).unwrap_or_default(), |base, id| {
-            join(&base, split_fragment(id).0)
-        })
-    }
-
     /// Whether a value is data, such as part of an `enum`, where `$id` means nothing.
     fn is_data(&self, value: ValueId) -> bool {
         let path: Vec<ValueId> = self.ancestors(value).collect();
+        self.charge(path.len() / 4);
         let mut keys = path.iter().rev().filter_map(|&step| self.key(step));
         while let Some(keyword) = keys.next() {
             match keyword {
@@ -106,6 +104,23 @@ impl Documents {
 }
 
 impl Schema<'_> {
+    fn base_uri(&mut self, value: ValueId) -> Result<String, Error> {
+        let path: Vec<ValueId> = self.documents.ancestors(value).collect();
+        let document = self.documents.outside.iter().find(|(root, _)| Some(root) == path.last());
+        let mut base = document.map(|(_, uri)| uri.clone()).unwrap_or_default();
+        self.spend(text_steps(&base) + (path.len() + self.documents.outside.len()) / 8)?;
+        for &schema in path.iter().rev() {
+            if let Some(id) = self.documents.identifier(schema).map(str::to_owned) {
+                base = self.join(&base, split_fragment(&id).0)?;
+            }
+        }
+        Ok(base)
+    }
+
+    fn join(&mut self, base: &str, reference: &str) -> Result<String, Error> {
+        self.spend(8 + (base.len() + reference.len()) / 2).map(|()| join(base, reference))
+    }
+
     /// The schema that the reference at `keyword` points to.
     pub(super) fn resolve(&mut self, keyword: ValueId, scope: Scope) -> Result<ValueId, Error> {
         let reference = self
@@ -118,6 +133,7 @@ impl Schema<'_> {
                 self.place(Error::invalid(format!("a reference {LONE_SURROGATE}")), keyword)
             );
         }
+        self.spend(reference.len() / 4)?;
         let (uri, fragment) = split_fragment(&reference);
         let fragment = decoded(fragment);
         let resource = if uri.is_empty() {
@@ -137,8 +153,10 @@ impl Schema<'_> {
         if self.documents.key(keyword) == Some("$ref") {
             return Ok(target);
         }
-        self.index();
+        self.index()?;
         let anchors = self.references.dynamic_anchors.get(&self.documents.resource(target));
+        let compared = anchors.map_or(0, Vec::len) + self.bindings(scope).len();
+        self.documents.charge(compared * (1 + text_steps(&fragment)));
         let is_dynamic =
             anchors.is_some_and(|anchors| anchors.contains(&(fragment.clone(), target)));
         let bound = self.bindings(scope).iter().find(|(name, _)| is_dynamic && *name == fragment);
@@ -151,23 +169,21 @@ impl Schema<'_> {
 
     /// The scope inside a schema: the outermost resource to bind a name keeps it.
     pub(super) fn enter_scope(&mut self, schema: ValueId, scope: Scope) -> Result<Scope, Error> {
-        self.index();
+        self.index()?;
         if self.references.dynamic_anchors.is_empty() {
             return Ok(scope);
         }
         let mut bindings = self.bindings(scope).to_vec();
-        for anchor in self
-            .references
-            .dynamic_anchors
-            .get(&self.documents.resource(schema))
-            .into_iter()
-            .flatten()
-        {
+        let anchors = self.references.dynamic_anchors.get(&self.documents.resource(schema));
+        let anchors = anchors.cloned().unwrap_or_default();
+        let names: usize =
+            bindings.iter().chain(&anchors).map(|(name, _)| 1 + text_steps(name)).sum();
+        self.spend(names * (1 + anchors.len() / 4 + self.references.scopes.len()))?;
+        for anchor in anchors {
             if bindings.iter().all(|(name, _)| *name != anchor.0) {
-                bindings.push(anchor.clone());
+                bindings.push(anchor);
             }
         }
-        self.spend(bindings.len() * (1 + self.references.scopes.len()))?;
         let scopes = &mut self.references.scopes;
         let index = scopes.iter().position(|known| *known == bindings).unwrap_or_else(|| {
             scopes.push(bindings);
@@ -201,9 +217,9 @@ impl Schema<'_> {
     }
 
     fn resource_at(&mut self, keyword: ValueId, reference: &str) -> Result<ValueId, Error> {
-        let uri = join(&self.documents.base_uri(keyword), reference);
+        let uri = self.base_uri(keyword).and_then(|base| self.join(&base, reference))?;
         if self.references.resources.is_empty() {
-            self.index_identifiers(0);
+            self.index_identifiers(0)?;
         }
         if let Some(&known) = self.references.resources.get(&uri) {
             return Ok(known);
@@ -222,41 +238,45 @@ impl Schema<'_> {
             )
         };
         let text = text.map_err(|why| refused(self, &why))?;
+        self.spend(text.len() / 2)?;
         let first_new = self.documents.marked.len();
         let root =
             self.reader.admit(&text).and_then(|text| self.documents.parse(text, self.reader));
         let root = root.map_err(|error| refused(self, &error))?;
         self.documents.outside.push((root, uri.clone()));
         self.references.resources.insert(uri, root);
-        self.index_identifiers(first_new);
-        self.index();
+        self.index_identifiers(first_new)?;
+        self.index()?;
         Ok(root)
     }
 
-    fn index_identifiers(&mut self, first: usize) {
-        let documents = &self.documents;
+    fn index_identifiers(&mut self, first: usize) -> Result<(), Error> {
         self.references.resources.entry(String::new()).or_insert(Documents::FIRST);
-        for &schema in
-            documents.marked[first..].iter().filter(|&&schema| !documents.is_data(schema))
-        {
+        for index in first..self.documents.marked.len() {
+            let (documents, schema) = (&self.documents, self.documents.marked[index]);
+            if documents.is_data(schema) {
+                continue;
+            }
             let old_spelling = documents
                 .marked_string(schema, "id")
-                .filter(|_| documents.draft(schema) == Draft::Undeclared);
-            let base = documents.base_uri(schema);
-            let uri = old_spelling.map(|id| join(&base, split_fragment(id).0));
-            for uri in (documents.resource(schema) == schema).then_some(base).into_iter().chain(uri)
-            {
+                .filter(|_| documents.draft(schema) == Draft::Undeclared)
+                .map(str::to_owned);
+            let base = self.base_uri(schema)?;
+            let uri = old_spelling.map(|id| self.join(&base, split_fragment(&id).0)).transpose()?;
+            let is_resource = self.documents.resource(schema) == schema;
+            for uri in is_resource.then_some(base).into_iter().chain(uri) {
                 self.references.resources.entry(uri).or_insert(schema);
             }
         }
+        Ok(())
     }
 
     /// Notes the anchors of the documents read so far.
-    fn index(&mut self) {
-        let documents = &self.documents;
-        for &schema in &documents.marked
-            [std::mem::replace(&mut self.references.indexed, documents.marked.len())..]
-        {
+    fn index(&mut self) -> Result<(), Error> {
+        while let Some(&schema) = self.documents.marked.get(self.references.indexed) {
+            self.references.indexed += 1;
+            self.spend(1)?;
+            let documents = &self.documents;
             for (keyword, value) in documents.members(schema) {
                 let (name, is_dynamic) = match (keyword, documents.get(value)) {
                     ("$anchor", Value::String(name)) => (name, false),
@@ -280,5 +300,6 @@ impl Schema<'_> {
                 }
             }
         }
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use super::{Schema, formats, pattern};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
 use crate::terms::TermId;
-use crate::work::size;
+use crate::work::{expr_steps, text_steps};
 
 /// Where a set is known only roughly, which side of it to take. Negation swaps them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,12 +38,15 @@ pub(super) struct Memo {
 
 impl Schema<'_> {
     pub(super) fn pattern(&mut self, source: &str, keyword: ValueId) -> Result<Formula, Error> {
+        self.spend(text_steps(source))?;
         if let Some(&known) = self.scalars.patterns.get(source) {
             return Ok(known);
         }
-        let pattern::Parsed { language, work, doubt } =
-            pattern::parse(source, self.reader).map_err(|error| self.place(error, keyword))?;
-        self.spend(work + size(&language))?;
+        let reader = self.reader;
+        let parsed = self.lend(|work| pattern::parse(source, reader, work));
+        let pattern::Parsed { language, doubt } =
+            parsed.map_err(|error| self.place(error, keyword))?;
+        self.spend(expr_steps(&language))?;
         if let Some(doubt) = doubt {
             self.warn(
                 keyword,
@@ -57,6 +60,7 @@ impl Schema<'_> {
     }
 
     pub(super) fn format(&mut self, name: &str, keyword: ValueId) -> Result<Formula, Error> {
+        self.spend(text_steps(name))?;
         if let Some(&known) = self.scalars.formats.get(name) {
             return Ok(known);
         }
@@ -111,8 +115,11 @@ impl Schema<'_> {
         if span.all & json_type != 0 || span.some & json_type == 0 {
             return Ok(span.all & json_type != 0);
         }
-        self.spend(1)?;
+        self.spend(value.steps())?;
         let body = self.body(formula)?;
+        if let Node::And(list) | Node::Or(list) = self.formulas.get(body) {
+            self.formulas.unpaid += list.len() / 8;
+        }
         Ok(match (self.formulas.get(body).clone(), value) {
             (Node::And(list), _) => list
                 .iter()
@@ -142,6 +149,7 @@ impl Schema<'_> {
                 let term = *term.get_or_insert_with(|| {
                     self.terms.from_expr(language, &|_| None).unwrap_or(TermId::NOTHING)
                 });
+                self.formulas.unpaid += text.len() / 4;
                 self.terms.matches(term, text).map_err(|_| self.out_of_fuel())?
             }
             _ => true,
@@ -228,20 +236,24 @@ impl Schema<'_> {
         let body = self.body(formula)?;
         Ok(match self.formulas.get(body).clone() {
             Node::Enum(values) => {
-                self.spend(values.len())?;
+                self.spend(values.iter().map(Scalar::steps).sum())?;
                 Some(
                     values.iter().filter(|value| value.json_type() == json_type).cloned().collect(),
                 )
             }
-            Node::And(list) => list
-                .iter()
-                .find_map(|&one| self.candidates(one, json_type).transpose())
-                .transpose()?,
+            Node::And(list) => {
+                self.spend(list.len() / 8)?;
+                list.iter()
+                    .find_map(|&one| self.candidates(one, json_type).transpose())
+                    .transpose()?
+            }
             Node::Or(list) => {
+                self.spend(list.len() / 2)?;
                 let lists: Result<Option<Vec<_>>, _> =
                     list.iter().map(|&one| self.candidates(one, json_type)).collect();
                 lists?.map(|lists| {
                     let mut values = lists.concat();
+                    self.formulas.unpaid += values.len();
                     values.sort_unstable();
                     values.dedup();
                     values
@@ -275,7 +287,7 @@ impl Schema<'_> {
             &Node::Not(inner) => return self.language(inner, json_type, !holds, leaf),
             node => {
                 let language = leaf(self, node, holds);
-                return self.spend(size(&language)).map(|()| language);
+                return self.spend(expr_steps(&language)).map(|()| language);
             }
         };
         self.spend(list.len())?;
@@ -347,6 +359,7 @@ impl Schema<'_> {
         const LONG: u32 = 1000;
         let (mut pending, mut large) = (vec![formula], Vec::new());
         while let Some(formula) = pending.pop() {
+            self.spend(1)?;
             let span = self.span(formula)?;
             if (span.some & !span.all) & json_type == 0 {
                 continue;

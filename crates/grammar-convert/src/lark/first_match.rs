@@ -4,9 +4,12 @@
 //! So a text can be a token exactly when Python's first match on that text alone is all of it:
 //! `/a+/` has every run of `a`, but `/a|ab/` has only `a`, and `/".*?"/` ends at the second quote.
 
+use super::neighbours::Placed;
+use super::rule_terms::{RuleTerms, expression};
+use crate::assertions::{Placement, placements, reach};
 use crate::automaton::{Dfa, Semantics};
-use crate::ir::{CharSet, Expr, Rule};
-use crate::pattern::Pattern;
+use crate::ir::{CharSet, Expr, Rule, RuleId};
+use crate::pattern::{Direction, Pattern};
 use crate::terms::OutOfFuel;
 use crate::work::Work;
 
@@ -19,7 +22,9 @@ pub(super) enum Language {
     Plain(Expr),
     Narrowed(Expr),
     /// An assertion is about the text around the terminal.
-    LooksOutside,
+    LooksAround(Vec<Placed>),
+    /// An assertion is about more than the one character before the terminal.
+    LooksFarBehind,
 }
 
 pub(super) fn language(
@@ -35,9 +40,11 @@ pub(super) fn language(
         {
             return Ok(Language::Plain(plain.clone()));
         }
-        None if looks_outside(pattern, true) || looks_outside(pattern, false) => {
-            return Ok(Language::LooksOutside);
-        }
+        None => match [Direction::Behind, Direction::Ahead].map(|side| reach(pattern, side)) {
+            [0, 0] => {}
+            [0 | 1, _] => return placed(pattern, name, rules, work).map(Language::LooksAround),
+            _ => return Ok(Language::LooksFarBehind),
+        },
         _ => {}
     }
     let tokens = Dfa::of_pattern(pattern, Semantics::FirstMatch, work)?;
@@ -56,30 +63,29 @@ pub(super) fn language(
     Ok(Language::Narrowed(network.expression(LARGE).unwrap_or_else(|| network.rules(name, rules))))
 }
 
-/// The least and the most characters of a match.
-pub(super) fn width(pattern: &Pattern) -> (u64, u64) {
-    match pattern {
-        Pattern::Char(_) | Pattern::Class(_) => (1, 1),
-        Pattern::Behind(_) | Pattern::Ahead(_) => (0, 0),
-        Pattern::Named(_, inner) => width(inner),
-        Pattern::Seq(parts) => parts.iter().map(width).fold((0, 0), |(min, max), part| {
-            (min.saturating_add(part.0), max.saturating_add(part.1))
-        }),
-        Pattern::Choice(list) => {
-            list.iter().map(width).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0))
-        }
-        Pattern::Repeat { body, min, max, .. } => {
-            let (least, most) = width(body);
-            (
-                least.saturating_mul((*min).into()),
-                most.saturating_mul(max.map_or(u64::MAX, u64::from)),
-            )
-        }
+/// The texts of a terminal that looks around it, each with where it may stand.
+fn placed(
+    pattern: &Pattern,
+    name: &str,
+    rules: &mut Vec<Rule>,
+    work: &mut Work,
+) -> Result<Vec<Placed>, OutOfFuel> {
+    // Assertions often rule out no text, only places, and then the counts can stay as written.
+    let written = pattern.without_assertions();
+    let mut terms = RuleTerms::new(work);
+    let all = terms.automaton(&written, rules, work)?;
+    terms.settle(work)?;
+    let mut placed = Vec::new();
+    for Placement { before, text, rest } in placements(pattern, work)? {
+        let text = if text == all { written.clone() } else { expression(&text, work)? };
+        rules.push(Rule::terminal(name, text));
+        placed.push(Placed { before, text: Expr::Rule(RuleId::new(rules.len() - 1)), rest });
     }
+    Ok(placed)
 }
 
 fn has_one_width(pattern: &Pattern) -> bool {
-    let (min, max) = width(pattern);
+    let (min, max) = pattern.width();
     min == max
 }
 
@@ -87,7 +93,8 @@ fn has_one_width(pattern: &Pattern) -> bool {
 fn is_longest_first(pattern: &Pattern) -> bool {
     match pattern {
         Pattern::Choice(list) => {
-            list.iter().all(has_one_width) && list.iter().map(width).is_sorted_by(|a, b| a >= b)
+            list.iter().all(has_one_width)
+                && list.iter().map(Pattern::width).is_sorted_by(|a, b| a >= b)
         }
         Pattern::Named(_, inner) => is_longest_first(inner),
         _ => false,
@@ -115,7 +122,7 @@ fn is_forward(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<bo
         Pattern::Choice(list) => {
             let mut ranges = Vec::new();
             for (index, one) in list.iter().enumerate() {
-                let stops_early = index + 1 < list.len() && width(one).0 == 0;
+                let stops_early = index + 1 < list.len() && one.width().0 == 0;
                 if stops_early || !is_forward(one, follow, work)? {
                     return Ok(false);
                 }
@@ -126,7 +133,7 @@ fn is_forward(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<bo
         }
         Pattern::Repeat { body, max, lazy, .. } => {
             let again = first(body, follow, work)?;
-            if *lazy || width(body).0 == 0 || !again.intersection(follow).is_empty() {
+            if *lazy || body.width().0 == 0 || !again.intersection(follow).is_empty() {
                 return Ok(false);
             }
             is_forward(
@@ -151,7 +158,7 @@ fn first(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<CharSet
                 return list.iter().filter(|one| gather(one, ranges)).count() > 0;
             }
             Pattern::Repeat { body, min, .. } => return gather(body, ranges) || *min == 0,
-            Pattern::Behind(_) | Pattern::Ahead(_) => return true,
+            Pattern::Behind(_) | Pattern::Ahead(_) | Pattern::Look { .. } => return true,
         }
         false
     }
@@ -161,23 +168,4 @@ fn first(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<CharSet
     }
     work.spend(ranges.len() / 4)?;
     Ok(CharSet::new(ranges))
-}
-
-/// Whether an assertion can be about the character before, or else after, the whole match.
-fn looks_outside(pattern: &Pattern, before: bool) -> bool {
-    match pattern {
-        Pattern::Behind(_) => before,
-        Pattern::Ahead(_) => !before,
-        Pattern::Choice(list) => list.iter().any(|one| looks_outside(one, before)),
-        Pattern::Repeat { body, .. } => looks_outside(body, before),
-        Pattern::Seq(parts) => {
-            let solid = |part: &Pattern| width(part).0 > 0;
-            let outermost = match before {
-                true => parts.split_inclusive(solid).next().unwrap_or_default(),
-                false => &parts[parts.iter().rposition(solid).unwrap_or(0)..],
-            };
-            outermost.iter().any(|part| looks_outside(part, before))
-        }
-        Pattern::Char(_) | Pattern::Class(_) | Pattern::Named(..) => false,
-    }
 }

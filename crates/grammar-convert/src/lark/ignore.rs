@@ -6,17 +6,25 @@
 
 use foldhash::HashMap;
 
+use super::rule_terms::{RuleTerms, Share, expression};
 use crate::automaton::{Dfa, Network};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::terms::{OutOfFuel, TermId, Terms};
+use crate::terms::{OutOfFuel, TermId};
 use crate::work::Work;
 
-/// The largest expression for a part of an ignored terminal.
-const LARGEST: usize = 2000;
+/// The largest expression for a run of ignored text.
+const LARGEST_RUN: usize = 200;
+
+pub(super) struct Ignored {
+    pub terminal: Expr,
+    /// Whether it looks at the text around it, so that its parts must go on naming it.
+    pub looks_around: bool,
+}
 
 pub(super) struct Gaps {
-    terms: Terms,
-    rule_terms: HashMap<RuleId, Option<TermId>>,
+    terms: RuleTerms,
+    /// Whether a gap is one match, and not a run of them.
+    is_once: bool,
     /// For each state of `network`, the texts that may not come next. The start forbids none.
     forbidden: Vec<(Expr, TermId)>,
     network: Network,
@@ -24,67 +32,80 @@ pub(super) struct Gaps {
     runs: HashMap<Vec<bool>, Expr>,
 }
 
-/// How much of a language may follow a state.
-enum Share {
-    All,
-    Part(Expr),
-    None,
-}
-
 impl Gaps {
-    pub fn new(ignored: &[Expr], rules: &[Rule], work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn new(
+        ignored: &[Ignored],
+        is_once: bool,
+        rules: &[Rule],
+        work: &mut Work,
+    ) -> Result<Self, OutOfFuel> {
         let mut gaps = Self {
-            terms: Terms::new(work.left()),
-            rule_terms: HashMap::default(),
+            terms: RuleTerms::new(work),
+            is_once,
             forbidden: vec![(Expr::nothing(), TermId::NOTHING)],
             network: Network::default(),
             runs: HashMap::default(),
         };
         gaps.network.add_state(true);
         let mut matches = Vec::new();
-        for terminal in ignored {
+        for Ignored { terminal, looks_around } in ignored {
             let terminal = gaps.without_empty(terminal, rules)?.0;
-            let term = gaps.term(&terminal, rules).ok_or(OutOfFuel)?;
-            let dfa = Dfa::of_term(&mut gaps.terms, term, work)?;
+            let dfa = gaps.terms.automaton(&terminal, rules, work)?;
             let mut ends = Vec::new();
             for end in dfa.accepting_states() {
-                ends.push((gaps.state_after(&dfa.extensions(end, work)?, rules)?, end));
+                ends.push((gaps.state_after(&dfa.extensions(end, work)?, rules, work)?, end));
             }
             ends.sort_unstable();
             for group in ends.chunk_by(|a, b| a.0 == b.0) {
                 let mut part = terminal.clone();
                 if group.len() < ends.len() {
                     let ends: Vec<usize> = group.iter().map(|&(_, end)| end).collect();
-                    part = dfa
-                        .ending_in(&ends, work)?
-                        .network()
-                        .expression(LARGEST)
-                        .ok_or(OutOfFuel)?;
+                    let texts = expression(&dfa.ending_in(&ends, work)?, work)?;
+                    part = if *looks_around { Expr::and([part, texts]) } else { texts };
                 }
                 matches.push((part, group[0].0));
             }
         }
         for (part, to) in matches {
-            for (from, share) in gaps.shares(&part, rules)?.into_iter().enumerate() {
+            let shares = gaps.shares(&part, rules)?;
+            for (from, share) in
+                shares.iter().enumerate().take(if is_once { 1 } else { usize::MAX })
+            {
                 match share {
                     Share::All => gaps.network.add_edge(from, part.clone(), to),
-                    Share::Part(allowed) => gaps.network.add_edge(from, allowed, to),
+                    Share::Part => gaps.network.add_edge(from, gaps.allowed(&part, from), to),
                     Share::None => {}
                 }
             }
         }
-        Ok(gaps)
+        gaps.settle(work).map(|()| gaps)
     }
 
-    fn state_after(&mut self, extensions: &Dfa, rules: &[Rule]) -> Result<usize, OutOfFuel> {
-        let extensions = extensions.network().expression(LARGEST).ok_or(OutOfFuel)?;
-        let texts = Expr::seq([extensions, Expr::anything()]);
-        let term = self.term(&texts, rules).ok_or(OutOfFuel)?;
-        self.terms.spend(self.forbidden.len())?;
-        Ok(self.forbidden.iter().position(|(_, known)| *known == term).unwrap_or_else(|| {
+    /// Charges the work that has been done since the last call.
+    pub fn settle(&mut self, work: &mut Work) -> Result<(), OutOfFuel> {
+        self.terms.settle(work)
+    }
+
+    fn state_after(
+        &mut self,
+        extensions: &Dfa,
+        rules: &[Rule],
+        work: &mut Work,
+    ) -> Result<usize, OutOfFuel> {
+        let texts = Expr::seq([expression(extensions, work)?, Expr::anything()]);
+        let term = self.terms.term(&texts, rules).ok_or(OutOfFuel)?;
+        work.spend(self.forbidden.len())?;
+        // A single match must not lead back to the start.
+        let mut states = usize::from(self.is_once)..self.forbidden.len();
+        Ok(states.find(|&state| self.forbidden[state].1 == term).unwrap_or_else(|| {
             self.forbidden.push((texts, term));
             self.network.add_state(true)
         }))
+    }
+
+    /// The texts of a terminal that may follow a state.
+    fn allowed(&self, terminal: &Expr, state: usize) -> Expr {
+        Expr::and([terminal.clone(), self.forbidden[state].0.clone().complement()])
     }
 
     /// Ignored text and then the terminal.
@@ -95,11 +116,11 @@ impl Gaps {
         let (terminal, is_optional) = self.without_empty(terminal, rules)?;
         let shares = self.shares(&terminal, rules)?;
         let whole = shares.iter().map(|share| matches!(share, Share::All)).collect();
-        let mut ways = vec![Expr::seq([self.run(whole, rules)?, terminal])];
+        let mut ways = vec![Expr::seq([self.run(whole, rules)?, terminal.clone()])];
         for (state, share) in shares.iter().enumerate() {
-            if let Share::Part(allowed) = share {
+            if let Share::Part = share {
                 let only = (0..shares.len()).map(|other| other == state).collect();
-                ways.push(Expr::seq([self.run(only, rules)?, allowed.clone()]));
+                ways.push(Expr::seq([self.run(only, rules)?, self.allowed(&terminal, state)]));
             }
         }
         Ok(Expr::choice(ways).repeat(u32::from(!is_optional), Some(1)))
@@ -121,11 +142,11 @@ impl Gaps {
         if let Some(known) = self.runs.get(&ends) {
             return Ok(known.clone());
         }
-        self.terms.spend(100 * ends.len() * ends.len())?;
+        self.terms.terms.spend(100 * ends.len() * ends.len())?;
         ends.iter()
             .enumerate()
             .for_each(|(state, &is_end)| self.network.set_accepts(state, is_end));
-        let body = self.network.expression(LARGEST / 10);
+        let body = self.network.expression(LARGEST_RUN);
         let body = body.unwrap_or_else(|| self.network.rules("ignored", rules));
         rules.push(Rule::new("ignored", body));
         let run = Expr::Rule(RuleId::new(rules.len() - 1));
@@ -137,19 +158,11 @@ impl Gaps {
         if self.forbidden.len() == 1 {
             return Ok(vec![Share::All]);
         }
-        let term = self.term(next, rules).ok_or(OutOfFuel)?;
+        let term = self.terms.term(next, rules).ok_or(OutOfFuel)?;
         let mut shares = Vec::new();
-        for (texts, forbidden) in &self.forbidden {
-            self.terms.spend(4)?;
-            let others = self.terms.not(*forbidden);
-            let [lost, kept] = [*forbidden, others].map(|part| self.terms.and(&[term, part]));
-            shares.push(if !self.terms.is_live(lost)? {
-                Share::All
-            } else if self.terms.is_live(kept)? {
-                Share::Part(Expr::and([next.clone(), texts.clone().complement()]))
-            } else {
-                Share::None
-            });
+        for &(_, forbidden) in &self.forbidden {
+            let allowed = self.terms.terms.not(forbidden);
+            shares.push(self.terms.share(term, allowed)?);
         }
         Ok(shares)
     }
@@ -161,26 +174,11 @@ impl Gaps {
         terminal: &Expr,
         rules: &[Rule],
     ) -> Result<(Expr, bool), OutOfFuel> {
-        let term = self.term(terminal, rules);
-        self.terms.spend(1)?;
-        Ok(match term.is_some_and(|term| self.terms.facts(term).nullable) {
+        let is_nullable = self.terms.is_nullable(terminal, rules);
+        self.terms.terms.spend(1)?;
+        Ok(match is_nullable {
             true => (Expr::and([terminal.clone(), Expr::Class(CharSet::any()).plus()]), true),
             false => (terminal.clone(), false),
         })
-    }
-
-    /// `None` for the rare terminal that was too intricate to write without recursion.
-    fn term(&mut self, expr: &Expr, rules: &[Rule]) -> Option<TermId> {
-        let mut mentioned = Vec::new();
-        expr.visit_rules(&mut |rule| mentioned.push(rule));
-        for rule in mentioned {
-            if !self.rule_terms.contains_key(&rule) {
-                self.rule_terms.insert(rule, None);
-                let Rule { body, is_terminal, .. } = &rules[rule.index()];
-                let term = if *is_terminal { self.term(body, rules) } else { None };
-                self.rule_terms.insert(rule, term);
-            }
-        }
-        self.terms.from_expr(expr, &|rule| self.rule_terms[&rule])
     }
 }

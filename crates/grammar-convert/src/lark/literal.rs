@@ -1,12 +1,18 @@
 //! Lark's strings, regexes, ranges, special tokens and inline schemas.
 
-use super::tree::Literal;
+use super::tree::{Flavour, Literal};
 use crate::Error;
 use crate::ir::TokenSet;
 use crate::scanner::Scanner;
 
-pub(super) fn string_or_range(scanner: &mut Scanner<'_>) -> Result<Literal, Error> {
+const BAD_ESCAPE: &str = "bad escape: write \\xXX, \\uXXXX or \\UXXXXXXXX";
+
+pub(super) fn string_or_range(
+    scanner: &mut Scanner<'_>,
+    flavour: Flavour,
+) -> Result<Literal, Error> {
     let start = scanner.offset;
+    let string = if flavour == Flavour::Python { python_string } else { json_string };
     let text = string(scanner)?;
     let ignore_case = scanner.eat("i");
     let mut ahead = *scanner;
@@ -26,7 +32,7 @@ pub(super) fn string_or_range(scanner: &mut Scanner<'_>) -> Result<Literal, Erro
     }
 }
 
-fn string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
+fn python_string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
     let start = scanner.offset;
     let quote = scanner.bump().unwrap_or('"');
     match delimited(scanner, quote)? {
@@ -35,17 +41,69 @@ fn string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
     }
 }
 
-pub(super) fn regex(scanner: &mut Scanner<'_>) -> Result<Literal, Error> {
+/// A string with JSON's escapes and `\xXX`. Other escapes are as in Python's lark.
+fn json_string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
+    let opening = scanner.offset;
+    let (quote, mut text) = (scanner.bump().unwrap_or('"'), String::new());
+    loop {
+        text.push_str(scanner.take_while(|c| c != quote && c != '\\' && c != '\n'));
+        let start = scanner.offset;
+        let letter = match scanner.bump() {
+            Some('\\') => scanner.bump().filter(|&letter| letter != '\n'),
+            Some(end) if end == quote => return Ok(text),
+            _ => None,
+        };
+        let code = match letter.ok_or_else(|| scanner.invalid("unclosed quote", opening))? {
+            'x' => scanner.hex(2),
+            'U' => scanner.hex(8),
+            'u' => match scanner.hex(4) {
+                Some(first @ 0xD800..0xDC00) if scanner.eat("\\u") => {
+                    let second = scanner.hex(4).filter(|unit| (0xDC00..0xE000).contains(unit));
+                    second.map(|second| 0x1_0000 + ((first - 0xD800) << 10) + (second - 0xDC00))
+                }
+                unit => unit,
+            },
+            'b' => Some(8),
+            't' => Some(9),
+            'n' => Some(10),
+            'f' => Some(12),
+            'r' => Some(13),
+            c if c == quote || "\"\\/".contains(c) => Some(c.into()),
+            _ => {
+                text.push_str(scanner.since(start));
+                continue;
+            }
+        };
+        let c = char::from_u32(code.ok_or_else(|| scanner.invalid(BAD_ESCAPE, start))?);
+        text.push(c.ok_or_else(|| scanner.invalid("a surrogate is not a character", start))?);
+    }
+}
+
+pub(super) fn regex(scanner: &mut Scanner<'_>, flavour: Flavour) -> Result<Literal, Error> {
     let start = scanner.offset;
     scanner.bump();
-    let text = delimited(scanner, '/')?;
+    let text =
+        if flavour == Flavour::Python { delimited(scanner, '/')? } else { verbatim(scanner) };
     let flags = scanner.take_while(|c| "imslux".contains(c)).to_owned();
+    let may_span_lines = flags.contains('x') || flavour == Flavour::Llguidance;
     match text {
-        Some(text) if flags.contains('x') || !scanner.since(start).contains('\n') => {
+        Some(text) if may_span_lines || !scanner.since(start).contains('\n') => {
             Ok(Literal::Regex { text, flags })
         }
         _ => Err(scanner.invalid("unclosed regex", start)),
     }
+}
+
+/// The text up to a slash that is not escaped, or `None` if that never comes.
+fn verbatim(scanner: &mut Scanner<'_>) -> Option<String> {
+    let start = scanner.offset;
+    while !scanner.sees("/") {
+        if scanner.bump()? == '\\' {
+            scanner.bump();
+        }
+    }
+    let text = scanner.since(start).to_owned();
+    scanner.bump().map(|_| text)
 }
 
 /// The text up to `end`, or `None` if that never comes. Like lark, it replaces the escapes of
@@ -81,7 +139,7 @@ fn delimited(scanner: &mut Scanner<'_>, end: char) -> Result<Option<String>, Err
                 continue;
             }
         };
-        let bad = || scanner.invalid("bad escape: write \\xXX, \\uXXXX or \\UXXXXXXXX", start);
+        let bad = || scanner.invalid(BAD_ESCAPE, start);
         match char::from_u32(code.ok_or_else(bad)?) {
             Some(c) => text.push(c),
             None if end == '/' => text.push_str(scanner.since(start)),
@@ -91,7 +149,7 @@ fn delimited(scanner: &mut Scanner<'_>, end: char) -> Result<Option<String>, Err
 }
 
 /// llguidance's `<|name|>`, `<[1-5,7]>`, `<[^1]>` or `<[*]>`.
-pub(super) fn token(scanner: &mut Scanner<'_>) -> Result<TokenSet, Error> {
+pub(super) fn token(scanner: &mut Scanner<'_>, flavour: Flavour) -> Result<TokenSet, Error> {
     let start = scanner.offset;
     let mut set = TokenSet::default();
     if scanner.eat("<[*]>") {
@@ -109,6 +167,7 @@ pub(super) fn token(scanner: &mut Scanner<'_>) -> Result<TokenSet, Error> {
                 return Err(scanner.invalid("this range runs backwards", start));
             }
             set.ids.push((low, high));
+            scanner.skip_spaces();
         }
         if !scanner.eat("]>") {
             return Err(scanner.expected("`]>`"));
@@ -120,6 +179,7 @@ pub(super) fn token(scanner: &mut Scanner<'_>) -> Result<TokenSet, Error> {
         }
         set.names.push(scanner.since(start).to_owned());
     }
+    set.has_special = set.negated && flavour == Flavour::Llguidance;
     Ok(set)
 }
 

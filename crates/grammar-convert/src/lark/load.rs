@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::tree::{Definition, Import, Node, Place, Statement};
+use super::tree::{Definition, Ending, Flavour, Import, Node, Place, Statement};
 use super::{library, parse};
 use crate::scanner::unix_lines;
+use crate::work::{Work, text_steps};
 use crate::{Error, Reader, undefined};
 
 /// What an import counts for towards the size limit, besides its text.
@@ -12,6 +13,7 @@ const IMPORT_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Definitions {
+    pub flavour: Flavour,
     /// Each file's path and text.
     files: Vec<(String, String)>,
     /// Those that `%override` replaced stay, for the terminals that were bound to them.
@@ -19,6 +21,8 @@ pub(super) struct Definitions {
     /// A name that an imported file keeps to itself has that import's prefix, up to a space.
     pub by_name: HashMap<String, usize>,
     pub ignored: Vec<(Node, Place)>,
+    /// The JSON object of each `%llguidance`.
+    pub options: Vec<(String, Place)>,
 }
 
 impl Definitions {
@@ -44,10 +48,16 @@ pub(super) fn written(name: &str) -> &str {
     name.rsplit(' ').next().unwrap_or(name)
 }
 
-pub(super) fn load(reader: &Reader, source: &str) -> Result<Definitions, Error> {
+pub(super) fn load(
+    reader: &Reader,
+    source: &str,
+    flavour: Flavour,
+    work: &mut Work,
+) -> Result<Definitions, Error> {
     let mut loader = Loader {
         reader,
-        table: Definitions::default(),
+        table: Definitions { flavour, ..Definitions::default() },
+        work,
         importers: Vec::new(),
         bytes: source.len(),
     };
@@ -58,6 +68,7 @@ pub(super) fn load(reader: &Reader, source: &str) -> Result<Definitions, Error> 
 struct Loader<'r> {
     reader: &'r Reader,
     table: Definitions,
+    work: &'r mut Work,
     /// The files that are being loaded.
     importers: Vec<usize>,
     bytes: usize,
@@ -83,11 +94,15 @@ impl Scope {
             for name in definition.parameters.iter_mut().chain([&mut definition.name]) {
                 *name = self.global(name);
             }
-            definition.body.visit_names(&mut |node| {
+            let mut rename = |node: &mut Node| {
                 if let Node::Name { name, .. } = node {
                     *name = self.global(name);
                 }
-            });
+            };
+            definition.body.visit_names(&mut rename);
+            if let Ending::Suffix(end) | Ending::Stop(end) = &mut definition.attributes.ending {
+                end.visit_names(&mut rename);
+            }
         }
         definition
     }
@@ -102,9 +117,14 @@ impl Loader<'_> {
     ) -> Result<(), Error> {
         let file = self.table.files.len();
         self.table.files.push((path, unix_lines(text).into_owned()));
-        let statements = parse::parse(self.reader, self.table.source(file), file)
-            .map_err(|error| self.table.name_file(error, file))?;
+        let statements =
+            parse::parse(self.reader, self.table.source(file), file, self.table.flavour, self.work)
+                .map_err(|error| self.table.name_file(error, file))?;
         let scope = Scope { file, exported };
+        // Each name of the file may be replaced by the longest that its importer has for one.
+        let longest_alias = scope.exported.values().map(|alias| text_steps(alias)).max();
+        let steps = text_steps(text) + longest_alias.unwrap_or(0) * text.len();
+        self.work.spend(steps).map_err(|_| self.reader.too_much_work())?;
 
         self.importers.push(file);
         for imports in imports_by_file(&statements) {
@@ -119,6 +139,7 @@ impl Loader<'_> {
                 Statement::Override(one) => touched.push(self.define(scope.rename(one), true)?),
                 Statement::Extend(more) => touched.push(self.extend(scope.rename(more))?),
                 Statement::Ignore(node, at) if file == 0 => self.table.ignored.push((node, at)),
+                Statement::Options(json, at) => self.table.options.push((json, at)),
                 Statement::Ignore(..) | Statement::Import(_) => {}
             }
         }
@@ -170,10 +191,13 @@ impl Loader<'_> {
             return Err(refuse("its parameters differ"));
         }
         let Definition { body, parameters, .. } = &mut self.table.all[index];
+        let positions: HashMap<&String, usize> = more.parameters.iter().zip(0..).collect();
+        let longest = parameters.iter().map(|name| text_steps(name)).max().unwrap_or(0);
         let mut addition = more.body;
         addition.visit_names(&mut |node| {
             if let Node::Name { name, .. } = node
-                && let Some(position) = more.parameters.iter().position(|one| one == name)
+                && let Some(&position) = positions.get(name)
+                && self.work.spend(longest).is_ok()
             {
                 name.clone_from(&parameters[position]);
             }
@@ -182,15 +206,21 @@ impl Loader<'_> {
             Node::Choice(alternatives) => alternatives.push(addition),
             _ => *body = Node::Choice(vec![addition]),
         }
-        Ok(index)
+        self.work.spend(1).map(|()| index).map_err(|_| self.reader.too_much_work())
     }
 
     /// Loads the file that all of `imports` name.
     fn import(&mut self, imports: &[&Import], scope: &Scope) -> Result<(), Error> {
         let Import { path, is_relative, at, .. } = imports[0];
         let dotted = path.join(".");
-        let (path, text) = match library::source(&dotted).filter(|_| !is_relative) {
-            Some(text) => (dotted.clone(), text.to_owned()),
+        let (path, text) = match library::source(&dotted, self.table.flavour)
+            .filter(|_| !is_relative)
+        {
+            // Ours is only a part of lark's, so a whole one from the resolver is better.
+            Some(text) if dotted == "python" => {
+                self.neighbour(imports[0]).unwrap_or((dotted.clone(), text))
+            }
+            Some(text) => (dotted.clone(), text),
             None => self.neighbour(imports[0]).map_err(|error| self.table.locate(error, *at))?,
         };
         self.bytes += IMPORT_BYTES + text.len();
@@ -211,6 +241,8 @@ impl Loader<'_> {
                 let defined = self.table.all[first..].iter().map(|one| written(&one.name));
                 if let Some(near) = undefined::nearest(name, defined) {
                     error = error.with_hint(format!("did you mean `{near}`?"));
+                } else if dotted == "python" {
+                    error = error.with_hint("its names and literals are built in; its expressions and statements are not");
                 }
                 return Err(self.table.locate(error, at));
             };
@@ -232,12 +264,13 @@ impl Loader<'_> {
         }
         let Some(resolver) = &self.reader.resolver else {
             let error = Error::unsupported(format!("`%import` of `{path}` needs a resolver"));
-            return Err(error.with_hint("only `common` and `unicode` are built in"));
+            return Err(error.with_hint("only `common`, `unicode` and `python` are built in"));
         };
         match resolver(&path) {
             Ok(text) => Ok((path, text)),
-            Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}"))
-                .with_hint("of lark's own grammars, only `common` and `unicode` are built in")),
+            Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}")).with_hint(
+                "of lark's own grammars, only `common`, `unicode` and `python` are built in",
+            )),
         }
     }
 }

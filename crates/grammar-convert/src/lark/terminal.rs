@@ -3,11 +3,10 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use super::first_match::width;
-use super::python_regex::{self, Flags};
 use super::tree::Literal;
 use crate::ir::{CharSet, RuleId};
-use crate::pattern::Pattern;
+use crate::pattern::{BYTE_WORK, Pattern};
+use crate::regex::python::{self, Flags, Parsed};
 use crate::work::Work;
 use crate::{Error, Reader};
 
@@ -25,6 +24,8 @@ pub(super) struct Piece {
     value_length: usize,
     regex_length: usize,
     pub height: usize,
+    /// Whether a `|` of one part has divided its neighbours.
+    pub is_pasted: bool,
 }
 
 impl Piece {
@@ -42,29 +43,38 @@ impl Piece {
             }
             Literal::String { text, ignore_case } => {
                 flags.set("i", *ignore_case).map_err(|error| (error, 0))?;
+                let too_much = |_| (reader.too_much_work(), 0);
+                work.spend(BYTE_WORK / 2 * text.len()).map_err(too_much)?;
                 let chars = text.chars().map(|c| match ignore_case {
-                    true => Pattern::class(flags.fold(CharSet::new([(c, c)]))),
-                    false => Pattern::Char(c),
+                    true => flags.fold(CharSet::new([(c, c)]), work).map(Pattern::class),
+                    false => Ok(Pattern::Char(c)),
                 });
-                let piece = Self::of(Pattern::seq(chars.collect()), text.chars().count(), 0);
+                let chars = chars.collect::<Result<_, _>>().map_err(too_much)?;
+                let piece = Self::of(Pattern::seq(chars), text.chars().count(), 0);
                 let escaped = piece.value_length + text.matches(|c| ESCAPED.contains(c)).count();
                 Self { regex_length: with_flags(escaped, usize::from(*ignore_case)), ..piece }
             }
             Literal::Regex { text, flags: letters } => {
                 flags.set(letters, true).map_err(|error| (error, text.len()))?;
-                let (mut branches, height) = python_regex::parse(reader, text, flags, work)?;
+                let Parsed { mut branches, height, .. } = python::parse(reader, text, flags, work)?;
                 if !letters.is_empty() {
                     branches = vec![Pattern::choice(branches)];
                 }
                 let value_length = text.chars().count();
                 let regex_length = with_flags(value_length, letters.len());
-                Self { branches, value_length, regex_length, height }
+                Self { branches, value_length, regex_length, height, is_pasted: false }
             }
         })
     }
 
     fn of(pattern: Pattern, length: usize, height: usize) -> Self {
-        Self { branches: vec![pattern], value_length: length, regex_length: length, height }
+        Self {
+            branches: vec![pattern],
+            value_length: length,
+            regex_length: length,
+            height,
+            is_pasted: false,
+        }
     }
 
     pub fn seq(pieces: Vec<Self>) -> Self {
@@ -73,6 +83,7 @@ impl Piece {
             Err(pieces) => pieces,
         };
         let (length, height) = Self::totals(&pieces);
+        let is_pasted = pieces.iter().any(|piece| piece.is_pasted || piece.branches.len() > 1);
         let (mut branches, mut parts) = (Vec::new(), Vec::new());
         for piece in pieces {
             for (index, branch) in piece.branches.into_iter().enumerate() {
@@ -83,7 +94,7 @@ impl Piece {
             }
         }
         branches.push(Pattern::seq(parts));
-        Self { branches, value_length: length, regex_length: length, height }
+        Self { branches, value_length: length, regex_length: length, height, is_pasted }
     }
 
     /// lark tries the alternatives that can be longest first.
@@ -93,14 +104,15 @@ impl Piece {
             Err(pieces) => pieces,
         };
         pieces.sort_by_cached_key(|piece| {
-            let widths = || piece.branches.iter().map(width);
+            let widths = || piece.branches.iter().map(Pattern::width);
             let (min, max) = (widths().map(|one| one.0).min(), widths().map(|one| one.1).max());
             Reverse((max, min, piece.value_length))
         });
         let (length, height) = Self::totals(&pieces);
         let length = length.saturating_add(GROUP + pieces.len() - 1);
+        let is_pasted = pieces.iter().any(|piece| piece.is_pasted);
         let branches = pieces.into_iter().flat_map(|piece| piece.branches);
-        Self::of(Pattern::choice(branches.collect()), length, height + 1)
+        Self { is_pasted, ..Self::of(Pattern::choice(branches.collect()), length, height + 1) }
     }
 
     pub fn repeat(self, min: u32, max: Option<u32>) -> Self {
@@ -111,8 +123,11 @@ impl Piece {
         };
         let (length, height) =
             (self.regex_length.saturating_add(GROUP + operator), self.height + 1);
-        let body = Box::new(self.into_pattern());
-        Self::of(Pattern::Repeat { body, min, max, lazy: false }, length, height)
+        let (is_pasted, body) = (self.is_pasted, Box::new(self.into_pattern()));
+        Self {
+            is_pasted,
+            ..Self::of(Pattern::Repeat { body, min, max, lazy: false }, length, height)
+        }
     }
 
     /// The same piece, as a mention of the rule that has its plain language.

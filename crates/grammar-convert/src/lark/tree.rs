@@ -4,6 +4,14 @@ use std::rc::Rc;
 
 use crate::ir::TokenSet;
 
+/// Whose Lark a grammar is written in.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    #[default]
+    Python,
+    Llguidance,
+}
+
 /// A byte offset in one of the files that were loaded; file 0 is the grammar itself.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
@@ -17,6 +25,8 @@ pub(super) enum Statement {
     Extend(Definition),
     Ignore(Node, Place),
     Import(Import),
+    /// The JSON object of `%llguidance`.
+    Options(String, Place),
 }
 
 pub(super) struct Import {
@@ -32,8 +42,33 @@ pub(super) struct Definition {
     pub name: String,
     pub is_terminal: bool,
     pub parameters: Vec<String>,
+    pub attributes: Attributes,
     pub body: Node,
     pub at: Place,
+}
+
+/// What llguidance writes in brackets after a rule's name. Captures change no text, and are dropped.
+#[derive(Default)]
+pub(super) struct Attributes {
+    pub ending: Ending,
+    pub max_tokens: Option<u32>,
+    pub has_temperature: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Ending {
+    #[default]
+    Greedy,
+    Lazy,
+    Suffix(Node),
+    Stop(Node),
+}
+
+impl Attributes {
+    /// Whether the rule is one terminal.
+    pub fn make_a_lexeme(&self) -> bool {
+        self.max_tokens.is_some() || !matches!(self.ending, Ending::Greedy)
+    }
 }
 
 pub(super) enum Node {
@@ -50,7 +85,13 @@ pub(super) enum Node {
     Token(TokenSet, Place),
     /// The text of a `%json` schema.
     Json(String, Place),
+    /// The text between the braces of `%lark`.
+    Lark(String, Place),
+    /// The JSON object of `%regex`.
+    Substrings(String, Place),
     Declared(Place),
+    And(Vec<Node>),
+    Not(Box<Node>),
     Seq(Vec<Node>),
     Choice(Vec<Node>),
     Repeat {
@@ -60,7 +101,7 @@ pub(super) enum Node {
     },
 }
 
-/// Escapes are already replaced as lark replaces them.
+/// Escapes are already replaced: in a regex, only those that Python's lark replaces.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(super) enum Literal {
     String { text: String, ignore_case: bool },
@@ -71,8 +112,11 @@ pub(super) enum Literal {
 impl Node {
     pub fn operands(&self) -> &[Self] {
         match self {
-            Self::Name { arguments: list, .. } | Self::Seq(list) | Self::Choice(list) => list,
-            Self::Repeat { body, .. } => std::slice::from_ref(body),
+            Self::Name { arguments: list, .. }
+            | Self::Seq(list)
+            | Self::Choice(list)
+            | Self::And(list) => list,
+            Self::Repeat { body, .. } | Self::Not(body) => std::slice::from_ref(body),
             _ => &[],
         }
     }
@@ -83,10 +127,13 @@ impl Node {
             visit(self);
         }
         match self {
-            Self::Name { arguments: list, .. } | Self::Seq(list) | Self::Choice(list) => {
+            Self::Name { arguments: list, .. }
+            | Self::Seq(list)
+            | Self::Choice(list)
+            | Self::And(list) => {
                 list.iter_mut().for_each(|node| node.visit_names(visit));
             }
-            Self::Repeat { body, .. } => body.visit_names(visit),
+            Self::Repeat { body, .. } | Self::Not(body) => body.visit_names(visit),
             _ => {}
         }
     }

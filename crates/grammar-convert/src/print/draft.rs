@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::Error;
 use crate::ir::{Expr, Rule, RuleId};
 use crate::work::Work;
+use crate::{Error, Warning};
 
 /// What a new rule counts for towards the work limit.
 pub(super) const RULE_WORK: usize = 40;
@@ -13,6 +13,7 @@ pub(super) struct Draft {
     pub rules: Vec<Rule>,
     pub work: Work,
     pub max_work: u64,
+    pub warnings: Vec<Warning>,
     /// The rule made for each expression that was given a name.
     named: HashMap<Expr, RuleId>,
 }
@@ -20,7 +21,7 @@ pub(super) struct Draft {
 impl Draft {
     pub fn new(rules: Vec<Rule>, max_work: u64, extra_work: u64) -> Self {
         let work = Work::new(max_work.saturating_add(extra_work));
-        Self { rules, work, max_work, named: HashMap::default() }
+        Self { rules, work, max_work, warnings: Vec::new(), named: HashMap::default() }
     }
 
     /// Goes on with rules that have other ids.

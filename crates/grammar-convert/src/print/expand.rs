@@ -4,20 +4,40 @@ use foldhash::HashMap;
 
 use super::draft::{Draft, RULE_WORK, try_rebuild};
 use super::unordered;
-use crate::Error;
 use crate::automaton::{Dfa, one_of};
 use crate::ir::{CharSet, Expr, Rule, RuleId, components};
 use crate::terms::{OutOfFuel, TermId, Terms};
+use crate::{Error, Warning};
 
 /// Derivatives recurse as deeply as a term nests.
 const DEEPEST_TERM: u16 = 800;
 
-pub(super) fn expand(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
+/// The size of a pattern's automaton times its maximum length, from which it may be narrowed.
+const LARGE_AUTOMATON: usize = 50_000;
+
+/// What becomes of a pattern with a maximum length whose automaton is large.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum LongStrings {
+    Exact,
+    Narrowed,
+}
+
+pub(super) fn expand(
+    draft: &mut Draft,
+    roots: &[RuleId],
+    strings: LongStrings,
+) -> Result<(), Error> {
     let mut terms = Terms::new(draft.max_work);
     let rule_terms = operand_terms(&draft.rules, &mut terms);
     let mut is_done = vec![false; draft.rules.len()];
-    let mut expander =
-        Expander { draft, terms, rule_terms, known: HashMap::default(), name: String::new() };
+    let mut expander = Expander {
+        draft,
+        terms,
+        rule_terms,
+        known: HashMap::default(),
+        name: String::new(),
+        strings,
+    };
     let mut pending: Vec<RuleId> = roots.iter().rev().copied().collect();
     while let Some(rule) = pending.pop() {
         is_done.resize(expander.draft.rules.len(), false);
@@ -66,6 +86,7 @@ struct Expander<'d> {
     known: HashMap<TermId, Expr>,
     /// The name of the rule that is being expanded.
     name: String,
+    strings: LongStrings,
 }
 
 impl Expander<'_> {
@@ -110,7 +131,7 @@ impl Expander<'_> {
                 return self.expr(strictest);
             }
         }
-        term.ok_or(OutOfFuel).and_then(|term| self.automaton(term)).map_err(|_| {
+        term.ok_or(OutOfFuel).and_then(|term| self.automaton(expr, term)).map_err(|_| {
             let what = match expr {
                 Expr::MultipleOf { .. } => "`multipleOf`",
                 Expr::Not(_) => "a complement",
@@ -120,11 +141,14 @@ impl Expander<'_> {
         })
     }
 
-    fn automaton(&mut self, term: TermId) -> Result<Expr, OutOfFuel> {
+    fn automaton(&mut self, expr: &Expr, term: TermId) -> Result<Expr, OutOfFuel> {
         if let Some(known) = self.known.get(&term) {
             return Ok(known.clone());
         }
-        let dfa = Dfa::of_term(&mut self.terms, term, &mut self.draft.work)?;
+        let dfa = match self.narrowed(expr)? {
+            Some(narrowed) => narrowed,
+            None => Dfa::of_term(&mut self.terms, term, &mut self.draft.work)?,
+        };
         self.draft.work.spend(RULE_WORK * dfa.size())?;
         let name = format!("{}_state", self.name);
         let mut expr = dfa.network().spell(&name, &mut self.draft.rules);
@@ -133,6 +157,39 @@ impl Expander<'_> {
         }
         self.known.insert(term, expr.clone());
         Ok(expr)
+    }
+
+    /// A small automaton for some of the strings, if that is wanted and the exact one is large.
+    fn narrowed(&mut self, expr: &Expr) -> Result<Option<Dfa>, OutOfFuel> {
+        let (Expr::And(operands), LongStrings::Narrowed) = (expr, self.strings) else {
+            return Ok(None);
+        };
+        let (mut operands, mut max_chars) = (operands.to_vec(), None);
+        for operand in &mut operands {
+            if let Expr::Repeat { body, max, .. } = operand
+                && **body == Expr::Class(CharSet::any())
+            {
+                max_chars = max_chars.into_iter().chain(max.take()).min();
+            }
+        }
+        let (Some(max_chars), Some(any_length)) = (max_chars, self.term(&Expr::and(operands)))
+        else {
+            return Ok(None);
+        };
+        let dfa = Dfa::of_term(&mut self.terms, any_length, &mut self.draft.work)?;
+        if dfa.size().saturating_mul(max_chars as usize) < LARGE_AUTOMATON {
+            return Ok(None);
+        }
+        let Some((dfa, run)) = dfa.shortened(max_chars as usize, &mut self.draft.work)? else {
+            return Ok(None);
+        };
+        let message = format!(
+            "a pattern with a maximum length of {max_chars} is too large to print, and is \
+             narrowed: each part that repeats, such as a URI's path and query, has at most {run} characters"
+        );
+        let warning = Warning::at(format!("`{}`", self.name), message);
+        self.draft.warnings.push(Warning { narrows: true, ..warning });
+        Ok(Some(dfa))
     }
 }
 

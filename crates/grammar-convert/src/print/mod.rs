@@ -16,10 +16,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use self::draft::Draft;
+use self::expand::LongStrings;
 use crate::ir::{Expr, Rule, RuleId};
 use crate::reachable::keep_reachable;
 use crate::work::size;
-use crate::{Error, Grammar};
+use crate::{Error, ErrorKind, Grammar, Warning};
 
 /// A notation that a grammar can be printed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +50,16 @@ pub struct Printer {
     dialect: Dialect,
     max_bytes: usize,
     max_work: u64,
+}
+
+/// What [`Printer::print_or_narrow`] gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Printed {
+    /// The grammar in the dialect.
+    pub text: String,
+    /// Which sentences it lacks. Empty if it has them all.
+    pub warnings: Vec<Warning>,
 }
 
 impl Grammar {
@@ -95,9 +106,35 @@ impl Printer {
     /// # Errors
     /// As there.
     pub fn print(&self, grammar: &Grammar) -> Result<String, Error> {
+        self.print_with(grammar, LongStrings::Exact).map(|printed| printed.text)
+    }
+
+    /// Like [`print`](Self::print), but where a pattern with a large maximum length passes the
+    /// limits, prints only some of its strings, with a warning. It never adds a sentence.
+    ///
+    /// ```no_run
+    /// use grammar_convert::{Dialect, Grammar, Printer};
+    ///
+    /// let url = Grammar::from_json_schema(r#"{"format": "uri", "maxLength": 2083}"#)?;
+    /// let printed = Printer::new(Dialect::Gbnf).print_or_narrow(&url)?;
+    /// assert!(printed.warnings.iter().all(|warning| warning.narrows()));
+    /// # Ok::<(), grammar_convert::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Grammar::print`].
+    pub fn print_or_narrow(&self, grammar: &Grammar) -> Result<Printed, Error> {
+        self.print_with(grammar, LongStrings::Exact).or_else(|refusal| match refusal.kind() {
+            ErrorKind::Limit => self.print_with(grammar, LongStrings::Narrowed),
+            _ => Err(refusal),
+        })
+    }
+
+    fn print_with(&self, grammar: &Grammar, strings: LongStrings) -> Result<Printed, Error> {
         let grammar = grammar.flattened();
         let start = grammar.start();
-        let mut draft = self.plain(grammar.rules().to_vec(), &[start])?;
+        let mut draft = self.plain(grammar.rules().to_vec(), &[start], strings)?;
+        let warnings = std::mem::take(&mut draft.warnings);
         draft.drop_unproductive();
         if draft.rules[start.index()].body.is_nothing() {
             return Err(Error::invalid("the grammar has no sentence: no text matches it"));
@@ -107,7 +144,7 @@ impl Printer {
         if self.dialect == Dialect::Gbnf {
             start = left_recursion::remove(&mut draft, start)?;
         }
-        self.finish(draft, &[start], start)
+        Ok(Printed { text: self.finish(draft, &[start], start)?, warnings })
     }
 
     /// Prints every rule under its own name, after a start rule that only mentions the grammar's.
@@ -115,14 +152,19 @@ impl Printer {
         let mut rules = grammar.rules().to_vec();
         rules.push(Rule::new("root", Expr::Rule(grammar.start())));
         let all: Vec<RuleId> = (0..rules.len()).map(RuleId::new).collect();
-        self.finish(self.plain(rules, &all)?, &all, all[all.len() - 1])
+        self.finish(self.plain(rules, &all, LongStrings::Exact)?, &all, all[all.len() - 1])
     }
 
-    fn plain(&self, rules: Vec<Rule>, roots: &[RuleId]) -> Result<Draft, Error> {
+    fn plain(
+        &self,
+        rules: Vec<Rule>,
+        roots: &[RuleId],
+        strings: LongStrings,
+    ) -> Result<Draft, Error> {
         // Passes over what is already there are allowed on top of the limit.
         let nodes: usize = rules.iter().map(|rule| size(&rule.body)).sum();
         let mut draft = Draft::new(rules, self.max_work, 40 * nodes as u64);
-        expand::expand(&mut draft, roots)?;
+        expand::expand(&mut draft, roots, strings)?;
         json_string::spell(&mut draft, roots)?;
         Ok(draft)
     }

@@ -1,12 +1,12 @@
-//! The `regex` crate's syntax, matched against the whole text.
+//! Regexes that are matched against the whole text: the `regex` crate's (`rust`), and Python's.
 
-mod translate;
+pub(crate) mod python;
+pub(crate) mod rust;
 
-use crate::automaton::{Dfa, Semantics};
 use crate::ir::{Expr, Rule, RuleId};
 use crate::pattern::Pattern;
 use crate::work::Work;
-use crate::{Error, Grammar, Reader, Syntax};
+use crate::{Error, Grammar, Reader, Syntax, Warning, assertions};
 
 impl Grammar {
     /// Reads a regex in the syntax of the `regex` crate, to be matched against the whole text.
@@ -18,30 +18,71 @@ impl Grammar {
     pub fn from_regex(text: &str) -> Result<Self, Error> {
         Reader::new().syntax(Syntax::Regex).read(text)
     }
+
+    /// Reads a regex in the syntax of Python's `re`, with the texts that `re.fullmatch` accepts.
+    ///
+    /// The one difference is that `\d` is ASCII unless `(?u)` asks for every script's digits.
+    ///
+    /// ```
+    /// use grammar_convert::Grammar;
+    /// use grammar_match::Recognizer;
+    ///
+    /// let names = Recognizer::new(&Grammar::from_python_regex(r"(?!admin)\w{,8}")?)?;
+    /// assert!(names.mismatch("zoë")?.is_none());
+    /// assert!(names.mismatch("admin2")?.is_some());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// When the text is not a regex, has a back-reference, an atomic or conditional group or a
+    /// possessive repeat, or passes a limit of [`Reader`].
+    pub fn from_python_regex(text: &str) -> Result<Self, Error> {
+        Reader::new().syntax(Syntax::PythonRegex).read(text)
+    }
 }
 
 pub(crate) fn whole_text_pattern(
     reader: &Reader,
     source: &str,
+    flags: rust::Flags,
     work: &mut Work,
 ) -> Result<Pattern, Error> {
-    let mut pattern = translate::parse(reader, source, work)?;
+    let mut pattern = rust::parse(reader, source, flags, work)?;
     drop_anchors(&mut pattern, End::First);
     drop_anchors(&mut pattern, End::Last);
     Ok(pattern)
 }
 
 pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
-    let pattern = whole_text_pattern(reader, source, work)?;
+    let pattern = whole_text_pattern(reader, source, rust::Flags::default(), work)?;
+    grammar(reader, pattern, Vec::new(), work)
+}
+
+pub(crate) fn read_python(
+    reader: &Reader,
+    source: &str,
+    work: &mut Work,
+) -> Result<Grammar, Error> {
+    let parsed = python::parse(reader, source, python::Flags::with_ascii_digits(), work)
+        .map_err(|(error, offset)| error.at(source, offset))?;
+    let warning = parsed.set_operation.map(|notation| {
+        let message = "Python has no POSIX classes, nested classes or set operations, so these \
+                       characters stand for themselves";
+        Warning::at(format!("`{notation}`"), message)
+    });
+    grammar(reader, Pattern::choice(parsed.branches), Vec::from_iter(warning), work)
+}
+
+fn grammar(
+    reader: &Reader,
+    pattern: Pattern,
+    warnings: Vec<Warning>,
+    work: &mut Work,
+) -> Result<Grammar, Error> {
     let mut rules = vec![Rule::new("root", Expr::nothing())];
-    rules[0].body = match pattern.plain() {
-        Some(body) => body,
-        None => Dfa::of_pattern(&pattern, Semantics::AnyMatch, work)
-            .map_err(|_| reader.too_much_work())?
-            .network()
-            .spell("state", &mut rules),
-    };
-    Ok(Grammar::from_rules(rules, RuleId::new(0)))
+    rules[0].body =
+        assertions::whole_matches(pattern, &mut rules, work).map_err(|_| reader.too_much_work())?;
+    Ok(Grammar::with_warnings(rules, RuleId::new(0), warnings))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -288,7 +288,7 @@ impl<'a> Translator<'a> {
                 None => Syntax::Gbnf,
                 Some(name) => match self.source.string(name)? {
                     "ebnf" => Syntax::Gbnf,
-                    "lark" => Syntax::Lark,
+                    "lark" => Syntax::Llguidance,
                     _ => return Err(self.source.expected("`ebnf` or `lark`", name)),
                 },
             };

@@ -14,13 +14,16 @@ const DEEPEST_TRIE: usize = 32;
 
 impl Terms {
     /// The term of a regular expression, given the terms of the rules it mentions. `None` if it
-    /// is not regular.
+    /// is not regular, or if the fuel is spent.
     pub fn from_expr(
         &mut self,
         expr: &Expr,
         rule: &impl Fn(RuleId) -> Option<TermId>,
     ) -> Option<TermId> {
         self.fuel -= 1;
+        if self.fuel < 0 {
+            return None;
+        }
         if let Some(trie) = self.many_literals(expr) {
             return Some(trie);
         }
@@ -29,7 +32,10 @@ impl Terms {
         };
         Some(match expr {
             Expr::Literal(text) | Expr::Marker(text) => self.literal(text),
-            Expr::Class(set) => self.class(set.ranges()),
+            Expr::Class(set) => {
+                self.fuel -= set.ranges().len() as i64 / 32;
+                self.class(set.ranges())
+            }
             Expr::Seq(parts) => {
                 let parts = all(parts)?;
                 self.concat_all(&parts)
@@ -108,6 +114,7 @@ impl Terms {
     }
 
     pub fn literal(&mut self, mut text: &str) -> TermId {
+        self.fuel -= text.len() as i64 / 16;
         let mut term = TermId::EMPTY;
         while !text.is_empty() {
             let (head, piece) =

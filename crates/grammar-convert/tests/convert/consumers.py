@@ -1,4 +1,4 @@
-"""Gives the verdicts of a real engine: consumers.py lark|xgrammar|llama.cpp [LIBRARY].
+"""Gives the verdicts of a real engine: consumers.py ENGINE [LIBRARY].
 
 Each line of stdin is {"grammar", "texts"}. Each line of stdout is a list of verdicts, or the
 engine's complaint about the grammar.
@@ -6,6 +6,7 @@ engine's complaint about the grammar.
 
 import ctypes
 import json
+import re
 import sys
 
 
@@ -24,6 +25,35 @@ def lark(grammar, texts):
             if "multiple start symbol items" not in str(error):
                 raise
         return True
+
+    return [accepts(text) for text in texts]
+
+
+def python_re(grammar: str, texts: list[str]) -> list[bool]:
+    return [re.fullmatch(grammar, text) is not None for text in texts]
+
+
+class ByteTokenizer:
+    """A token for each byte, and an EOS."""
+
+    tokens = (*(bytes([byte]) for byte in range(256)), b"<eos>")
+    eos_token_id, bos_token_id, special_token_ids = 256, None, (256,)
+
+    def __call__(self, text: str | bytes) -> list[int]:
+        return list(text.encode() if isinstance(text, str) else text)
+
+
+def llguidance(grammar: str, texts: list[str]) -> list[bool]:
+    from llguidance import LLMatcher, LLTokenizer, TokenizerWrapper
+
+    tokenizer = LLTokenizer(TokenizerWrapper(ByteTokenizer()))
+    start = LLMatcher(tokenizer, LLMatcher.grammar_from_lark(grammar), log_level=0)
+    if start.is_error():
+        raise ValueError(start.get_error())
+
+    def accepts(text: str) -> bool:
+        matcher = start.deep_copy()
+        return all(map(matcher.consume_token, text.encode())) and matcher.is_accepting()
 
     return [accepts(text) for text in texts]
 
@@ -81,7 +111,13 @@ def llama_cpp(grammar, texts):
     return [accepts(text) for text in texts]
 
 
-engine = {"lark": lark, "xgrammar": xgrammar, "llama.cpp": llama_cpp}[sys.argv[1]]
+engine = {
+    "lark": lark,
+    "re": python_re,
+    "llguidance": llguidance,
+    "xgrammar": xgrammar,
+    "llama.cpp": llama_cpp,
+}[sys.argv[1]]
 for line in sys.stdin.buffer:
     try:
         print(json.dumps(engine(**json.loads(line))))

@@ -13,8 +13,12 @@ use crate::{examples, schemas};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/convert/consumers.py");
 
-/// The engine, given each grammar, has the verdicts of its case.
-fn assert_agrees(mut python: Command, engine: &[&str], jobs: &[(String, &Case)]) {
+/// The engine's verdicts on the texts of each case, given the grammar beside it.
+pub fn engine_verdicts(
+    mut python: Command,
+    engine: &[&str],
+    jobs: &[(String, &Case)],
+) -> Vec<Vec<bool>> {
     let mut input = tempfile::tempfile().unwrap();
     for (grammar, case) in jobs {
         input
@@ -26,9 +30,15 @@ fn assert_agrees(mut python: Command, engine: &[&str], jobs: &[(String, &Case)])
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let answers = String::from_utf8(output.stdout).unwrap();
     assert_eq!(answers.lines().count(), jobs.len());
-    for ((grammar, case), answer) in jobs.iter().zip(answers.lines()) {
-        let found: Vec<bool> =
-            serde_json::from_str(answer).unwrap_or_else(|_| panic!("{grammar}\n{answer}"));
+    let parse = |((grammar, _), answer): (&(String, _), &str)| {
+        serde_json::from_str(answer).unwrap_or_else(|_| panic!("{grammar}\n{answer}"))
+    };
+    jobs.iter().zip(answers.lines()).map(parse).collect()
+}
+
+/// The engine, given each grammar, has the verdicts of its case.
+pub fn assert_agrees(python: Command, engine: &[&str], jobs: &[(String, &Case)]) {
+    for ((grammar, case), found) in jobs.iter().zip(engine_verdicts(python, engine, jobs)) {
         case.assert_agrees(&found, &format!("{} on\n{grammar}", engine[0]));
     }
     let texts: usize = jobs.iter().map(|(_, case)| case.texts.len()).sum();
@@ -90,11 +100,13 @@ fn the_grammars_that_ship_with_lark_are_read_or_refused_by_name() {
     let folder = String::from_utf8(folder).unwrap();
     let shipped =
         |name| fs::read_to_string(format!("{}/grammars/{name}.lark", folder.trim())).unwrap();
-    for (name, cause) in [("python", "`%declare`"), ("lark", "look-around")] {
-        let error = Grammar::from_lark(&shipped(name)).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Unsupported);
-        assert!(error.message().contains(cause), "{error}");
-    }
+    let error = Grammar::from_lark(&shipped("python")).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.message().contains("`%declare`"), "{error}");
+    let grammars = ["a: B? | \"c\"i\nB: /b/\n", "?a: b\n%ignore C", "a: ?b", "a: //b/", "a b"];
+    let own_syntax = Case::judged(Syntax::Lark, shipped("lark"), grammars.map(String::from).into());
+    assert!(own_syntax.verdicts[0]);
+    assert_lark_reads_the_same(&[own_syntax]);
 
     let samples =
         r#"-1.5e+3 1.e1 +.5E-12 1e 1.2.3 a_Z9 _9 Zz F g "a\"b" "\\" "\\\" "a"b" /**/ /*a*/*/"#;
@@ -115,6 +127,26 @@ fn the_grammars_that_ship_with_lark_are_read_or_refused_by_name() {
     }
     assert_eq!(cases.len(), 2 * 26);
     assert_lark_reads_the_same(&cases);
+}
+
+#[test]
+fn lark_has_the_same_python_literals() {
+    let samples = r#"0 00 01 1_0 1__0 0x_F 0o7 0o8 0b1 1. .5 1_0.2e-3 1e 2J 1.j é_1 1a #a / await"#;
+    let strings = r#"'a' "a\"" '\' Rb'' fr"" ub'' """a""b""" """a"""" '''\'''' ''"' "a'"#;
+    let mut samples = Vec::from_iter([samples, strings].join(" ").split(' ').map(String::from));
+    samples.extend(["\n \t#a\r\n", "'\n'", "b'''\n'''"].map(String::from));
+    let names = "name number string NAME COMMENT _NEWLINE SLASH AWAIT STRING LONG_STRING DEC_NUMBER \
+                 HEX_NUMBER OCT_NUMBER BIN_NUMBER DECIMAL FLOAT_NUMBER IMAG_NUMBER";
+    let case = |name| {
+        let source = format!("start: {name}\n%import python.{name}");
+        let case = Case::judged(Syntax::Lark, source.clone(), samples.clone());
+        assert_eq!(
+            Case::judged(Syntax::Llguidance, source, samples.clone()).verdicts,
+            case.verdicts
+        );
+        case
+    };
+    assert_lark_reads_the_same(&Vec::from_iter(names.split(' ').map(case)));
 }
 
 #[test]

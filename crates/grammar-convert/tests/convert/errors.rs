@@ -1,7 +1,7 @@
 //! Refusals: their kind, their cause and their place.
 
 use grammar_convert::ErrorKind::{Invalid, Unsupported};
-use grammar_convert::Syntax::{Gbnf, Lark, Regex};
+use grammar_convert::Syntax::{Gbnf, Lark, Llguidance, PythonRegex, Regex};
 use grammar_convert::{Grammar, Reader};
 
 #[test]
@@ -21,9 +21,8 @@ fn each_refusal_names_its_cause_and_place() {
     let refusals = [
         (Lark, r"start: /(a)\1/", Unsupported, "back-references", (1, 12)),
         (Lark, r"start: /(?P<x>a)(?P=x)/", Unsupported, "back-references", (1, 17)),
-        (Lark, "start: /a(?=bc)./", Unsupported, "look-around", (1, 10)),
-        (Lark, "start: A\nA: /a(?!b)/", Unsupported, "look-around", (2, 1)),
-        (Lark, r"start: /\bfoo/", Unsupported, "look-around", (1, 8)),
+        (Lark, "start: A\nA: /(?<!ab)c/", Unsupported, "look-around", (2, 1)),
+        (Lark, r"start: /\bfoo/ %json {}", Unsupported, "look-around", (1, 8)),
         (Lark, "start: /a++/", Unsupported, "possessive", (1, 10)),
         (Lark, "start: X\n%declare X", Unsupported, "`%declare`", (2, 1)),
         (Lark, "start[stop=\"x\"]: /.*/", Unsupported, "attribute", (1, 6)),
@@ -42,6 +41,24 @@ fn each_refusal_names_its_cause_and_place() {
         (Lark, "start: \"a\"~3..2", Invalid, "minimum is above", (1, 11)),
         (Lark, "%extend a: \"a\"", Invalid, "`a` cannot be extended", (1, 9)),
         (Lark, "\nstart: %json {\n  \"type\": ]}", Invalid, "JSON", (3, 11)),
+        (Lark, "start: A\nA: /a/ & /b/", Unsupported, "syntax is `llguidance`", (2, 8)),
+        (Llguidance, "start: a::0\na::_: \"a\"", Unsupported, "parametric", (1, 9)),
+        (Llguidance, "a::_: \"a\"", Unsupported, "parametric", (1, 2)),
+        (Llguidance, "start: \"a\" %if is_ones(_)", Unsupported, "parametric", (1, 12)),
+        (Llguidance, "start: @other", Unsupported, "`@grammar`", (1, 8)),
+        (Llguidance, "start: /a(?!b)/", Unsupported, "look-around", (1, 10)),
+        (Llguidance, r"start: /a\b/", Unsupported, r"`\b`", (1, 8)),
+        (Llguidance, "start[lazzy=1]: /a/", Invalid, "unknown attribute `lazzy`", (1, 7)),
+        (Llguidance, "start[stop=\"a\",suffix=\"b\"]: /a/", Invalid, "only one", (1, 16)),
+        (Llguidance, "start[max_tokens=9]: %json {}", Invalid, "`max_tokens` is one terminal", (1, 28)),
+        (Llguidance, "start: a & /b/\na: /a/", Invalid, "cannot contain the rule `a`", (1, 8)),
+        (Llguidance, "start: %regex {\"words\": \"a\"}", Invalid, "`substring_words`", (1, 15)),
+        (Llguidance, "%llguidance {\"ignore_once\": 1}\nstart: /a/", Invalid, "`true` or `false`", (1, 14)),
+        (Llguidance, "start: %lark {\n  start: gone\n}", Invalid, "undefined rule `gone`", (2, 10)),
+        (Llguidance, "start: %lark {\n  start: /a/\n", Invalid, "unclosed `{`", (1, 14)),
+        (PythonRegex, r"(a)\1", Unsupported, "back-references", (1, 4)),
+        (PythonRegex, "a(?>b)", Unsupported, "atomic", (1, 2)),
+        (PythonRegex, "a(b", Invalid, "unclosed `(`", (1, 2)),
         (Gbnf, "start: \"a\"", Invalid, "hint: this looks like Lark", (1, 6)),
         (Gbnf, "main ::= \"a\"", Invalid, "hint: add `root ::= main`", (1, 1)),
         (Gbnf, "root ::= itme\nitem ::= \"a\"", Invalid, "did you mean `item`?", (1, 10)),

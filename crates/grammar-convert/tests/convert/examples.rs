@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::case::{Case, read, verdicts};
 
-type Row = (&'static str, &'static [&'static str], &'static [&'static str]);
+pub type Row = (&'static str, &'static [&'static str], &'static [&'static str]);
 
 /// Python's lark must give the same verdicts.
 #[rustfmt::skip]
@@ -43,6 +43,12 @@ const LARK: &[Row] = &[
     ("start: \"(\" start \")\" |\n%ignore \" \"", &["( ( ) ) ", " ", ""], &["( "]),
     ("start: W+\nW: /[a-z ]+/\n%import common.NEWLINE\n%ignore NEWLINE\n%ignore \" \"+", &["a b\r\n\n c"], &["a\r", "\n"]),
     ("start: a\na: b \"x\" | \"1\"\nb: c? a \"y\" |\nc: \"z\"*", &["x", "1yx", "zz1yxyx"], &["z1", "1y"]),
+    ("start: /^[a-z]{2,60}$/ \"\\n\"?", &["ab", "ab\n"], &["a", "\n"]),
+    ("start: IF NAME\nIF: /if\\b/\nNAME: /\\b[a-zé]+/\n%ignore \" \"", &["if x", " if  if "], &["ifx", "ifé"]),
+    ("start: \"{\" /((?!}}).)+/ \"}}\"", &["{a}b}}"], &["{a}}}", "{a}}b}}"]),
+    ("start: (/^#.*$/m | \"a\" | \"\\n\")+", &["#b\na\n#"], &["a#b"]),
+    ("start: \"a\"+\n%ignore /;.*$/m\n%ignore \"\\n\"", &["a;b\na"], &[";a"]),
+    ("start: \"a\"\nunused: B\n%declare B C", &["a"], &[""]),
     ("start: (\"a\"? \"b\"?)* \"c\"~1001..2503", &[], &["abc"]),
 ];
 
@@ -65,6 +71,7 @@ const GBNF: &[Row] = &[
     (r#"root ::= "décembre"+ "\x00" "1\x002" [+\x2D0-9]"#, &["décembredécembre\x001\x002-"], &["décembre12-", "décembrecembre\x001\x002-"]),
     ("root ::= a \"b\"\na ::= (\"a\") (=(\"b\"))", &["ab"], &["a"]),
     ("root ::= \"a\nb\" [^\n]", &["a\nbc"], &["a\nb\n"]),
+    ("root ::= a\na ::= \"1\"\nroot ::= a a\na ::= \"2\"", &["22"], &["2", "11"]),
     ("root ::= root \"+\" root | \"1\" | dead\ndead ::= dead \"x\"", &["1+1+1"], &["1+", "x"]),
 ];
 
@@ -83,12 +90,12 @@ const REGEX: &[Row] = &[
     ("", &[""], &["a"]),
 ];
 
-fn cases(syntax: Syntax, rows: &[Row]) -> Vec<Case> {
+pub fn cases(syntax: Syntax, rows: &[Row]) -> Vec<Case> {
     rows.iter().map(|(source, accept, reject)| Case::new(syntax, source, accept, reject)).collect()
 }
 
-fn shared() -> Vec<Case> {
-    let Some(path) = test_oracles::shared_data("grammars.jsonl") else { return Vec::new() };
+fn shared(file: &str) -> Vec<Case> {
+    let Some(path) = test_oracles::shared_data(file) else { return Vec::new() };
     let parse = |line: &str| {
         let row: Value = serde_json::from_str(line).unwrap();
         let texts = |key: &str| -> Vec<&str> {
@@ -105,6 +112,13 @@ pub fn python_lark() -> Vec<Case> {
 }
 
 pub fn all() -> Vec<Case> {
+    let dialects =
+        [crate::llguidance::examples(), crate::assertions::examples(), shared("dialects.jsonl")];
+    detectable().into_iter().chain(dialects.into_iter().flatten()).collect()
+}
+
+/// Those whose syntax need not be given.
+fn detectable() -> Vec<Case> {
     let run = |count: usize| "a".repeat(count);
     let counts = Case::new(
         Syntax::Regex,
@@ -118,7 +132,7 @@ pub fn all() -> Vec<Case> {
         cases(Syntax::Gbnf, GBNF),
         cases(Syntax::Regex, REGEX),
         vec![counts],
-        shared(),
+        shared("grammars.jsonl"),
     ];
     groups.into_iter().flatten().collect()
 }
@@ -130,7 +144,7 @@ fn every_example_is_right_directly_and_after_each_conversion() {
 
 #[test]
 fn the_syntax_is_detected() {
-    for case in all() {
+    for case in detectable() {
         assert_eq!(Syntax::detect(&case.source), case.syntax, "{}", case.source);
     }
     for schema in
@@ -148,10 +162,13 @@ fn the_syntax_is_detected() {
 
 #[test]
 fn a_bom_crlf_and_tabs_read_like_a_clean_file() {
-    for case in all().iter().filter(|case| case.syntax != Syntax::Regex) {
+    for case in
+        all().iter().filter(|case| !matches!(case.syntax, Syntax::Regex | Syntax::PythonRegex))
+    {
         let saved = format!("\u{feff}\n{}\n\n", case.source.replace("::= ", "::=\t"));
         let saved = saved.replace("start: ", "\tstart:\t").replace('\n', "\r\n");
-        assert_eq!(Reader::new().read(&saved).unwrap(), case.grammar(), "{saved}");
+        assert_eq!(Syntax::detect(&saved), Syntax::detect(&case.source), "{saved}");
+        assert_eq!(read(case.syntax, &saved), case.grammar(), "{saved}");
     }
 }
 
@@ -187,4 +204,11 @@ fn neighbouring_files_come_through_the_resolver() {
 #[test]
 fn a_special_token_is_not_its_text() {
     assert_ne!(read(Syntax::Lark, "start: <|end|>"), read(Syntax::Lark, "start: \"<|end|>\""));
+}
+
+#[test]
+fn a_gbnf_rule_that_is_defined_again_gets_one_warning() {
+    let grammar = read(Syntax::Gbnf, "root ::= \"a\"\nroot ::= \"b\"\nroot ::= \"c\"");
+    let expected = "the rule is defined twice, and only the last definition counts (at `root`)";
+    assert_eq!(Vec::from_iter(grammar.warnings().iter().map(ToString::to_string)), [expected]);
 }

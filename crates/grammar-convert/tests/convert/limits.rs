@@ -1,6 +1,6 @@
 //! Very deep, very large and endless grammars, on a test thread's small stack.
 
-use grammar_convert::Syntax::{Gbnf, Lark, Regex};
+use grammar_convert::Syntax::{Gbnf, Lark, Llguidance, PythonRegex, Regex};
 use grammar_convert::{ErrorKind, Reader, Syntax};
 
 use crate::case::{DIALECTS, read, reread};
@@ -9,7 +9,7 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
 }
 
-fn nested(depth: usize) -> [(Syntax, String); 5] {
+fn nested(depth: usize) -> [(Syntax, String); 9] {
     let wrap = |open: &str, core: &str, close: &str| {
         [&open.repeat(depth), core, &close.repeat(depth)].concat()
     };
@@ -19,6 +19,10 @@ fn nested(depth: usize) -> [(Syntax, String); 5] {
         (Lark, format!("start: /{}/", wrap("(a|b", "c", ")?"))),
         (Gbnf, format!("root ::= {}", wrap("(\"a\" | \"b\" ", "root", ")*"))),
         (Regex, wrap("(a|b", "c", ")*")),
+        (PythonRegex, wrap("(a|b", "c", ")*")),
+        (Llguidance, format!("start: {}", wrap("(\"a\" | \"b\" ", "\"c\"", ")*"))),
+        (Llguidance, format!("start: A\nA: {}", wrap("[\"a\" ", "\"c\"", "]"))),
+        (Llguidance, format!("start: /{}/", wrap("(a|b", "c", ")?"))),
     ]
 }
 
@@ -29,6 +33,9 @@ fn what_passes_a_limit_is_refused_by_name() {
         (Lark, format!("start: {}", "t{".repeat(100_000))),
         (Lark, lines(100_000, |n| format!("T{n}: T{}", n + 1)) + "T100000: \"a\""),
         (Lark, "T0: \"a\"\n".to_owned() + &lines(100_000, |n| format!("T{}: T{n}", n + 1))),
+        (Llguidance, lines(100_000, |n| format!("T{n}: T{}", n + 1)) + "T100000: \"a\""),
+        (Llguidance, "start: %lark {\n".repeat(100_000)),
+        (PythonRegex, "(?=".repeat(100_000)),
         (Gbnf, format!("root ::= \"a\"{}", "{2}".repeat(100_000))),
         (Regex, "[".repeat(100_000) + "a" + &"]".repeat(100_000)),
     ];
@@ -37,7 +44,7 @@ fn what_passes_a_limit_is_refused_by_name() {
         (Lark, lines(60, |n| format!("T{n}: T{0} T{0}", n + 1)) + "T60: \"a\""),
         (Lark, "start: /(a|b)*?a(a|b){40}/".to_owned()),
         (Lark, "start: /(a{1000}){1000000}?b??/".to_owned()),
-        (Regex, r"(a|b)*a(a|b){40}\b.".to_owned()),
+        (Regex, r"((a|b)*a(a|b){40}\b.*)+".to_owned()),
     ];
     let large = [(Regex, "a".repeat((16 << 20) + 1))];
     let groups: [(&[_], _); 5] = [

@@ -83,3 +83,24 @@ fn a_token_limit_is_refused() {
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     assert!(error.message().contains("limit on the number of tokens"));
 }
+
+#[test]
+fn a_long_pattern_is_narrowed_only_when_asked_and_needed() {
+    let schema = |max| format!(r#"{{"type": "string", "format": "uri", "maxLength": {max}}}"#);
+    let printer = grammar_convert::Printer::new(Dialect::Gbnf).max_work(4_000_000);
+    let url = Grammar::from_json_schema(&schema(2083)).unwrap();
+    assert!(printer.print(&url).is_err());
+    let printed = printer.print_or_narrow(&url).unwrap();
+    assert!(matches!(&*printed.warnings, [only] if only.narrows()));
+
+    let part = |length| "a".repeat(length);
+    let with_parts = |length| format!("{0}://{0}@{0}:1/{0}?b#{0}", part(length));
+    let texts =
+        ["https://[::1]:80/a%20b?c=d#e".into(), with_parts(200), with_parts(420), "a b".into()];
+    let subset = Grammar::from_gbnf(&printed.text).unwrap();
+    let found = crate::case::verdicts(&subset, &texts.map(|text| format!("\"{text}\"")));
+    assert_eq!(found, [true, true, false, false]);
+
+    let short = Grammar::from_json_schema(&schema(12)).unwrap();
+    assert_eq!(printer.print_or_narrow(&short).unwrap().warnings, []);
+}

@@ -21,7 +21,7 @@ pub fn texts(alphabet: &str, longest: usize) -> Vec<String> {
     texts
 }
 
-fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
+pub fn pick<'a>(rng: &mut Rng, options: &[&'a str]) -> &'a str {
     options[rng.usize(..options.len())]
 }
 

@@ -32,9 +32,12 @@ impl TokenIds {
         Ok(Self::of(ids))
     }
 
-    /// The text tokens that are not among these.
-    pub fn others(&self, vocabulary: &Vocabulary) -> Self {
-        Self(vocabulary.tokens().map(|(id, _)| id).filter(|&id| !self.contains(id)).collect())
+    /// The text tokens that are not among these, and if asked the special ones that are no EOS.
+    pub fn others(&self, vocabulary: &Vocabulary, with_special: bool) -> Self {
+        let special = vocabulary.special_tokens().map(|(id, _)| id);
+        let special = special.filter(|id| with_special && !vocabulary.eos_ids().contains(id));
+        let all = vocabulary.tokens().map(|(id, _)| id).chain(special);
+        Self::of(all.filter(|&id| !self.contains(id)).collect())
     }
 
     pub fn of(mut ids: Vec<TokenId>) -> Self {

@@ -9,6 +9,7 @@ mod formats;
 mod healing;
 mod isolation;
 mod limits;
+mod llguidance;
 mod markers;
 mod patterns;
 mod random_grammar;

@@ -229,6 +229,7 @@ impl Emitter<'_, '_> {
                 Scalar::Bool(value) => Expr::literal(if *value { "true" } else { "false" }),
                 Scalar::String(text) => self.json_text(text),
                 Scalar::Number(number) => {
+                    self.schema.spend(30 + number.exponent().unsigned_abs() as usize / 4)?;
                     let is_plain = number.is_integer() && self.schema.reader.plain_integers;
                     number::constant(
                         number,

@@ -16,6 +16,7 @@ use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
 use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape};
 use crate::reader::AnyOrder;
+use crate::work::text_steps;
 use crate::{Error, Style};
 
 /// A free order keeps a set of keys for each key.
@@ -42,6 +43,7 @@ impl Emitter<'_, '_> {
         // Shapes that differ only in keys which cannot be present have the same layout.
         let mut written = HashSet::default();
         for shape in &shapes {
+            self.schema.spend(shape.orders.iter().map(|order| order.len()).sum())?;
             let mut layouts = self.layouts(shape)?;
             if shapes.len() == 1 {
                 self.warn_of_contradiction(&layouts[0]);
@@ -199,6 +201,7 @@ impl Emitter<'_, '_> {
         let (key, name) = match keys {
             Keys::One(key) => {
                 let name = self.schema.formulas.name(key).clone();
+                self.schema.spend(text_steps(&name))?;
                 let key = match self.markup {
                     Some(markup) => self.parameter_name(markup, &name),
                     None if is_bare => self.raw_text(&name),
@@ -235,6 +238,9 @@ impl Emitter<'_, '_> {
         let orders = declared.map(|order| {
             order.iter().filter_map(|&(key, _)| index_of.get(&Keys::One(key)).copied()).collect()
         });
+        // Each list is compared with each that shares a key with it.
+        let (lists, keys) = (shape.orders.len(), shape.orders.iter().map(|order| order.len()));
+        self.schema.spend(lists.saturating_sub(1) * (named + keys.sum::<usize>()) / 16)?;
         let mut orders = key_order::reconcile(orders.collect(), named);
         if named <= 1 {
             orders = vec![(0..named).collect()];
@@ -368,7 +374,7 @@ impl Emitter<'_, '_> {
         members.append(&mut last_members);
         kinds.resize(members.len(), Member { required: true, repeatable: true, counted: true });
         let min = shape.min.max(u32::from(kinds.iter().all(|kind| !kind.required)));
-        self.schema.spend(needs.len().pow(2) * (1 + members.len() / 256))?;
+        self.schema.spend(needs.len().pow(2) * (1 + members.len() / 16))?;
         let schedule = Arc::new(Schedule::new(kinds, &orders, min, shape.max).with_needs(needs));
         Ok(Expr::Unordered(Arc::new(Unordered {
             members,

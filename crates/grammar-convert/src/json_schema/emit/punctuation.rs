@@ -25,14 +25,14 @@ impl Emitter<'_, '_> {
             };
             self.padding = self.add(Rule::terminal("padding", run(most)));
         }
-        let mut punctuation = Punctuation::of(self.schema.reader)?;
+        let reader = self.schema.reader;
+        let mut punctuation = self.schema.lend(|work| Punctuation::of(reader, work))?;
         self.follow_guidance(&mut punctuation)?;
         let Punctuation { space, item, key } = punctuation;
         let Some(space) = space else {
             (self.space, self.json_comma, self.colon) = (Expr::empty(), item, key);
             return Ok(());
         };
-        let reader = self.schema.reader;
         self.may_lead_with_space =
             reader.leading_space && reader.style == Style::Json && space == flexible();
         self.space = self.add(Rule::terminal("ws", space));
@@ -74,7 +74,9 @@ impl Emitter<'_, '_> {
                     return Err(self.schema.malformed(value, "`true` or `false`"));
                 }
                 ("whitespace_pattern", Value::String(source)) => {
-                    let pattern = whitespace_pattern(reader, source);
+                    let source = source.to_owned();
+                    let pattern =
+                        self.schema.lend(|work| whitespace_pattern(reader, &source, work));
                     space_pattern = Some(pattern.map_err(|error| self.schema.place(error, value))?);
                 }
                 ("item_separator" | "key_separator", Value::String(source)) => {
@@ -82,7 +84,8 @@ impl Emitter<'_, '_> {
                         "item_separator" => (",", &mut punctuation.item),
                         _ => (":", &mut punctuation.key),
                     };
-                    let pattern = regex(reader, source, sign).ok();
+                    let source = source.to_owned();
+                    let pattern = self.schema.lend(|work| regex(reader, &source, sign, work)).ok();
                     let expected = format!("a regex for `{sign}` with whitespace around it");
                     *separator = match pattern {
                         Some(pattern) if self.is_separator(&pattern, sign)? => pattern,
@@ -112,12 +115,14 @@ impl Emitter<'_, '_> {
 }
 
 impl Punctuation {
-    fn of(reader: &Reader) -> Result<Self, Error> {
+    fn of(reader: &Reader, work: &mut Work) -> Result<Self, Error> {
         let (space, item, key) = match &reader.whitespace {
             Whitespace::Compact => (None, ",", ":"),
             Whitespace::Separators { item, key } => (None, &**item, &**key),
             Whitespace::AtMost(most) => (Some(run(*most)), ",", ":"),
-            Whitespace::Pattern(source) => (Some(whitespace_pattern(reader, source)?), ",", ":"),
+            Whitespace::Pattern(source) => {
+                (Some(whitespace_pattern(reader, source, work)?), ",", ":")
+            }
             Whitespace::Flexible => (Some(flexible()), ",", ":"),
         };
         for (separator, sign) in [(item, ","), (key, ":")] {
@@ -141,15 +146,14 @@ fn flexible() -> Expr {
     Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()])
 }
 
-fn whitespace_pattern(reader: &Reader, source: &str) -> Result<Expr, Error> {
-    regex(reader, reader.admit(source)?, "")
+fn whitespace_pattern(reader: &Reader, source: &str, work: &mut Work) -> Result<Expr, Error> {
+    regex(reader, reader.admit(source)?, "", work)
         .map_err(|why| Error::invalid(format!("the whitespace pattern {source:?} {why}")))
 }
 
 /// Reads a regex over JSON's whitespace and `sign`, or says what is wrong with it.
-fn regex(reader: &Reader, source: &str, sign: &str) -> Result<Expr, String> {
-    let work = &mut Work::new(reader.max_work);
-    let mut pattern = crate::regex::whole_text_pattern(reader, source, work)
+fn regex(reader: &Reader, source: &str, sign: &str, work: &mut Work) -> Result<Expr, String> {
+    let mut pattern = crate::regex::whole_text_pattern(reader, source, Default::default(), work)
         .map_err(|error| format!("is not a regex: {}", error.message()))?;
     if !keep_only(&mut pattern, &CharSet::of(&[JSON_WHITESPACE, sign].concat())) {
         return Err("asks for something other than JSON's whitespace".to_owned());
@@ -170,7 +174,7 @@ fn keep_only(pattern: &mut Pattern, allowed: &CharSet) -> bool {
             parts.iter_mut().all(|part| keep_only(part, allowed))
         }
         Pattern::Repeat { body, .. } => keep_only(body, allowed),
-        Pattern::Behind(_) | Pattern::Ahead(_) => true,
+        Pattern::Behind(_) | Pattern::Ahead(_) | Pattern::Look { .. } => true,
         Pattern::Named(..) => false,
     }
 }

@@ -4,6 +4,7 @@ use super::Emitter;
 use crate::ir::{CharSet, Expr};
 use crate::json_schema::formula::{Formula, STRING, Scalar};
 use crate::json_schema::scalars::Side;
+use crate::work::text_steps;
 use crate::{Error, free_text};
 
 pub(super) const WHITESPACE: &str = " \t\r\n";
@@ -44,6 +45,9 @@ impl Emitter<'_, '_> {
 
     /// One listed string or declared key, unless it holds something forbidden.
     pub(super) fn raw_text(&mut self, text: &str) -> Expr {
+        if !self.schema.try_to_spend((1 + self.forbidden.len()) * text_steps(text)) {
+            return Expr::nothing();
+        }
         if !self.forbidden.iter().any(|forbidden| text.contains(forbidden)) {
             return Expr::literal(text);
         }

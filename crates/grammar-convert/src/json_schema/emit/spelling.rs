@@ -2,6 +2,7 @@
 
 use super::Emitter;
 use crate::ir::Expr;
+use crate::work::text_steps;
 use crate::{Error, free_text};
 
 impl Emitter<'_, '_> {
@@ -20,6 +21,11 @@ impl Emitter<'_, '_> {
 
     /// A listed string or a declared key, in JSON.
     pub(super) fn json_text(&mut self, text: &str) -> Expr {
+        // A character that has several spellings becomes a choice of them.
+        let choices = text.chars().filter(|c| !matches!(c, ' '..='~') || *c == '/').count();
+        if !self.schema.try_to_spend((1 + self.forbidden.len()) * text_steps(text) + 16 * choices) {
+            return Expr::nothing();
+        }
         let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
         let spellings = string(text);
         if !self.forbidden.iter().any(may_hold) {

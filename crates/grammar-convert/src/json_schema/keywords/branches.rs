@@ -160,7 +160,10 @@ impl Schema<'_> {
             Node::Or(list) => {
                 list.iter().try_fold(true, |all, &one| Ok(all && self.requires(one, key)?))?
             }
-            Node::Object(ObjectRule::Required(keys)) => keys.contains(&key),
+            Node::Object(ObjectRule::Required(keys)) => {
+                self.spend(keys.len() / 32)?;
+                keys.contains(&key)
+            }
             _ => self.span(body)?.some & OBJECT == 0,
         })
     }
@@ -178,6 +181,7 @@ impl Schema<'_> {
             let Some(values) = self.values(formula, json_type, Side::Outer)? else {
                 return Ok(None);
             };
+            self.spend(8 * values.len())?;
             all.extend(values);
         }
         Ok(Some(all))

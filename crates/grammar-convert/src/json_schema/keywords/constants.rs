@@ -11,6 +11,7 @@ impl Schema<'_> {
     pub(super) fn constants(&mut self, values: &[ValueId]) -> Result<Formula, Error> {
         let (mut scalars, mut alternatives) = (Vec::new(), Vec::new());
         for &value in values {
+            self.spend(4)?;
             match self.documents.get(value) {
                 Value::Null => scalars.push(Scalar::Null),
                 Value::Bool(value) => scalars.push(Scalar::Bool(value)),

@@ -19,6 +19,7 @@ use super::formula::{
 };
 use super::references::{Draft, Scope};
 use crate::Error;
+use crate::work::text_steps;
 
 /// `multipleOf` is run as a remainder, with a state for each.
 const LARGEST_MODULUS: u32 = 200_000;
@@ -61,6 +62,7 @@ impl Schema<'_> {
         let mut parts = Vec::with_capacity(keywords.len());
         for (keyword, value) in keywords {
             let mut part = self.keyword(site, keyword, value)?;
+            self.spend(0)?;
             self.formulas.set_origin(part, value);
             // These give a schema its type where `type` does not.
             if matches!(keyword, Keyword::Ref | Keyword::AllOf | Keyword::AnyOf | Keyword::OneOf)
@@ -136,7 +138,7 @@ impl Schema<'_> {
             ignored
                 .push((value, ["`", name, "` ", why, ", and is read as an annotation"].concat()));
         }
-        self.spend(8 + keywords.len() + ignored.len())?;
+        self.spend(8 + keywords.len() + 4 * ignored.len())?;
         ignored.into_iter().for_each(|(value, message)| self.warn(value, false, message));
         Ok((site, keywords))
     }
@@ -248,6 +250,7 @@ impl Schema<'_> {
     fn string(&self, value: ValueId) -> Result<String, Error> {
         self.documents
             .string(value)
+            .inspect(|text| self.documents.charge(text_steps(text)))
             .map(str::to_owned)
             .ok_or_else(|| self.malformed(value, "a string"))
     }
@@ -256,6 +259,7 @@ impl Schema<'_> {
         let Value::Number(text) = self.documents.get(value) else {
             return Err(self.malformed(value, "a number"));
         };
+        self.documents.charge(text_steps(text));
         Decimal::parse(text).ok_or_else(|| {
             self.place(
                 Error::limit(format!("the number passes the limit of {MOST_DIGITS} digits")),
@@ -274,7 +278,11 @@ impl Schema<'_> {
 
     pub(super) fn list(&self, value: ValueId) -> Result<Vec<ValueId>, Error> {
         match self.documents.get(value) {
-            Value::Array => Ok(self.documents.children(value).collect()),
+            Value::Array => {
+                let items: Vec<ValueId> = self.documents.children(value).collect();
+                self.documents.charge(items.len());
+                Ok(items)
+            }
             _ => Err(self.malformed(value, "an array")),
         }
     }
@@ -332,6 +340,7 @@ impl Schema<'_> {
             Value::Array => self
                 .documents
                 .children(value)
+                .inspect(|_| self.documents.charge(1))
                 .try_fold(0, |types, name| of(name).map(|one| types | one))?,
             _ => of(value)?,
         };
@@ -389,7 +398,7 @@ impl Schema<'_> {
                 .member(site.schema, name)
                 .filter(|&tuple| self.documents.get(tuple) == Value::Array)
         };
-        let length = |tuple| self.documents.children(tuple).count() as u32;
+        let length = |tuple| self.list(tuple).map_or(0, |items| items.len() as u32);
         match keyword {
             Keyword::AdditionalItems => tuple("items").map(length),
             Keyword::Items if self.documents.get(value) != Value::Array => {

@@ -5,7 +5,7 @@ use regex_syntax::hir::{Class, HirKind};
 use super::Parser;
 use crate::Error;
 use crate::ir::CharSet;
-use crate::pattern::fold_case;
+use crate::pattern::{PROPERTY_WORK, fold_case};
 
 pub(super) enum Member {
     /// A code point, which may be a surrogate at the end of a range.
@@ -30,22 +30,25 @@ fn has_lone_bracket(text: &str) -> bool {
 }
 
 impl Parser<'_> {
-    fn cased(&self, set: CharSet) -> CharSet {
-        if self.flags.ignores_case { fold_case(&set) } else { set }
+    fn cased(&mut self, set: CharSet) -> Result<CharSet, Error> {
+        if !self.flags.ignores_case {
+            return Ok(set);
+        }
+        fold_case(&set, self.work).map_err(|_| self.reader.too_much_work())
     }
 
-    pub(super) fn range(&self, low: u32, high: u32) -> CharSet {
+    pub(super) fn range(&mut self, low: u32, high: u32) -> Result<CharSet, Error> {
         self.cased(CharSet::new([(low, high)]))
     }
 
-    pub(super) fn set_of(&self, member: Member) -> CharSet {
+    pub(super) fn set_of(&mut self, member: Member) -> Result<CharSet, Error> {
         match member {
             Member::One(c) => self.range(c, c),
-            Member::Set(set) => set,
+            Member::Set(set) => Ok(set),
         }
     }
 
-    pub(super) fn word(&self) -> CharSet {
+    pub(super) fn word(&mut self) -> Result<CharSet, Error> {
         self.cased(CharSet::new([('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')]))
     }
 
@@ -77,11 +80,13 @@ impl Parser<'_> {
                     return Err(Error::invalid("a range is out of order"));
                 }
                 [Member::One(low), _, Member::One(high)] => {
-                    ranges.extend(self.range(low, high).ranges())
+                    ranges.extend(self.range(low, high)?.ranges())
                 }
-                _ => members
-                    .into_iter()
-                    .for_each(|member| ranges.extend(self.set_of(member).ranges())),
+                _ => {
+                    for member in members {
+                        ranges.extend(self.set_of(member)?.ranges());
+                    }
+                }
             }
         }
         let set = CharSet::new(ranges);
@@ -101,7 +106,7 @@ impl Parser<'_> {
         let letter = self.next().ok_or_else(|| Error::invalid("it ends with a backslash"))?;
         let set = match letter {
             'd' | 'D' => CharSet::new([('0', '9')]),
-            'w' | 'W' => self.word(),
+            'w' | 'W' => self.word()?,
             's' | 'S' => space(),
             'p' | 'P' if self.flags.ignores_case => {
                 return Err(Error::unsupported("engines disagree on `\\p` where case is ignored"));
@@ -116,6 +121,7 @@ impl Parser<'_> {
                 return self.escaped_char(letter).map(Member::One).ok_or_else(unknown);
             }
         };
+        self.spend(set.ranges().len())?;
         Ok(Member::Set(if letter.is_ascii_uppercase() { set.complement() } else { set }))
     }
 
@@ -157,6 +163,7 @@ impl Parser<'_> {
         let braces = self.rest.strip_prefix('{').and_then(|inside| inside.split_once('}'));
         let (name, rest) = braces.ok_or_else(|| Error::invalid("`\\p` needs a name in braces"))?;
         self.rest = rest;
+        self.spend(PROPERTY_WORK)?;
         match regex_syntax::parse(&format!("\\p{{{name}}}")).map(|hir| hir.into_kind()) {
             Ok(HirKind::Class(Class::Unicode(class))) => {
                 Ok(CharSet::new(class.ranges().iter().map(|range| (range.start(), range.end()))))

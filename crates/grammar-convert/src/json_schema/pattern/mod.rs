@@ -4,34 +4,27 @@
 //! `\-` or `\_` anywhere, a lone `{` or `]`, `[\w-.]`. Leading flags such as `(?i)` mean what they
 //! do in every engine that has them. What engines disagree on gets a warning, or is refused.
 
-mod assertions;
 mod classes;
 
-use self::assertions::{Before, Fragment};
 use crate::ir::{CharSet, Expr};
-use crate::{Error, Reader};
+use crate::pattern::{BYTE_WORK, Neighbour, Pattern};
+use crate::work::Work;
+use crate::{Error, Reader, assertions};
 
 pub(super) struct Parsed {
     pub language: Expr,
-    pub work: usize,
     /// How something that engines disagree on was read.
     pub doubt: Option<&'static str>,
 }
 
-pub(super) fn parse(source: &str, reader: &Reader) -> Result<Parsed, Error> {
-    let mut parser = Parser {
-        source,
-        rest: source,
-        reader,
-        depth: 0,
-        flags: Flags::default(),
-        nodes: 0,
-        doubt: None,
-    };
-    let whole = parser.alternatives().and_then(|whole| match parser.rest {
+pub(super) fn parse(source: &str, reader: &Reader, work: &mut Work) -> Result<Parsed, Error> {
+    let flags = Flags::default();
+    let mut parser = Parser { source, rest: source, reader, depth: 0, flags, work, doubt: None };
+    let whole = parser.spend(BYTE_WORK * source.len()).and_then(|()| parser.alternatives());
+    let whole = whole.and_then(|whole| match parser.rest {
         "" => {
-            let language = whole.search(&mut parser.nodes)?;
-            Ok(Parsed { language, work: parser.nodes / 4, doubt: parser.doubt })
+            let language = assertions::texts_with_a_match(whole, reader, parser.work)?;
+            Ok(Parsed { language, doubt: parser.doubt })
         }
         _ => Err(Error::invalid("a `)` without its `(`")),
     });
@@ -51,8 +44,7 @@ struct Parser<'a> {
     reader: &'a Reader,
     depth: usize,
     flags: Flags,
-    /// The nodes of all the expressions that assertions have made.
-    nodes: usize,
+    work: &'a mut Work,
     doubt: Option<&'static str>,
 }
 
@@ -63,6 +55,10 @@ struct Flags {
 }
 
 impl Parser<'_> {
+    fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        self.work.spend(steps).map_err(|_| self.reader.too_much_work())
+    }
+
     fn take(&mut self, prefix: &str) -> bool {
         self.rest.strip_prefix(prefix).inspect(|rest| self.rest = rest).is_some()
     }
@@ -88,76 +84,63 @@ impl Parser<'_> {
         true
     }
 
-    fn alternatives(&mut self) -> Result<Fragment, Error> {
+    fn alternatives(&mut self) -> Result<Pattern, Error> {
         let mut alternatives = vec![self.sequence()?];
         while self.take("|") {
             alternatives.push(self.sequence()?);
         }
-        Ok(Fragment::choice(alternatives))
+        Ok(Pattern::choice(alternatives))
     }
 
-    fn sequence(&mut self) -> Result<Fragment, Error> {
-        let (mut parts, mut word) = (Vec::new(), String::new());
+    fn sequence(&mut self) -> Result<Pattern, Error> {
+        let mut parts = Vec::new();
         while !self.rest.starts_with(['|', ')'])
             && let Some(c) = self.next()
         {
-            let is_ordinary = !matches!(c, '^' | '$' | '.' | '(' | '[' | '\\' | '*' | '+' | '?');
-            if is_ordinary
-                && !self.flags.ignores_case
-                && !self.rest.starts_with(['*', '+', '?', '{'])
-            {
-                word.push(c);
-                continue;
-            }
-            if !word.is_empty() {
-                parts.push(Expr::literal(&std::mem::take(&mut word)).into());
-            }
             let atom = self.atom(c)?;
             parts.push(match self.quantifier()? {
-                Some((min, max)) => atom.repeat(min, max, &mut self.nodes)?,
+                Some((min, max)) => Pattern::Repeat { body: Box::new(atom), min, max, lazy: false },
                 None => atom,
             });
         }
-        parts.push(Expr::literal(&word).into());
-        Fragment::sequence(parts)
+        Ok(Pattern::seq(parts))
     }
 
-    fn atom(&mut self, first: char) -> Result<Fragment, Error> {
+    fn atom(&mut self, first: char) -> Result<Pattern, Error> {
+        let edge = || Neighbour::edge_or("");
         Ok(match first {
-            '^' => Fragment::after(Before::start()),
-            '$' => Fragment::end(),
-            '.' if self.flags.dot_is_all => Expr::Class(CharSet::any()).into(),
-            '.' => Expr::Class(CharSet::of("\n\r\u{2028}\u{2029}").complement()).into(),
+            '^' => Pattern::Behind(edge()),
+            '$' => Pattern::Ahead(edge()),
+            '.' if self.flags.dot_is_all => Pattern::Class(CharSet::any()),
+            '.' => Pattern::Class(CharSet::of("\n\r\u{2028}\u{2029}").complement()),
             '(' => self.group()?,
-            '[' => Expr::Class(self.class()?).into(),
-            '\\' if self.take("A") => Fragment::after(Before::start()),
-            '\\' if self.take("z") => Fragment::end(),
-            '\\' if self.take("b") => Fragment::boundary(&self.word(), true),
-            '\\' if self.take("B") => Fragment::boundary(&self.word(), false),
+            '[' => Pattern::Class(self.class()?),
+            '\\' if self.take("A") => Pattern::Behind(edge()),
+            '\\' if self.take("z") => Pattern::Ahead(edge()),
+            '\\' if self.take("b") => Pattern::word_boundary(self.word()?, false),
+            '\\' if self.take("B") => Pattern::word_boundary(self.word()?, true),
             '\\' if self.rest.starts_with("k<")
                 || self.rest.starts_with(|c| matches!(c, '1'..='9')) =>
             {
                 return Err(Error::unsupported("it has a back-reference"));
             }
-            '\\' => self.escape().map(|member| Expr::Class(self.set_of(member)))?.into(),
+            '\\' => Pattern::Class(self.escape().and_then(|member| self.set_of(member))?),
             '*' | '+' | '?' => {
                 return Err(Error::invalid(format!("a `{first}` has nothing to repeat")));
             }
-            _ if self.flags.ignores_case => {
-                Expr::Class(self.range(first.into(), first.into())).into()
-            }
-            _ => Expr::literal(first.encode_utf8(&mut [0; 4])).into(),
+            _ if self.flags.ignores_case => Pattern::Class(self.range(first.into(), first.into())?),
+            _ => Pattern::Char(first),
         })
     }
 
-    fn group(&mut self) -> Result<Fragment, Error> {
+    fn group(&mut self) -> Result<Pattern, Error> {
         let is_first =
             matches!(&self.source[..self.source.len() - self.rest.len()], "(" | "^(" | "\\A(");
         let outer_flags = self.flags;
         let kind =
             ["?=", "?!", "?<=", "?<!", "?<", "?P<", "?"].into_iter().find(|kind| self.take(kind));
         match kind {
-            Some("?") if is_first && self.flags(')') => return Ok(Expr::empty().into()),
+            Some("?") if is_first && self.flags(')') => return Ok(Pattern::Seq(Vec::new())),
             Some("?") if !self.flags(':') => {
                 return Err(Error::unsupported(
                     "it has an unknown kind of group, flags other than `i` and `s`, or `(?i)` after its start",
@@ -179,13 +162,15 @@ impl Parser<'_> {
         }
         (self.depth, self.flags) = (self.depth - 2, outer_flags);
         match kind {
-            Some(kind @ ("?=" | "?!")) => inner.ahead(kind == "?=", &mut self.nodes),
-            Some(kind @ ("?<=" | "?<!")) => inner.behind(kind == "?<="),
+            Some(opening @ ("?=" | "?!" | "?<=" | "?<!")) => Ok(Pattern::look(opening, inner)),
             _ => Ok(inner),
         }
     }
 
     fn quantifier(&mut self) -> Result<Option<(u32, Option<u32>)>, Error> {
+        if !self.rest.starts_with(['*', '+', '?', '{']) {
+            return Ok(None);
+        }
         let simple = [("*", (0, None)), ("+", (1, None)), ("?", (0, Some(1)))];
         let counts = simple
             .into_iter()

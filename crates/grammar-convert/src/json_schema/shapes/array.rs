@@ -42,6 +42,11 @@ impl Shape for ArrayShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Array(rule) = rule else { return };
+        schema.formulas.unpaid += match rule {
+            ArrayRule::ItemsFrom(..) => self.prefix.len(),
+            ArrayRule::Contains(_) => self.contains.len() / 16,
+            _ => 0,
+        };
         match *rule {
             ArrayRule::Item(index, item) => {
                 self.widen(index + 1);

@@ -124,7 +124,9 @@ impl Schema<'_> {
                 Some(alternatives) => {
                     widest_choice = widest_choice.max(alternatives.len());
                     self.spend(
-                        alternatives.len() * (8 + partial.shape.size() + partial.refuted.len() / 8),
+                        alternatives.len()
+                            * (8 + partial.shape.size()
+                                + (partial.refuted.len() + partial.unions.len()) / 8),
                     )?;
                     pending.extend(
                         alternatives.into_iter().rev().map(|one| (partial.clone(), one, true)),
@@ -257,6 +259,12 @@ impl Schema<'_> {
 
     /// Pushes a negation one level down.
     fn negation<S: Shape>(&mut self, formula: Formula) -> Formula {
+        self.formulas.unpaid += match self.formulas.get(formula) {
+            Node::And(list) | Node::Or(list) => list.len(),
+            Node::Object(ObjectRule::Properties(properties)) => 2 * properties.len(),
+            Node::Object(ObjectRule::Required(keys)) => keys.len(),
+            _ => 0,
+        };
         match self.formulas.get(formula).clone() {
             Node::And(list) => {
                 let list: Vec<_> = list.iter().map(|&one| self.formulas.not(one)).collect();

@@ -55,6 +55,7 @@ impl ObjectShape {
     /// What the value of a key with a slot must be.
     pub fn value(&self, schema: &mut Schema<'_>, key: Key, side: Side) -> Result<Formula, Error> {
         let mut value = self.slots[&key].value;
+        schema.spend(self.each.len() / 4)?;
         for &(keys, values) in &self.each {
             if schema.has(keys, key, side.opposite())? {
                 value = schema.formulas.both(value, values);
@@ -85,6 +86,7 @@ impl ObjectShape {
             .chain(allowed)
             .chain(cuts.iter().map(|&keys| (keys, Formula::TRUE)))
         {
+            schema.spend(4 * regions.len())?;
             let other_keys = schema.formulas.not(keys);
             for region in std::mem::take(&mut regions) {
                 for (keys, values) in [(keys, values), (other_keys, Formula::TRUE)] {
@@ -116,6 +118,7 @@ impl ObjectShape {
         values: Formula,
     ) -> Result<bool, Error> {
         let mut candidates: Vec<Formula> = Vec::new();
+        schema.spend(self.slots.len())?;
         for &key in self.slots.keys() {
             if schema.has(keys, key, Side::Outer)? {
                 candidates.push(self.value(schema, key, Side::Outer)?);
@@ -146,6 +149,12 @@ impl Shape for ObjectShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Object(rule) = rule else { return };
+        schema.formulas.unpaid += match rule {
+            ObjectRule::Properties(properties) => properties.len(),
+            ObjectRule::Required(keys) | ObjectRule::Needs(_, keys) => keys.len(),
+            ObjectRule::Each(..) | ObjectRule::Some(..) => (self.each.len() + self.some.len()) / 32,
+            _ => 0,
+        };
         match rule {
             ObjectRule::Properties(properties) => {
                 for &(key, value) in properties.iter() {
@@ -287,5 +296,6 @@ impl Shape for ObjectShape {
             + self.orders.len()
             + self.each.len()
             + self.some.len()
+            + self.invited.len()
     }
 }

@@ -1,20 +1,28 @@
 //! From Lark's definitions to rules.
 
+mod sets;
 mod terminals;
 
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use self::sets::Extent;
 use self::terminals::Terminal;
-use super::ignore::Gaps;
+use super::ignore::{Gaps, Ignored};
+use super::lexemes::{Lexeme, Lexer};
 use super::load::{Definitions, written};
-use super::tree::{Definition, Literal, Node, Place};
+use super::neighbours::{self, Lookers};
+use super::options::Options;
+use super::rule_terms::RuleTerms;
+use super::tree::{Definition, Flavour, Literal, Node, Place};
 use crate::ir::{Expr, Rule, RuleId};
-use crate::reachable::keep_reachable;
-use crate::work::{Work, size};
-use crate::{Error, Grammar, Reader, Warning, undefined};
+use crate::reachable::{keep_reachable, reachable};
+use crate::work::{Work, expr_steps, size, text_steps};
+use crate::{Error, Grammar, Reader, Syntax, Warning, undefined};
 
+/// Past this many, a grammar's own warnings are left out.
+const MOST_WARNINGS: usize = 100;
 /// What one use of a template, or one node of its body, counts for towards the work limit.
 const INSTANCE_WORK: usize = 100;
 const INSTANCE_NODE_WORK: usize = 10;
@@ -27,8 +35,9 @@ pub(super) fn lower(
     work: &mut Work,
 ) -> Result<Grammar, Error> {
     let is_own = |&index: &usize| {
-        let Definition { name, parameters, at, .. } = &table.all[index];
-        at.file == 0 && parameters.is_empty() && table.by_name[name] == index
+        let Definition { name, parameters, body, at, .. } = &table.all[index];
+        let is_defined = parameters.is_empty() && !matches!(body, Node::Declared(_));
+        at.file == 0 && is_defined && table.by_name[name] == index
     };
     let own: Vec<usize> = (0..table.all.len()).filter(is_own).collect();
     let first = own.iter().find(|&&index| !table.all[index].is_terminal).or(own.first());
@@ -44,24 +53,30 @@ pub(super) fn lower(
         pending: Vec::new(),
         terminals: HashMap::default(),
         literals: HashMap::default(),
-        schemas: HashMap::default(),
+        inner_grammars: HashMap::default(),
         gaps: None,
+        lookers: Lookers::default(),
+        first_looker: None,
+        declared: Vec::new(),
+        options: Options::default(),
+        sets: HashMap::default(),
+        lexemes: HashMap::default(),
+        terms: RuleTerms::new(work),
         missing: Vec::new(),
         warnings: Vec::new(),
         work,
     };
-    // The grammar's own definitions come first, in order, whether or not they are used.
-    let mut roots: Vec<RuleId> =
-        own.iter().map(|&index| lowering.instance(index, vec![])).collect();
-    let start = lowering.rules(&own);
+    let roots = match table.flavour {
+        Flavour::Python => lowering.python_grammar(&own),
+        Flavour::Llguidance => lowering.llguidance_grammar().map(|start| vec![start]),
+    };
     if let Some(error) = lowering.undefined() {
         return Err(error);
     }
-    let start = start?;
-    let is_usable = |index: &usize| lowering.terminals.get(index).is_none_or(Terminal::is_usable);
-    let mut usable = own.iter().map(is_usable);
-    roots.retain(|_| usable.next() == Some(true));
-    roots.push(start);
+    let roots = roots?;
+    let start = roots[roots.len() - 1];
+    // A step that found no work left may have gone on without it.
+    lowering.spend(1, table.all[lowering.start].at)?;
 
     let Lowering { mut rules, warnings, .. } = lowering;
     for rule in &mut rules {
@@ -91,49 +106,154 @@ struct Lowering<'a> {
     pending: Vec<(RuleId, usize, Vec<Value>)>,
     terminals: HashMap<usize, Terminal>,
     literals: HashMap<Rc<Literal>, Expr>,
-    schemas: HashMap<&'a str, Expr>,
+    /// By the text of a `%json` or a `%lark`.
+    inner_grammars: HashMap<(Syntax, &'a str), Expr>,
     gaps: Option<Gaps>,
+    lookers: Lookers,
+    first_looker: Option<Place>,
+    /// The rule that stands for each use of a name that is only declared.
+    declared: Vec<(RuleId, Place)>,
+    options: Options,
+    /// llguidance's terminals. `None` while one is being built.
+    sets: HashMap<usize, Option<Extent>>,
+    lexemes: HashMap<RuleId, Lexeme>,
+    terms: RuleTerms,
     missing: Vec<(&'a str, Place)>,
     warnings: Vec<Warning>,
     work: &'a mut Work,
 }
 
 impl<'a> Lowering<'a> {
-    /// Makes every rule's body, and returns the start.
-    fn rules(&mut self, own: &[usize]) -> Result<RuleId, Error> {
+    /// Lowers a grammar of Python's lark. Returns the rules to keep, with the start last.
+    fn python_grammar(&mut self, own: &[usize]) -> Result<Vec<RuleId>, Error> {
         let table = self.table;
+        // The grammar's own definitions come first, in order, whether or not they are used.
+        let mut roots: Vec<RuleId> =
+            own.iter().map(|&index| self.instance(index, vec![])).collect();
         let mut ignored = Vec::new();
         for (node, at) in &table.ignored {
             let piece = self.piece(node, 0)?;
             let is_one_name =
                 matches!(node.operands(), [only] if matches!(only.operands(), [Node::Name { .. }]));
-            ignored.push(match is_one_name {
+            let terminal = match is_one_name {
                 true => self.expr(node, &Scope::default())?,
                 false => self.anonymous(piece, *at)?,
-            });
+            };
+            let looks_around = neighbours::looker(&terminal, &self.lookers, &self.rules).is_some();
+            ignored.push(Ignored { terminal, looks_around });
         }
-        if let Some((_, at)) = table.ignored.first() {
-            let gaps = Gaps::new(&ignored, &self.rules, self.work);
-            self.gaps = Some(gaps.map_err(|_| self.too_much_work(*at))?);
-        }
+        self.gaps = self.gaps_of(&ignored)?;
         for &index in own.iter().filter(|&&index| table.all[index].is_terminal) {
             self.terminal(index, table.all[index].at, 0)?;
         }
+        let (start, at) = (self.start_and_bodies()?, table.all[self.start].at);
+        let last = self.gap(at, Gaps::last)?;
+        let start = self.whole_text(start, last);
+
+        let is_used = reachable(&self.rules, &[start]);
+        self.refuse_declared(&is_used)?;
+        let is_usable = |index: &usize| self.terminals.get(index).is_none_or(Terminal::is_usable);
+        let mut usable = own.iter().map(is_usable);
+        roots.retain(|_| usable.next() == Some(true));
+        roots.push(start);
+        if !self.lookers.is_empty() {
+            // Out of its place, a terminal that looks around has no language.
+            self.lookers.retain(|rule, _| is_used[rule.index()]);
+            roots.retain(|root| is_used[root.index()]);
+        }
+        match self.first_looker.filter(|_| !self.lookers.is_empty()) {
+            Some(at) => self.with_neighbours(start, &is_used, at).map(|start| vec![start]),
+            None => Ok(roots),
+        }
+    }
+
+    fn with_neighbours(
+        &mut self,
+        start: RuleId,
+        is_used: &[bool],
+        at: Place,
+    ) -> Result<RuleId, Error> {
+        fn has_token(expr: &Expr) -> bool {
+            matches!(expr, Expr::Token(_)) || expr.children().any(has_token)
+        }
+        let mut used = self.rules.iter().zip(is_used).filter(|(_, is_used)| **is_used);
+        if !self.inner_grammars.is_empty() || used.any(|(rule, _)| has_token(&rule.body)) {
+            let what = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal, in a grammar with `%json` or special tokens,";
+            return Err(self.unsupported(what, at));
+        }
+        neighbours::enforce(&self.lookers, start, &mut self.rules, self.work)
+            .map_err(|_| self.too_much_work(at).about("look-around past the ends of a terminal"))
+    }
+
+    /// Lowers what the start reaches, as llguidance does, and returns the start.
+    fn llguidance_grammar(&mut self) -> Result<RuleId, Error> {
+        let table = self.table;
+        for (json, at) in &table.options {
+            let merged = self.options.merge(json, self.reader, &mut self.warnings);
+            merged.map_err(|error| self.within(error, *at))?;
+        }
+        self.start_and_bodies()?;
+        let start = self.instance(self.start, Vec::new());
+        let mut ignored = Vec::new();
+        for (node, _) in &table.ignored {
+            ignored.push(Ignored { terminal: self.anonymous_set(node)?, looks_around: false });
+        }
+        self.refuse_declared(&reachable(&self.rules, &[start]))?;
+        let lexer = Lexer {
+            gaps: self.gaps_of(&ignored)?,
+            lexemes: std::mem::take(&mut self.lexemes),
+            allows_initial_gap: self.options.allow_initial_skip,
+        };
+        let start = self
+            .terms
+            .settle(self.work)
+            .and_then(|()| lexer.apply(start, &mut self.rules, self.work));
+        start.map_err(|_| self.too_much_work(table.all[self.start].at))
+    }
+
+    fn gaps_of(&mut self, ignored: &[Ignored]) -> Result<Option<Gaps>, Error> {
+        let Some((_, at)) = self.table.ignored.first() else { return Ok(None) };
+        let gaps = Gaps::new(ignored, self.options.ignore_once, &self.rules, self.work);
+        gaps.map(Some).map_err(|_| self.too_much_work(*at))
+    }
+
+    fn refuse_declared(&self, is_used: &[bool]) -> Result<(), Error> {
+        let used = self.declared.iter().find(|(rule, _)| is_used[rule.index()]);
+        used.map_or(Ok(()), |&(_, at)| Err(self.declared(at)))
+    }
+
+    /// Makes the body of every rule that has been mentioned, and of the start, which it returns.
+    fn start_and_bodies(&mut self) -> Result<Expr, Error> {
+        let table = self.table;
         let at = table.all[self.start].at;
         let start = self.mention(self.start, Vec::new(), at)?;
         self.pending.reverse();
         while let Some((rule, index, arguments)) = self.pending.pop() {
-            let Definition { parameters, body, at, .. } = &table.all[index];
+            let definition @ Definition { name, parameters, attributes, body, at, .. } =
+                &table.all[index];
+            self.spend(parameters.iter().map(|name| 1 + text_steps(name)).sum(), *at)?;
             let scope = parameters.iter().map(String::as_str).zip(&arguments).collect();
-            let body = self.expr(body, &scope)?;
+            let body = match attributes.make_a_lexeme() {
+                true => self.lexeme(rule, definition)?,
+                false => self.expr(body, &scope)?,
+            };
+            if attributes.has_temperature {
+                let message =
+                    "`temperature` is the sampler's to apply, and has no effect on a mask";
+                self.warn(Warning::at(format!("`{}`", written(name)), message));
+            }
             if !arguments.is_empty() {
-                self.spend(INSTANCE_WORK + INSTANCE_NODE_WORK * size(&body), *at)?;
+                self.spend(INSTANCE_WORK + INSTANCE_NODE_WORK * expr_steps(&body), *at)?;
             }
             self.rules[rule.index()].body = body;
         }
-        let start = self.expression_of(start, at)?;
-        let last = self.gap(at, Gaps::last)?;
-        Ok(self.whole_text(start, last))
+        self.expression_of(start, at)
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
     }
 
     /// The rule for `start` and then `last`, under the start rule's name.
@@ -177,6 +297,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn expr(&mut self, node: &'a Node, scope: &Scope<'_>) -> Result<Expr, Error> {
+        // Each use of a template goes over its whole body again.
+        if !scope.is_empty() {
+            self.spend(1, self.table.all[self.start].at)?;
+        }
         let mut all = |list: &'a [Node]| -> Result<Vec<Expr>, Error> {
             let mut exprs = Vec::with_capacity(list.len());
             for node in list {
@@ -206,7 +330,7 @@ impl<'a> Lowering<'a> {
         let Node::Name { name, arguments, at } = node else {
             return self.leaf(node).map(Value::Expr);
         };
-        self.spend(if scope.is_empty() { 0 } else { INSTANCE_NODE_WORK }, *at)?;
+        self.spend(text_steps(name) + if scope.is_empty() { 0 } else { INSTANCE_NODE_WORK }, *at)?;
         let mut values = Vec::new();
         for argument in arguments {
             values.push(self.value(argument, scope)?);
@@ -227,7 +351,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn mention(&mut self, index: usize, arguments: Vec<Value>, at: Place) -> Result<Value, Error> {
-        let Definition { is_terminal, parameters, .. } = &self.table.all[index];
+        let Definition { name, is_terminal, parameters, body, .. } = &self.table.all[index];
+        if let Node::Declared(declared_at) = body {
+            let rule = self.push(Rule::new("declared", Expr::nothing()));
+            self.declared.push((rule, *declared_at));
+            return Ok(Value::Expr(Expr::Rule(rule)));
+        }
+        let hashed = arguments
+            .iter()
+            .map(|value| if let Value::Expr(expr) = value { expr_steps(expr) } else { 1 });
+        self.spend(text_steps(name) + hashed.sum::<usize>(), at)?;
         if arguments.is_empty() && !parameters.is_empty() {
             return Ok(Value::Template(index));
         }
@@ -237,6 +370,9 @@ impl<'a> Lowering<'a> {
         let rule = Expr::Rule(self.instance(index, arguments));
         if !is_terminal {
             return Ok(Value::Expr(rule));
+        }
+        if self.table.flavour == Flavour::Llguidance {
+            return self.named_set(index, at, 0).map(|_| Value::Expr(rule));
         }
         self.terminal(index, at, 0)?;
         if let Terminal::Built(_, Some(refusal)) = &self.terminals[&index] {
@@ -249,11 +385,18 @@ impl<'a> Lowering<'a> {
     fn leaf(&mut self, node: &'a Node) -> Result<Expr, Error> {
         match node {
             Node::Literal(literal, at) => {
+                if let Literal::String { text, .. } | Literal::Regex { text, .. } = &**literal {
+                    self.spend(text_steps(text), *at)?;
+                }
                 if let Some(known) = self.literals.get(literal) {
                     return Ok(known.clone());
                 }
                 let mut terminal = match &**literal {
-                    Literal::String { text, ignore_case: false } => Expr::literal(text),
+                    _ if self.table.flavour == Flavour::Llguidance => self.anonymous_set(node)?,
+                    Literal::String { text, ignore_case: false } => {
+                        self.check_spelling(literal, *at);
+                        Expr::literal(text)
+                    }
                     _ => self.piece(node, 0).and_then(|piece| self.anonymous(piece, *at))?,
                 };
                 // Each use shares the expression, and the whole has to stay small as a tree.
@@ -265,35 +408,50 @@ impl<'a> Lowering<'a> {
                 Ok(token)
             }
             Node::Token(set, at) => {
-                Ok(Expr::seq([self.gap(*at, Gaps::last)?, Expr::Token(set.clone().into())]))
+                let token = Expr::Token(set.clone().into());
+                self.spend(expr_steps(&token), *at)?;
+                Ok(Expr::seq([self.gap(*at, Gaps::last)?, token]))
             }
             Node::Json(text, at) => {
-                Ok(Expr::seq([self.gap(*at, Gaps::before_json)?, self.schema(text, *at)?]))
+                let gap = self.gap(*at, Gaps::before_json)?;
+                Ok(Expr::seq([gap, self.inner_grammar(Syntax::JsonSchema, text, *at)?]))
             }
+            Node::Lark(text, at) => self.inner_grammar(Syntax::Llguidance, text, *at),
+            Node::And(_) | Node::Not(_) | Node::Substrings(..) => self.anonymous_set(node),
             Node::Declared(at) => Err(self.declared(*at)),
             _ => unreachable!("a rule's other nodes are not leaves, and only terminals are bound"),
         }
     }
 
-    fn schema(&mut self, text: &'a str, at: Place) -> Result<Expr, Error> {
-        if let Some(known) = self.schemas.get(text) {
+    /// Reads a `%json` or a `%lark` with what is left of the work, and takes its rules in.
+    fn inner_grammar(&mut self, syntax: Syntax, text: &'a str, at: Place) -> Result<Expr, Error> {
+        self.spend(text_steps(text), at)?;
+        if let Some(known) = self.inner_grammars.get(&(syntax, text)) {
             return Ok(known.clone());
         }
-        let grammar =
-            self.reader.for_inner_schema().read_within(text, self.work).map_err(|error| {
-                let offset = at.offset + error.offset().unwrap_or(0);
-                self.table.locate(error, Place { offset, ..at })
-            })?;
-        self.spend(INSTANCE_WORK * grammar.rules().len(), at)?;
+        let grammar = self.reader.for_inner_schema().syntax(syntax).read_within(text, self.work);
+        let grammar = grammar.map_err(|error| self.within(error, at))?;
+        let rules = grammar.rules().iter();
+        self.spend(rules.map(|rule| INSTANCE_WORK + size(&rule.body)).sum(), at)?;
         let first = self.rules.len();
-        let mut moved = |rule: RuleId| Expr::Rule(RuleId::new(first + rule.index()));
+        let moved = |rule: RuleId| RuleId::new(first + rule.index());
         for rule in grammar.rules() {
-            self.rules.push(Rule { body: rule.body.map_rules(&mut moved), ..rule.clone() });
+            let body = rule.body.map_rules(&mut |rule| Expr::Rule(moved(rule)));
+            self.rules.push(Rule { body, ..rule.clone() });
         }
-        self.rules[first + grammar.start().index()].name = "json".to_owned();
+        let start = moved(grammar.start());
+        let name = if syntax == Syntax::JsonSchema { "json" } else { "lark" };
+        self.rules[start.index()].name = name.to_owned();
         self.warnings.extend_from_slice(grammar.warnings());
-        self.schemas.insert(text, moved(grammar.start()));
-        Ok(moved(grammar.start()))
+        self.lexemes.insert(start, Lexeme::grammar(Expr::Rule(start)));
+        self.inner_grammars.insert((syntax, text), Expr::Rule(start));
+        Ok(Expr::Rule(start))
+    }
+
+    /// Places an error whose offset counts from `at`.
+    fn within(&self, error: Error, at: Place) -> Error {
+        let offset = at.offset + error.offset().unwrap_or(0);
+        self.table.locate(error, Place { offset, ..at })
     }
 
     /// A terminal as a rule uses it, after any ignored text.
@@ -310,7 +468,8 @@ impl<'a> Lowering<'a> {
         make: impl FnOnce(&mut Gaps, &mut Vec<Rule>) -> Result<Expr, crate::terms::OutOfFuel>,
     ) -> Result<Expr, Error> {
         let Some(gaps) = &mut self.gaps else { return Ok(Expr::empty()) };
-        make(gaps, &mut self.rules).map_err(|_| self.too_much_work(at))
+        let gap = make(gaps, &mut self.rules).and_then(|gap| gaps.settle(self.work).map(|()| gap));
+        gap.map_err(|_| self.too_much_work(at))
     }
 
     /// Finds the undefined names of a template, which may never be used.
@@ -359,7 +518,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn declared(&self, at: Place) -> Error {
-        self.table.locate(Error::unsupported("`%declare` is not supported"), at)
+        self.unsupported("the use of a name of `%declare`", at)
+            .with_hint("only a custom lexer could produce it")
+    }
+
+    fn unsupported(&self, what: &str, at: Place) -> Error {
+        self.table.locate(Error::unsupported(format!("{what} is not supported")), at)
     }
 
     fn too_deep(&self, at: Place) -> Error {

@@ -1,12 +1,14 @@
-//! Builds terminals from their literals and from one another.
+//! Builds the terminals of Python's lark from their literals and from one another.
 
 use super::Lowering;
 use crate::Error;
-use crate::ir::Expr;
+use crate::ir::{Expr, Rule};
+use crate::lark::differences;
 use crate::lark::first_match::{self, Language};
 use crate::lark::load::written;
 use crate::lark::terminal::Piece;
 use crate::lark::tree::{Definition, Literal, Node, Place};
+use crate::work::text_steps;
 
 pub(super) enum Terminal {
     InProgress,
@@ -22,21 +24,59 @@ impl Terminal {
 
 impl<'a> Lowering<'a> {
     pub(super) fn anonymous(&mut self, piece: Piece, at: Place) -> Result<Expr, Error> {
-        self.language(piece, "regex", at).map(|(expr, _)| expr)
+        self.language(piece, None, at).map(|(expr, _)| expr)
     }
 
     /// The terminal's texts, and whether they are simply all that its regex matches.
-    fn language(&mut self, piece: Piece, name: &str, at: Place) -> Result<(Expr, bool), Error> {
-        match first_match::language(&piece.into_pattern(), name, &mut self.rules, self.work) {
-            Ok(Language::Plain(expr)) => Ok((expr, true)),
-            Ok(Language::Narrowed(expr)) => Ok((expr, false)),
-            Ok(Language::LooksOutside) => {
-                let message = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal";
-                Err(self
-                    .table
-                    .locate(Error::unsupported(format!("{message} is not supported")), at))
+    fn language(
+        &mut self,
+        piece: Piece,
+        name: Option<&str>,
+        at: Place,
+    ) -> Result<(Expr, bool), Error> {
+        let (is_pasted, height, length) = (piece.is_pasted, piece.height, piece.length());
+        // Several passes measure each part again at each level.
+        self.spend(length * (1 + height) / 16, at)?;
+        let (pattern, rule_name) = (piece.into_pattern(), name.unwrap_or("regex"));
+        let language = first_match::language(&pattern, rule_name, &mut self.rules, self.work);
+        let language = language.map_err(|_| self.too_much_work(at))?;
+        if is_pasted {
+            self.warn_of_difference(name, differences::PASTED, at);
+        } else if matches!(language, Language::Narrowed(_)) && pattern.plain().is_some() {
+            self.warn_of_difference(name, differences::FIRST_MATCH, at);
+        }
+        match language {
+            Language::Plain(expr) => Ok((expr, true)),
+            Language::Narrowed(expr) => Ok((expr, false)),
+            Language::LooksAround(placed) => {
+                let texts = Expr::choice(placed.iter().map(|one| one.text.clone()));
+                let rule = self.push(Rule::terminal(rule_name, texts));
+                self.lookers.insert(rule, placed);
+                self.first_looker = self.first_looker.or(Some(at));
+                Ok((Expr::Rule(rule), false))
             }
-            Err(_) => Err(self.too_much_work(at)),
+            Language::LooksFarBehind => {
+                Err(self
+                    .unsupported("look-around of more than one character before a terminal", at))
+            }
+        }
+    }
+
+    /// Warns, in the grammar's own file, that llguidance would give a terminal other texts.
+    fn warn_of_difference(&mut self, name: Option<&str>, why: &str, at: Place) {
+        if at.file == 0 {
+            let rest = &self.table.source(0)[at.offset..];
+            let line = rest[..rest.floor_char_boundary(40)].lines().next().unwrap_or_default();
+            self.warn(differences::warning(name.unwrap_or(line.trim_end()), why));
+        }
+    }
+
+    pub(super) fn check_spelling(&mut self, literal: &Literal, at: Place) {
+        let source = &self.table.source(at.file)[at.offset..];
+        if at.file == 0
+            && differences::is_spelled_otherwise(literal, source, self.reader, self.work)
+        {
+            self.warn_of_difference(None, differences::SPELLING, at);
         }
     }
 
@@ -51,21 +91,14 @@ impl<'a> Lowering<'a> {
         let name = written(name);
         match self.terminals.get(&index) {
             Some(Terminal::Built(..)) => return Ok(()),
-            Some(Terminal::InProgress) => {
-                let error = self.invalid(format!("terminal `{name}` contains itself"), used_at);
-                return Err(error.with_hint("only rules, with lower-case names, can be recursive"));
-            }
-            None if !is_terminal => {
-                return Err(
-                    self.invalid(format!("a terminal cannot contain the rule `{name}`"), used_at)
-                );
-            }
+            Some(Terminal::InProgress) => return Err(self.contains_itself(index, used_at)),
+            None if !is_terminal => return Err(self.rule_in_terminal(index, used_at)),
             None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
             None => self.terminals.insert(index, Terminal::InProgress),
         };
         let rule = self.instance(index, Vec::new());
         let piece = self.piece(body, depth)?;
-        let built = match self.language(piece.clone(), name, *at) {
+        let built = match self.language(piece.clone(), Some(name), *at) {
             Ok((expr, is_plain)) => {
                 self.rules[rule.index()].body = expr;
                 Terminal::Built(if is_plain { piece.named(rule) } else { piece }, None)
@@ -101,25 +134,14 @@ impl<'a> Lowering<'a> {
 
     #[inline(never)]
     fn leaf_piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
-        let (index, at) = match node {
-            Node::Literal(literal, at) => {
-                return Piece::literal(self.reader, literal, self.work)
-                    .map_err(|(error, offset)| self.within_literal(error, literal, offset, *at));
-            }
-            Node::Bound(index, at) => (*index, *at),
-            Node::Name { name, arguments, at } if arguments.is_empty() => {
-                let Some(index) = self.table.by_name.get(name) else {
-                    self.missing.push((name, *at));
-                    return Ok(Piece::seq(Vec::new()));
-                };
-                (*index, *at)
-            }
-            Node::Name { at, .. } | Node::Token(_, at) | Node::Json(_, at) => {
-                let message = "a terminal cannot contain a template, a special token or `%json`";
-                return Err(self.invalid(message.to_owned(), *at));
-            }
-            Node::Declared(at) => return Err(self.declared(*at)),
-            _ => unreachable!("`piece` takes the other nodes"),
+        if let Node::Literal(literal, at) = node {
+            let piece = Piece::literal(self.reader, literal, self.work)
+                .map_err(|(error, offset)| self.within_literal(error, literal, offset, *at))?;
+            self.check_spelling(literal, *at);
+            return Ok(piece);
+        }
+        let Some((index, at)) = self.mentioned_terminal(node)? else {
+            return Ok(Piece::seq(Vec::new()));
         };
         self.terminal(index, at, depth)?;
         let Terminal::Built(piece, _) = &self.terminals[&index] else {
@@ -130,6 +152,43 @@ impl<'a> Lowering<'a> {
         }
         let piece = piece.clone();
         self.spend(piece.length(), at).map(|()| piece)
+    }
+
+    /// The definition that a leaf of a terminal names. `None` if there is none, which is noted.
+    pub(super) fn mentioned_terminal(
+        &mut self,
+        node: &'a Node,
+    ) -> Result<Option<(usize, Place)>, Error> {
+        match node {
+            Node::Bound(index, at) => Ok(Some((*index, *at))),
+            Node::Name { name, arguments, at } if arguments.is_empty() => {
+                self.spend(text_steps(name), *at)?;
+                let index = self.table.by_name.get(name);
+                self.missing.extend(index.is_none().then_some((&**name, *at)));
+                Ok(index.map(|index| (*index, *at)))
+            }
+            Node::Name { at, .. } | Node::Token(_, at) | Node::Json(_, at) | Node::Lark(_, at) => {
+                Err(self.not_in_terminal(*at))
+            }
+            Node::Declared(at) => Err(self.declared(*at)),
+            _ => unreachable!("the other nodes are literals, or have operands"),
+        }
+    }
+
+    pub(super) fn contains_itself(&self, index: usize, at: Place) -> Error {
+        let name = written(&self.table.all[index].name);
+        let error = self.invalid(format!("terminal `{name}` contains itself"), at);
+        error.with_hint("only rules, with lower-case names, can be recursive")
+    }
+
+    pub(super) fn rule_in_terminal(&self, index: usize, at: Place) -> Error {
+        let name = written(&self.table.all[index].name);
+        self.invalid(format!("a terminal cannot contain the rule `{name}`"), at)
+    }
+
+    pub(super) fn not_in_terminal(&self, at: Place) -> Error {
+        let message = "a terminal cannot contain a template, a special token, `%json` or `%lark`";
+        self.invalid(message.to_owned(), at)
     }
 
     /// Points into a regex, unless replacing its escapes has moved the place.

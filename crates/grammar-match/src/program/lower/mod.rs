@@ -386,7 +386,9 @@ impl Lowering<'_> {
     }
 
     fn regular_term(&mut self, expr: &Expr) -> Result<TermId, Error> {
-        self.whole(expr).ok_or_else(|| {
+        let term = self.whole(expr);
+        self.spend(0)?;
+        term.ok_or_else(|| {
             Error::Unsupported(
                 "an intersection or complement holds a recursive or too deeply nested rule".into(),
             )

@@ -91,7 +91,8 @@ impl Lowering<'_> {
             let ids = if set.negated {
                 let named =
                     self.marker_names.tokens.iter().flat_map(|name| vocabulary.token_ids(name));
-                TokenIds::of(named.chain(listed.ids()).copied().collect()).others(vocabulary)
+                TokenIds::of(named.chain(listed.ids()).copied().collect())
+                    .others(vocabulary, set.has_special)
             } else {
                 listed
             };

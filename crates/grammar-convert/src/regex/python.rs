@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::ir::CharSet;
-use crate::pattern::{Neighbour, Pattern, fold_case, unicode_class};
+use crate::pattern::{BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, fold_case, unicode_class};
 use crate::scanner::Scanner;
+use crate::terms::OutOfFuel;
 use crate::work::Work;
 use crate::{Error, Reader};
 
@@ -17,8 +18,9 @@ fn class_of(class: &str) -> CharSet {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Flags {
+pub(crate) struct Flags {
     ascii: bool,
+    ascii_digits: bool,
     ignore_case: bool,
     multi_line: bool,
     dot_all: bool,
@@ -26,11 +28,16 @@ pub(super) struct Flags {
 }
 
 impl Flags {
+    /// Python's defaults, but that `\d` is ASCII until `(?u)`.
+    pub fn with_ascii_digits() -> Self {
+        Self { ascii_digits: true, ..Self::default() }
+    }
+
     pub fn set(&mut self, letters: &str, on: bool) -> Result<(), Error> {
         for letter in letters.chars() {
             match letter {
                 'a' => self.ascii = on,
-                'u' => self.ascii = !on,
+                'u' => (self.ascii, self.ascii_digits) = (!on, false),
                 'i' => self.ignore_case = on,
                 'm' => self.multi_line = on,
                 's' => self.dot_all = on,
@@ -42,19 +49,20 @@ impl Flags {
     }
 
     /// The set with, where case is ignored, the other cases of its characters.
-    pub fn fold(self, set: CharSet) -> CharSet {
+    pub fn fold(self, set: CharSet, work: &mut Work) -> Result<CharSet, OutOfFuel> {
         if !self.ignore_case {
-            return set;
+            return Ok(set);
         }
         if self.ascii {
             let letters = ('a'..='z').map(|c| [c, c.to_ascii_uppercase()]);
             let pairs = letters.filter(|pair| pair.iter().any(|&c| set.contains(c)));
-            return set.union(&CharSet::new(pairs.flatten().map(|c| (c, c))));
+            work.spend(10 + set.ranges().len())?;
+            return Ok(set.union(&CharSet::new(pairs.flatten().map(|c| (c, c)))));
         }
         // Python takes the Turkish dotted and dotless letters for `i`; Unicode's folding does not.
         let kinds_of_i = "iI\u{130}\u{131}";
         let has_i = kinds_of_i.chars().any(|c| set.contains(c));
-        fold_case(&set).union(&CharSet::of(if has_i { kinds_of_i } else { "" }))
+        Ok(fold_case(&set, work)?.union(&CharSet::of(if has_i { kinds_of_i } else { "" })))
     }
 }
 
@@ -62,21 +70,31 @@ fn unsupported(subject: &str) -> Error {
     Error::unsupported(format!("{subject} not supported"))
 }
 
-/// The alternatives at the top of a regex, and how deeply its groups nest. An error comes with its
-/// offset in `text`.
-pub(super) fn parse(
+pub(crate) struct Parsed {
+    /// The alternatives at the top.
+    pub branches: Vec<Pattern>,
+    /// How deeply its groups nest.
+    pub height: usize,
+    /// The first notation in a class that the `regex` crate reads as more than characters.
+    pub set_operation: Option<&'static str>,
+}
+
+/// An error comes with its offset in `text`.
+pub(crate) fn parse(
     reader: &Reader,
     text: &str,
     flags: Flags,
     work: &mut Work,
-) -> Result<(Vec<Pattern>, usize), (Error, usize)> {
+) -> Result<Parsed, (Error, usize)> {
+    let scanner = Scanner::new(text);
     let mut parser =
-        Parser { reader, scanner: Scanner::new(text), flags, work, height: 0, item: 0 };
-    let branches = parser.branches(0).map_err(|error| (error, parser.item))?;
+        Parser { reader, scanner, flags, work, height: 0, item: 0, set_operation: None };
+    let branches = parser.spend(BYTE_WORK * text.len()).and_then(|()| parser.branches(0));
+    let branches = branches.map_err(|error| (error, parser.item))?;
     if parser.scanner.peek().is_some() {
         return Err((Error::invalid("this `)` closes no group"), parser.scanner.offset));
     }
-    Ok((branches, parser.height))
+    Ok(Parsed { branches, height: parser.height, set_operation: parser.set_operation })
 }
 
 enum Member {
@@ -92,6 +110,7 @@ struct Parser<'a> {
     height: usize,
     /// Where the item that is being read begins.
     item: usize,
+    set_operation: Option<&'static str>,
 }
 
 impl Parser<'_> {
@@ -167,18 +186,32 @@ impl Parser<'_> {
             }
             '^' => return Ok(Pattern::Behind(Neighbour::edge_or(line_ends))),
             '$' if self.flags.multi_line => return Ok(Pattern::Ahead(Neighbour::edge_or("\n"))),
-            '$' => return Err(unsupported("look-around (`$` in a Lark terminal) is")),
+            '$' => return Ok(end_or_final_newline()),
             '\\' if self.scanner.eat("A") => return Ok(Pattern::Behind(Neighbour::edge_or(""))),
-            '\\' if self.scanner.eat("Z") => return Ok(Pattern::Ahead(Neighbour::edge_or(""))),
-            '\\' if self.scanner.eat("b") => return Ok(Pattern::word_boundary(self.word(), false)),
-            '\\' if self.scanner.eat("B") => return Ok(Pattern::word_boundary(self.word(), true)),
+            '\\' if self.scanner.eat("Z") || self.scanner.eat("z") => {
+                return Ok(Pattern::Ahead(Neighbour::edge_or("")));
+            }
+            '\\' if self.scanner.eat("b") => return self.word_boundary(false),
+            '\\' if self.scanner.eat("B") => return self.word_boundary(true),
             '\\' => self.escape(false)?,
             c => Member::Code(c.into()),
         };
         Ok(match member {
             Member::Set(set) => Pattern::class(set),
-            Member::Code(code) => Pattern::class(self.flags.fold(CharSet::new([(code, code)]))),
+            Member::Code(code) => match char::from_u32(code) {
+                Some(c) if !self.flags.ignore_case => Pattern::Char(c),
+                _ => Pattern::class(self.fold(CharSet::new([(code, code)]))?),
+            },
         })
+    }
+
+    fn word_boundary(&mut self, negated: bool) -> Result<Pattern, Error> {
+        let word = self.word();
+        self.spend(word.ranges().len()).map(|()| Pattern::word_boundary(word, negated))
+    }
+
+    fn fold(&mut self, set: CharSet) -> Result<CharSet, Error> {
+        self.flags.fold(set, self.work).map_err(|_| self.reader.too_much_work())
     }
 
     fn group(&mut self, depth: usize) -> Result<Option<Pattern>, Error> {
@@ -196,12 +229,10 @@ impl Parser<'_> {
         if !self.scanner.eat(")") {
             return Err(Error::invalid("unclosed `(`"));
         }
-        let Some(look) = look else { return Ok(Some(inner)) };
-        let chars = single_character(&inner)
-            .ok_or_else(|| unsupported("look-around of other than one character is"))?;
-        let side = Neighbour::one_of(chars);
-        let side = if look.ends_with('!') { side.negated() } else { side };
-        Ok(Some(if look.contains('<') { Pattern::Behind(side) } else { Pattern::Ahead(side) }))
+        Ok(Some(match look {
+            Some(opening) => Pattern::look(opening, inner),
+            None => inner,
+        }))
     }
 
     /// Reads what follows `(?`, and says whether a group's contents come next.
@@ -237,20 +268,22 @@ impl Parser<'_> {
         let first = self.scanner.offset;
         let (mut ranges, mut unfolded) = (Vec::new(), Vec::new());
         while self.scanner.offset == first || !self.scanner.eat("]") {
+            let notation =
+                ["[:", "[^", "&&[", "--[", "~~["].into_iter().find(|one| self.scanner.sees(one));
+            self.set_operation = self.set_operation.or(notation);
             let low = self.member()?;
             let is_range = !self.scanner.sees("-]") && self.scanner.eat("-");
             match (low, if is_range { Some(self.member()?) } else { None }) {
                 (Member::Code(code), None) => ranges.push((code, code)),
                 (Member::Set(set), None) => unfolded.extend_from_slice(set.ranges()),
                 (Member::Code(low), Some(Member::Code(high))) if low <= high => {
-                    self.spend(if self.flags.ignore_case { (high - low) as usize / 4 } else { 0 })?;
                     ranges.push((low, high));
                 }
                 _ => return Err(Error::invalid("this class has a bad range")),
             }
             self.spend(unfolded.len() / 2)?;
         }
-        let set = self.flags.fold(CharSet::new(ranges)).union(&CharSet::new(unfolded));
+        let set = self.fold(CharSet::new(ranges))?.union(&CharSet::new(unfolded));
         Ok(if negated { set.complement() } else { set })
     }
 
@@ -273,7 +306,7 @@ impl Parser<'_> {
             self.scanner.bump().ok_or_else(|| Error::invalid("the regex ends with `\\`"))?;
         if let Some(set) = self.shorthand(letter)? {
             let is_negated = letter.is_ascii_uppercase();
-            self.spend(if is_negated { set.ranges().len() } else { 0 })?;
+            self.spend(set.ranges().len() / if is_negated { 1 } else { 16 })?;
             return Ok(Member::Set(if is_negated { set.complement() } else { set }));
         }
         let code = match letter {
@@ -300,17 +333,17 @@ impl Parser<'_> {
     fn shorthand(&mut self, letter: char) -> Result<Option<CharSet>, Error> {
         Ok(Some(match (letter.to_ascii_lowercase(), self.flags.ascii) {
             ('w', _) => self.word(),
-            ('d', true) => CharSet::new([('0', '9')]),
-            ('d', false) => DIGIT.clone(),
+            ('d', ascii) if ascii || self.flags.ascii_digits => CharSet::new([('0', '9')]),
+            ('d', _) => DIGIT.clone(),
             ('s', true) => CharSet::new([('\t', '\r'), (' ', ' ')]),
             ('s', false) => SPACE.clone(),
             ('p', _) if self.scanner.eat("{") => {
                 let name = self.scanner.take_while(|c| c != '}');
                 let set =
                     unicode_class(&format!("\\p{{{name}}}")).filter(|_| self.scanner.eat("}"));
-                self.spend(2000)?;
+                self.spend(PROPERTY_WORK)?;
                 let unknown = || Error::invalid(format!("unknown Unicode property `{name}`"));
-                self.flags.fold(set.ok_or_else(unknown)?)
+                self.fold(set.ok_or_else(unknown)?)?
             }
             _ => return Ok(None),
         }))
@@ -321,14 +354,9 @@ impl Parser<'_> {
     }
 }
 
-fn single_character(pattern: &Pattern) -> Option<CharSet> {
-    match pattern {
-        Pattern::Char(c) => Some(CharSet::new([(*c, *c)])),
-        Pattern::Class(set) => Some(set.clone()),
-        Pattern::Choice(list) => {
-            let sets: Vec<CharSet> = list.iter().map(single_character).collect::<Option<_>>()?;
-            Some(CharSet::new(sets.iter().flat_map(CharSet::ranges).copied()))
-        }
-        _ => None,
-    }
+/// Python's `$`, which also matches before a line break that ends the text.
+fn end_or_final_newline() -> Pattern {
+    let body = Box::new(Pattern::Char('\n'));
+    let newline = Pattern::Repeat { body, min: 0, max: Some(1), lazy: false };
+    Pattern::look("?=", Pattern::Seq(vec![newline, Pattern::Ahead(Neighbour::edge_or(""))]))
 }

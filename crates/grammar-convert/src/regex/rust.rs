@@ -7,14 +7,21 @@ use regex_syntax::ast::{self, AssertionKind, Ast, ClassSet, ClassSetItem, Flag};
 use regex_syntax::hir::{self, translate::TranslatorBuilder};
 
 use crate::ir::CharSet;
-use crate::pattern::{Neighbour, Pattern, chars_of};
+use crate::pattern::{BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, chars_of, folding_steps};
 use crate::work::Work;
 use crate::{Error, Reader};
 
-pub(super) fn parse(reader: &Reader, source: &str, work: &mut Work) -> Result<Pattern, Error> {
+pub(super) fn parse(
+    reader: &Reader,
+    source: &str,
+    flags: Flags,
+    work: &mut Work,
+) -> Result<Pattern, Error> {
+    work.spend(BYTE_WORK * source.len()).map_err(|_| reader.too_much_work())?;
     // A group is up to four levels of the tree: itself, its repeat, a choice and a sequence.
     let levels = u32::try_from(reader.max_nesting.saturating_mul(4) + 8).unwrap_or(u32::MAX);
-    let tree = ast::parse::ParserBuilder::new().nest_limit(levels).build().parse(source);
+    let mut parser = ast::parse::ParserBuilder::new();
+    let tree = parser.nest_limit(levels).ignore_whitespace(flags.verbose).build().parse(source);
     let tree = tree.map_err(|error| {
         let cause = match error.kind() {
             ast::ErrorKind::NestLimitExceeded(_) => reader.too_deep(),
@@ -23,25 +30,43 @@ pub(super) fn parse(reader: &Reader, source: &str, work: &mut Work) -> Result<Pa
             }
             ast::ErrorKind::UnsupportedLookAround => {
                 Error::unsupported("look-around (look-ahead and look-behind) is not supported")
+                    .with_hint("the syntaxes `python-regex` and `lark` have it")
             }
             other => Error::invalid(other.to_string()),
         };
         cause.at(source, error.span().start.offset)
     })?;
-    Translator { reader, source, flags: Flags::default(), work }.pattern(&tree, 0)
+    Translator { reader, source, flags, work }.pattern(&tree, 0)
 }
 
 #[derive(Clone, Copy, Default)]
-struct Flags {
+pub(crate) struct Flags {
     /// `None` until `(?u)` or `(?-u)`.
     unicode: Option<bool>,
     ignore_case: bool,
     multi_line: bool,
     dot_all: bool,
     crlf: bool,
+    /// Only for the start of a regex: the parser follows `(?x)` itself.
+    verbose: bool,
 }
 
 impl Flags {
+    /// The flags that Lark writes after a regex, or the first letter that is not one.
+    pub fn of_letters(letters: &str, unicode: bool) -> Result<Self, char> {
+        if let Some(unknown) = letters.chars().find(|&letter| !"imsux".contains(letter)) {
+            return Err(unknown);
+        }
+        Ok(Self {
+            unicode: Some(unicode || letters.contains('u')),
+            ignore_case: letters.contains('i'),
+            multi_line: letters.contains('m'),
+            dot_all: letters.contains('s'),
+            crlf: false,
+            verbose: letters.contains('x'),
+        })
+    }
+
     fn set(&mut self, written: &ast::Flags) {
         self.unicode = written.flag_state(Flag::Unicode).or(self.unicode);
         for (flag, value) in [
@@ -248,10 +273,18 @@ impl Translator<'_> {
             };
             cause.at(self.source, error.span().start.offset)
         })?);
-        let folds = self.flags.ignore_case && !matches!(leaf, Ast::Dot(_));
-        let width: u32 = set.ranges().iter().map(|(low, high)| high - low + 1).sum();
-        let folding = if folds { u64::from(width) / 4 } else { 0 };
-        self.spend(10 + 2 * set.ranges().len() as u64 + folding, leaf.span())?;
+        let folds = self.flags.ignore_case && !matches!(leaf, Ast::Dot(_) | Ast::ClassPerl(_));
+        let written = &self.source[leaf.span().start.offset..leaf.span().end.offset];
+        let mut steps = 10 + 2 * set.ranges().len();
+        if written.starts_with(r"\p") || written.starts_with(r"\P") {
+            steps = steps.max(PROPERTY_WORK);
+        }
+        if folds {
+            // A negated property is folded before it is negated.
+            let is_negated = written.starts_with(r"\P") || written.contains("!=");
+            steps += folding_steps(&if is_negated { set.complement() } else { set.clone() });
+        }
+        self.spend(steps as u64, leaf.span())?;
         Ok(set)
     }
 

@@ -1,8 +1,10 @@
 //! Assertions inside a repeat. In general they are not an intersection, but the usual ones are.
 
-use super::{Before, Fragment, Kind, Part, prepend_to_all};
+use super::fragment::{Fragment, Kind, Part, prepend_to_all};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
+use crate::pattern::Neighbour;
+use crate::work::Work;
 
 /// A repeat of one character with look-aheads, such as `((?!ab).)*` or `(a|-(?!-))+`.
 #[derive(Clone)]
@@ -19,25 +21,25 @@ fn unsupported() -> Error {
 }
 
 impl Fragment {
-    pub fn repeat(self, min: u32, max: Option<u32>, nodes: &mut usize) -> Result<Self, Error> {
+    pub fn repeat(self, min: u32, max: Option<u32>, work: &mut Work) -> Result<Self, Error> {
         let ways = match &self.0 {
             Kind::Plain(expr) => return Ok(expr.clone().repeat(min, max).into()),
             Kind::Ways(ways) => ways.clone(),
         };
-        if let Some(round) = as_text(&ways, nodes) {
+        if let Some(round) = as_text(&ways, work) {
             return Ok(round.repeat(min, max).into());
         }
-        let optional = |fragment: Self| Self::choice(vec![fragment, Expr::empty().into()]);
+        let optional = Self::choice(vec![self.clone(), Expr::empty().into()], work)?;
         if let Some(max @ ..=4) = max {
-            let round = |done| if done < min { self.clone() } else { optional(self.clone()) };
-            return Self::sequence((0..max).map(round).collect());
+            let round = |done| if done < min { self.clone() } else { optional.clone() };
+            return Self::sequence((0..max).map(round).collect(), work);
         }
-        if let Some(guarded) = Guarded::new(&self, min, max, nodes) {
+        if let Some(guarded) = Guarded::new(&self, min, max, work) {
             return Ok(Self::of([vec![Part::Guarded(guarded)]]));
         }
         let is_anchor_or_text = |part: &Part| match part {
             Part::Text(_) => true,
-            Part::After(before) => *before == Before::start(),
+            Part::After(before) => *before == Neighbour::edge_or(""),
             Part::Ahead(rest, _) => rest.is_empty(),
             Part::Behind(_) | Part::Guarded(_) => false,
         };
@@ -52,18 +54,18 @@ impl Fragment {
                 .filter_map(|way| way.iter().map(text).collect::<Option<Vec<_>>>())
                 .map(Expr::seq),
         );
-        let some = Self::sequence(vec![self.clone(), middle.star().into(), optional(self)])?;
-        Ok(if min == 0 { optional(some) } else { some })
+        let some = Self::sequence(vec![self, middle.star().into(), optional], work)?;
+        if min == 0 { Self::choice(vec![some, Expr::empty().into()], work) } else { Ok(some) }
     }
 }
 
 /// The texts of a round whose assertions see only what it reads, as in `(?!-)[a-z-]+(?<!-)\.`.
-fn as_text(ways: &[Vec<Part>], nodes: &mut usize) -> Option<Expr> {
+fn as_text(ways: &[Vec<Part>], work: &mut Work) -> Option<Expr> {
     let mut texts = Vec::new();
     for way in ways {
-        let mut matches = vec![(Before::anything(), Expr::empty())];
+        let mut matches = vec![(Neighbour::anything(), Expr::empty())];
         for part in way.iter().rev() {
-            let stays_inside = |(_, rest): &(Before, Expr)| match part {
+            let stays_inside = |(_, rest): &(Neighbour, Expr)| match part {
                 Part::Ahead(_, reach) => reach.is_some_and(|reach| reach <= lengths(rest).0),
                 Part::Behind(_) | Part::Guarded(_) => false,
                 Part::Text(_) | Part::After(_) => true,
@@ -71,17 +73,17 @@ fn as_text(ways: &[Vec<Part>], nodes: &mut usize) -> Option<Expr> {
             if !matches.iter().all(stays_inside) {
                 return None;
             }
-            matches = prepend_to_all(part, matches, nodes).ok()?;
+            matches = prepend_to_all(part, matches, work).ok()?;
         }
         for (before, text) in matches {
-            texts.push((before == Before::anything()).then_some(text)?);
+            texts.push(before.is_anything().then_some(text)?);
         }
     }
     Some(Expr::choice(texts))
 }
 
 impl Guarded {
-    fn new(round: &Fragment, min: u32, max: Option<u32>, nodes: &mut usize) -> Option<Self> {
+    fn new(round: &Fragment, min: u32, max: Option<u32>, work: &mut Work) -> Option<Self> {
         let mut characters = Vec::new();
         for way in round.ways().iter() {
             let read = way.iter().filter_map(|part| match part {
@@ -91,18 +93,18 @@ impl Guarded {
             });
             characters.push(Some(Expr::seq(read)).filter(|text| lengths(text) == (1, Some(1)))?);
         }
-        let matches = round.resolve(nodes).ok()?.into_iter();
+        let matches = round.resolve(work).ok()?.into_iter();
         let guards: Option<Vec<Expr>> =
-            matches.map(|(before, rest)| (before == Before::anything()).then_some(rest)).collect();
+            matches.map(|(before, rest)| before.is_anything().then_some(rest)).collect();
         Some(Self { guard: Expr::choice(guards?), character: Expr::choice(characters), min, max })
     }
 
     /// The guard can be an intersection where it is plain at which positions the rounds start.
-    pub fn prepend(&self, before: Before, rest: Expr) -> Result<(Before, Expr), Error> {
+    pub fn prepend(&self, before: Neighbour, rest: Expr) -> Result<(Neighbour, Expr), Error> {
         let chars = |min, max| Expr::Class(CharSet::any()).repeat(min, max);
         let broken = self.guard.clone().complement();
         let (max, breach) = match lengths(&rest) {
-            _ if before != Before::anything() => return Err(unsupported()),
+            _ if !before.is_anything() => return Err(unsupported()),
             // More rounds than the least add no string.
             _ if rest.is_anything() => {
                 let early = self.min.checked_sub(1).map(|last| chars(0, Some(last)));

@@ -1,0 +1,60 @@
+//! Takes the anchors and the look-around out of a pattern, whichever syntax it was written in.
+//!
+//! Most assertions become intersections (`fragment`, `repeat`), in which counted repeats stay
+//! counters: `(?!admin)\w{3,800}` is `\w{3,800}` less what begins with `admin`. The rest need the
+//! pattern's whole automaton, and so does a Lark terminal, whose choices have an order (`context`).
+
+mod context;
+mod fragment;
+mod repeat;
+
+pub(crate) use self::context::{Placement, placements, reach};
+use self::fragment::Fragment;
+use crate::automaton::{Dfa, Semantics};
+use crate::ir::{CharSet, Expr, Rule};
+use crate::pattern::{Neighbour, Pattern};
+use crate::terms::OutOfFuel;
+use crate::work::Work;
+use crate::{Error, Reader};
+
+/// The work that intersections may take, besides what the pattern's size explains.
+const INTERSECTION_WORK: u64 = 1_000_000;
+/// The most nodes of an automaton that is written as one expression.
+const LARGEST_EXPRESSION: usize = 4000;
+
+/// The texts that the pattern matches from end to end. It may add rules.
+pub(crate) fn whole_matches(
+    pattern: Pattern,
+    rules: &mut Vec<Rule>,
+    work: &mut Work,
+) -> Result<Expr, OutOfFuel> {
+    if let Some(plain) = pattern.plain() {
+        return Ok(plain);
+    }
+    let edge = Neighbour::edge_or("");
+    let anchored = Pattern::Seq(vec![Pattern::Behind(edge.clone()), pattern, Pattern::Ahead(edge)]);
+    intersections(&anchored, work).or_else(|_| {
+        Ok(Dfa::of_pattern(&anchored, Semantics::AnyMatch, work)?.network().spell("state", rules))
+    })
+}
+
+/// The texts in which the pattern matches somewhere, as an expression without rules.
+pub(crate) fn texts_with_a_match(
+    pattern: Pattern,
+    reader: &Reader,
+    work: &mut Work,
+) -> Result<Expr, Error> {
+    intersections(&pattern, work).or_else(|refusal| {
+        let body = Box::new(Pattern::Class(CharSet::any()));
+        let anything = Pattern::Repeat { body, min: 0, max: None, lazy: false };
+        let padded = Pattern::Seq(vec![anything.clone(), pattern, anything]);
+        let dfa = Dfa::of_pattern(&padded, Semantics::AnyMatch, work);
+        let dfa = dfa.and_then(|dfa| work.spend(10 * LARGEST_EXPRESSION).map(|()| dfa));
+        let network = dfa.map_err(|_| reader.too_much_work())?.network();
+        network.expression(LARGEST_EXPRESSION).ok_or(refusal)
+    })
+}
+
+fn intersections(pattern: &Pattern, work: &mut Work) -> Result<Expr, Error> {
+    work.at_most(INTERSECTION_WORK, |work| Fragment::new(pattern, work)?.search(work))
+}

@@ -1,0 +1,100 @@
+//! Conditions on the text that has not been read yet, which look-ahead leaves behind.
+//!
+//! A condition is a Boolean function of questions of the form "does the rest of the text match
+//! from this node?". It is kept as a binary decision diagram, so equal functions have one id and an
+//! automaton has finitely many.
+
+use foldhash::HashMap;
+
+use crate::terms::OutOfFuel;
+use crate::work::Work;
+
+/// Operations recurse once for each question of a condition.
+const MOST_QUESTIONS: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Condition(u32);
+
+impl Condition {
+    pub const FALSE: Self = Self(0);
+    pub const TRUE: Self = Self(1);
+}
+
+/// The question about the highest node of a condition, and what remains after each answer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Decision {
+    pub node: usize,
+    pub yes: Condition,
+    pub no: Condition,
+}
+
+#[derive(Default)]
+pub(super) struct Conditions {
+    /// Each with the most questions that it can ask. The ids start after the two constants.
+    decisions: Vec<(Decision, usize)>,
+    ids: HashMap<Decision, Condition>,
+    selections: HashMap<[Condition; 3], Condition>,
+}
+
+impl Conditions {
+    /// `None` for a constant.
+    pub fn decision(&self, condition: Condition) -> Option<Decision> {
+        self.entry(condition).map(|(decision, _)| decision)
+    }
+
+    fn entry(&self, condition: Condition) -> Option<(Decision, usize)> {
+        condition.0.checked_sub(2).map(|index| self.decisions[index as usize])
+    }
+
+    /// That the rest of the text matches from a node.
+    pub fn matches_from(&mut self, node: usize) -> Result<Condition, OutOfFuel> {
+        self.intern(Decision { node, yes: Condition::TRUE, no: Condition::FALSE })
+    }
+
+    fn intern(&mut self, decision: Decision) -> Result<Condition, OutOfFuel> {
+        if decision.yes == decision.no {
+            return Ok(decision.yes);
+        }
+        let questions = |answer| self.entry(answer).map_or(0, |(_, questions)| questions);
+        let questions = 1 + questions(decision.yes).max(questions(decision.no));
+        if questions > MOST_QUESTIONS {
+            return Err(OutOfFuel);
+        }
+        Ok(*self.ids.entry(decision).or_insert_with(|| {
+            self.decisions.push((decision, questions));
+            Condition(self.decisions.len() as u32 + 1)
+        }))
+    }
+
+    /// `yes` where `test` holds, and `no` elsewhere.
+    pub fn select(
+        &mut self,
+        [test, yes, no]: [Condition; 3],
+        work: &mut Work,
+    ) -> Result<Condition, OutOfFuel> {
+        match (test, yes, no) {
+            (Condition::TRUE, ..) => return Ok(yes),
+            (Condition::FALSE, ..) => return Ok(no),
+            (_, Condition::TRUE, Condition::FALSE) => return Ok(test),
+            _ if yes == no => return Ok(yes),
+            _ => work.spend(2)?,
+        }
+        let operands = [test, yes, no];
+        if let Some(&known) = self.selections.get(&operands) {
+            return Ok(known);
+        }
+        work.spend(6)?;
+        let decisions = operands.map(|operand| self.decision(operand));
+        let node = decisions.iter().flatten().map(|decision| decision.node).max().unwrap_or(0);
+        let (mut if_yes, mut if_no) = (operands, operands);
+        for (index, decision) in decisions.into_iter().enumerate() {
+            if let Some(decision) = decision.filter(|decision| decision.node == node) {
+                (if_yes[index], if_no[index]) = (decision.yes, decision.no);
+            }
+        }
+        let (yes, no) = (self.select(if_yes, work)?, self.select(if_no, work)?);
+        let selection = self.intern(Decision { node, yes, no })?;
+        self.selections.insert(operands, selection);
+        Ok(selection)
+    }
+}

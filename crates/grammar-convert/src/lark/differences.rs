@@ -1,0 +1,64 @@
+//! Finds the literals that Python's lark and llguidance both read, as different texts.
+
+use super::literal;
+use super::rule_terms::RuleTerms;
+use super::tree::{Flavour, Literal};
+use crate::ir::Expr;
+use crate::regex::{self, python, rust};
+use crate::scanner::Scanner;
+use crate::work::Work;
+use crate::{Reader, Warning};
+
+pub(super) const FIRST_MATCH: &str = "it matches only what Python's `re` finds first, so an earlier \
+                                      alternative or a lazy repeat hides a longer match";
+pub(super) const PASTED: &str = "its parts are pasted together as text, so a `|` in one of its \
+                                 regexes divides the whole terminal";
+pub(super) const SPELLING: &str = "its escapes and classes are Python's";
+
+/// A regex is compared only if it holds one of these: lark replaces the escapes before the regex
+/// is parsed, and the rest are more than characters in a class of the `regex` crate's.
+const SUSPECTS: [&str; 10] = [r"\x", r"\u", r"\U", r#"\\""#, "[:", "[[", "]]", "&&", "--", "~~"];
+/// A comparison that takes more than this is given up.
+const COMPARISON_WORK: u64 = 50_000;
+
+pub(super) fn warning(place: &str, why: &str) -> Warning {
+    let message = format!(
+        "Python's lark and llguidance read this terminal differently. Here {why}; the syntax `llguidance` has the other meaning"
+    );
+    Warning::at(format!("`{place}`"), message)
+}
+
+/// Whether llguidance reads the literal that `source` begins with, and not as `ours`.
+pub(super) fn is_spelled_otherwise(
+    ours: &Literal,
+    source: &str,
+    reader: &Reader,
+    work: &mut Work,
+) -> bool {
+    let scanner = &mut Scanner::new(source);
+    let Literal::Regex { text, flags } = ours else {
+        return literal::string_or_range(scanner, Flavour::Llguidance)
+            .is_ok_and(|theirs| theirs != *ours);
+    };
+    let Ok(Literal::Regex { text: raw, .. }) = literal::regex(scanner, Flavour::Llguidance) else {
+        return false;
+    };
+    let compare = |work: &mut Work| {
+        let mut python_flags = python::Flags::default();
+        python_flags.set(flags, true).ok()?;
+        let branches = python::parse(reader, text, python_flags, work).ok()?.branches;
+        let ours =
+            Expr::choice(branches.iter().map(|one| one.plain()).collect::<Option<Vec<_>>>()?);
+        let rust_flags = rust::Flags::of_letters(flags, true).ok()?;
+        let theirs = regex::whole_text_pattern(reader, &raw, rust_flags, work).ok()?.plain()?;
+        if ours == theirs {
+            return Some(false);
+        }
+        let mut terms = RuleTerms::new(work);
+        let [ours, theirs] = [ours, theirs].map(|texts| terms.automaton(&texts, &[], work));
+        terms.settle(work).ok()?;
+        Some(ours.ok()? != theirs.ok()?)
+    };
+    SUSPECTS.iter().any(|suspect| raw.contains(suspect))
+        && work.at_most(COMPARISON_WORK, compare) == Some(true)
+}

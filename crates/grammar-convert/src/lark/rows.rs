@@ -1,0 +1,185 @@
+//! Which terminals a parser expects at the same place: a *row*, in Earley's word.
+//!
+//! The rows come from an automaton over terminals that accepts at least the grammar's sentences.
+//! It is exact but for recursive rules, whose returns it does not tell apart, and large counts.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::ir::{Expr, Rule, RuleId, components};
+use crate::terms::OutOfFuel;
+use crate::work::Work;
+
+/// Up to this many nodes, each use of a rule and each round of a small count has its own.
+const MOST_COPIED_NODES: usize = 20_000;
+const SMALL_COUNT: u32 = 16;
+
+/// A terminal, by a number of the caller's.
+#[derive(Clone, Copy)]
+pub(super) struct Symbol {
+    pub number: usize,
+    pub is_nullable: bool,
+}
+
+/// For each terminal of a row, the row after it.
+pub(super) type Row = BTreeMap<usize, usize>;
+
+/// `None` for a rule that is no terminal.
+type SymbolOf<'a> = dyn FnMut(&Expr, &mut Work) -> Result<Option<Symbol>, OutOfFuel> + 'a;
+
+/// The rows, from the first.
+pub(super) fn rows(
+    rules: &[Rule],
+    start: RuleId,
+    symbol_of: &mut SymbolOf<'_>,
+    work: &mut Work,
+) -> Result<Vec<Row>, OutOfFuel> {
+    let mut cycle_of = vec![0; rules.len()];
+    components(
+        rules.len(),
+        [start.index() as u32],
+        |rule, out| {
+            rules[rule as usize].body.visit_rules(&mut |next| out.push(next.index() as u32))
+        },
+        |members| members.iter().for_each(|&rule| cycle_of[rule as usize] = members[0]),
+    );
+    let (nodes, copies, pending) = Default::default();
+    let mut graph = Graph { symbol_of, work, cycle_of, nodes, copies, pending };
+    let first = graph.node()?;
+    graph.add(&Expr::Rule(start), first, None)?;
+    while let Some(copy) = graph.pending.pop() {
+        let end = graph.add(&rules[copy.rule.index()].body, copy.entry, Some(copy))?;
+        graph.nodes[end].free.push(copy.exit);
+    }
+    subsets(&graph.nodes, work)
+}
+
+#[derive(Default)]
+struct Node {
+    /// The nodes that follow without a terminal.
+    free: Vec<usize>,
+    /// Terminals, each with the node after it.
+    steps: Vec<(usize, usize)>,
+}
+
+/// The nodes of one use of a rule. The rules of a cycle share one `family` of copies.
+#[derive(Clone, Copy)]
+struct RuleCopy {
+    rule: RuleId,
+    family: usize,
+    entry: usize,
+    exit: usize,
+}
+
+struct Graph<'a, 'f> {
+    symbol_of: &'a mut SymbolOf<'f>,
+    work: &'a mut Work,
+    cycle_of: Vec<u32>,
+    nodes: Vec<Node>,
+    copies: HashMap<(RuleId, usize), RuleCopy>,
+    /// The copies that have no body yet.
+    pending: Vec<RuleCopy>,
+}
+
+impl Graph<'_, '_> {
+    fn node(&mut self) -> Result<usize, OutOfFuel> {
+        self.work.spend(6)?;
+        self.nodes.push(Node::default());
+        Ok(self.nodes.len() - 1)
+    }
+
+    /// Adds an expression of the rule `within` after a node, and returns the node after it.
+    fn add(
+        &mut self,
+        expr: &Expr,
+        from: usize,
+        within: Option<RuleCopy>,
+    ) -> Result<usize, OutOfFuel> {
+        let end = self.node()?;
+        match expr {
+            Expr::Seq(parts) => {
+                return parts.iter().try_fold(from, |from, part| self.add(part, from, within));
+            }
+            Expr::Choice(alternatives) => {
+                for alternative in alternatives.iter() {
+                    let after = self.add(alternative, from, within)?;
+                    self.nodes[after].free.push(end);
+                }
+            }
+            &Expr::Repeat { ref body, min, max } => {
+                let count = max.unwrap_or(min).max(1);
+                let is_exact = count <= SMALL_COUNT && self.nodes.len() < MOST_COPIED_NODES;
+                let rounds = if is_exact { count } else { 1 };
+                let mut after = from;
+                for done in 0..rounds {
+                    let entry = self.node()?;
+                    self.nodes[after]
+                        .free
+                        .extend([entry].into_iter().chain((done >= min).then_some(end)));
+                    after = self.add(body, entry, within)?;
+                    if done + 1 == rounds && max != Some(rounds) {
+                        self.nodes[after].free.push(entry);
+                    }
+                }
+                self.nodes[after].free.push(end);
+            }
+            _ if expr.is_empty() => return Ok(from),
+            _ => match ((self.symbol_of)(expr, self.work)?, expr) {
+                (Some(Symbol { number, is_nullable }), _) => {
+                    self.nodes[from].steps.push((number, end));
+                    self.nodes[from].free.extend(is_nullable.then_some(end));
+                }
+                (None, &Expr::Rule(rule)) => {
+                    let copy = self.copy(rule, within)?;
+                    self.nodes[from].free.push(copy.entry);
+                    self.nodes[copy.exit].free.push(end);
+                }
+                (None, _) => {}
+            },
+        }
+        Ok(end)
+    }
+
+    fn copy(&mut self, rule: RuleId, caller: Option<RuleCopy>) -> Result<RuleCopy, OutOfFuel> {
+        let cycle = self.cycle_of[rule.index()];
+        let family = match caller {
+            Some(caller) if self.cycle_of[caller.rule.index()] == cycle => caller.family,
+            _ => self.nodes.len().min(MOST_COPIED_NODES),
+        };
+        if let Some(&known) = self.copies.get(&(rule, family)) {
+            return Ok(known);
+        }
+        let copy = RuleCopy { rule, family, entry: self.node()?, exit: self.node()? };
+        self.copies.insert((rule, family), copy);
+        self.pending.push(copy);
+        Ok(copy)
+    }
+}
+
+fn subsets(nodes: &[Node], work: &mut Work) -> Result<Vec<Row>, OutOfFuel> {
+    let (mut found, mut numbers) = (vec![vec![0]], HashMap::default());
+    let mut rows = Vec::new();
+    while let Some(mut pending) = found.get_mut(rows.len()).map(std::mem::take) {
+        let (mut seen, mut targets) = (HashSet::default(), BTreeMap::<usize, Vec<usize>>::new());
+        while let Some(node) = pending.pop() {
+            work.spend(1)?;
+            if seen.insert(node) {
+                let Node { free, steps } = &nodes[node];
+                work.spend(4 * steps.len())?;
+                pending.extend(free);
+                steps.iter().for_each(|&(symbol, to)| targets.entry(symbol).or_default().push(to));
+            }
+        }
+        let row = targets.into_iter().map(|(symbol, mut nodes)| {
+            nodes.sort_unstable();
+            let number = *numbers.entry(nodes).or_insert_with_key(|nodes| {
+                found.push(nodes.clone());
+                found.len() - 1
+            });
+            (symbol, number)
+        });
+        rows.push(row.collect());
+    }
+    Ok(rows)
+}

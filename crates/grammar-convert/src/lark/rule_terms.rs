@@ -1,0 +1,114 @@
+//! Answers questions about the languages of terminals.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use crate::automaton::Dfa;
+use crate::ir::{Expr, Rule, RuleId};
+use crate::terms::{OutOfFuel, TermId, Terms};
+use crate::work::Work;
+
+/// The largest expression that is made of an automaton.
+const LARGEST: usize = 2000;
+
+/// How much of a language is in another.
+pub(super) enum Share {
+    All,
+    Part,
+    None,
+}
+
+/// Terms for expressions that mention rules. A rule must be complete when it is first mentioned.
+pub(super) struct RuleTerms {
+    pub terms: Terms,
+    /// `None` for a rule that is not regular as it is written.
+    known: HashMap<RuleId, Option<TermId>>,
+    /// The fuel of `terms` when its work was last charged.
+    settled: u64,
+}
+
+impl RuleTerms {
+    pub fn new(work: &Work) -> Self {
+        Self { terms: Terms::new(work.left()), known: HashMap::default(), settled: work.left() }
+    }
+
+    /// Charges what the terms have done since the last call.
+    pub fn settle(&mut self, work: &mut Work) -> Result<(), OutOfFuel> {
+        work.spend((self.settled - self.terms.fuel()) as usize)?;
+        self.terms.spend(0)?;
+        self.settled = work.left();
+        self.terms.refuel(self.settled);
+        Ok(())
+    }
+
+    /// `None` for the rare terminal that was too intricate to write without recursion.
+    pub fn term(&mut self, expr: &Expr, rules: &[Rule]) -> Option<TermId> {
+        let mut pending = Vec::new();
+        expr.visit_rules(&mut |rule| pending.push((rule, false)));
+        while let Some((rule, are_operands_done)) = pending.pop() {
+            let body = &rules[rule.index()].body;
+            if are_operands_done {
+                let term = self.terms.from_expr(body, &|operand| self.known[&operand]);
+                self.known.insert(rule, term);
+            } else if let Entry::Vacant(unknown) = self.known.entry(rule) {
+                unknown.insert(None);
+                pending.push((rule, true));
+                body.visit_rules(&mut |operand| pending.push((operand, false)));
+            }
+        }
+        self.terms.from_expr(expr, &|rule| self.known[&rule])
+    }
+
+    pub fn is_nullable(&mut self, expr: &Expr, rules: &[Rule]) -> bool {
+        self.term(expr, rules).is_some_and(|term| self.terms.facts(term).nullable)
+    }
+
+    pub fn share(&mut self, language: TermId, within: TermId) -> Result<Share, OutOfFuel> {
+        self.terms.spend(4)?;
+        let outside = self.terms.not(within);
+        let [lost, kept] = [outside, within].map(|part| self.terms.and(&[language, part]));
+        Ok(if !self.terms.is_live(lost)? {
+            Share::All
+        } else if self.terms.is_live(kept)? {
+            Share::Part
+        } else {
+            Share::None
+        })
+    }
+
+    /// The texts of `language` that are `within` another, written as simply as can be.
+    pub fn narrow(
+        &mut self,
+        language: &Expr,
+        within: &Expr,
+        rules: &[Rule],
+    ) -> Result<Expr, OutOfFuel> {
+        if within.is_anything() {
+            return Ok(language.clone());
+        }
+        let terms = self.term(language, rules).zip(self.term(within, rules));
+        let (language_term, within_term) = terms.ok_or(OutOfFuel)?;
+        Ok(match self.share(language_term, within_term)? {
+            Share::All => language.clone(),
+            Share::Part => Expr::and([language.clone(), within.clone()]),
+            Share::None => Expr::nothing(),
+        })
+    }
+
+    pub fn automaton(
+        &mut self,
+        expr: &Expr,
+        rules: &[Rule],
+        work: &mut Work,
+    ) -> Result<Dfa, OutOfFuel> {
+        let term = self.term(expr, rules).ok_or(OutOfFuel)?;
+        Dfa::of_term(&mut self.terms, term, work)
+    }
+}
+
+/// An automaton's language as one expression.
+pub(super) fn expression(dfa: &Dfa, work: &mut Work) -> Result<Expr, OutOfFuel> {
+    work.spend(10 * dfa.size() + dfa.state_count().min(48).pow(2))?;
+    dfa.network().expression(LARGEST).ok_or(OutOfFuel)
+}
