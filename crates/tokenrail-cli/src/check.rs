@@ -22,7 +22,8 @@ pub struct Args {
     /// A JSON Schema, Lark, GBNF or regex file
     #[arg(long, value_name = "FILE")]
     grammar: PathBuf,
-    /// lark, gbnf, regex, json-schema or structural-tag [default: detected]
+    /// lark, llguidance, gbnf, regex, python-regex, json-schema or structural-tag
+    /// [default: detected]
     #[arg(long, value_name = "S")]
     syntax: Option<Syntax>,
     /// The text, taken exactly; around a JSON document, whitespace and a BOM are ignored

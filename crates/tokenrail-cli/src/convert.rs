@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use tokenrail::grammar_convert::{Dialect, Reader, Syntax};
+use tokenrail::grammar_convert::{Dialect, Printer, Reader, Syntax};
 
 use crate::grammar_file::{self, GrammarFile};
 use crate::schema_options::SchemaOptions;
@@ -18,7 +18,8 @@ use crate::schema_options::SchemaOptions;
 pub struct Args {
     /// A JSON Schema, Lark, GBNF or regex file, or - for stdin
     file: PathBuf,
-    /// lark, gbnf, regex, json-schema or structural-tag [default: detected]
+    /// lark, llguidance, gbnf, regex, python-regex, json-schema or structural-tag
+    /// [default: detected]
     #[arg(long, value_name = "S")]
     from: Option<Syntax>,
     /// gbnf (llama.cpp), ebnf (xgrammar) or lark
@@ -31,7 +32,14 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let grammar =
         GrammarFile::open(&args.file, args.from)?.load(args.schema.reader(Reader::new()))?;
-    let text = grammar.print(args.to).with_context(|| grammar_file::name(&args.file))?;
+    let (printer, name) = (Printer::new(args.to), grammar_file::name(&args.file));
+    let text = if args.schema.exact {
+        printer.print(&grammar).context(name)?
+    } else {
+        let printed = printer.print_or_narrow(&grammar).with_context(|| name.clone())?;
+        printed.warnings.iter().for_each(|warning| eprintln!("warning: {name}: {warning}"));
+        printed.text
+    };
     std::io::stdout().write_all(text.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

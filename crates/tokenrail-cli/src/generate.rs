@@ -22,7 +22,7 @@ const SPARE_TOKENS: usize = 512;
   tokenrail generate --regex '\d{4}-\d\d-\d\d' --prompt "When did Apollo 11 land?"
   tokenrail generate --choice yes --choice no --prompt "Is the sky blue?""#)]
 pub struct Args {
-    /// A hub id or a folder with a Llama-architecture safetensors model
+    /// A hub id (ID or ID@REVISION) or a folder with a Llama-architecture safetensors model
     #[arg(long, value_name = "ID|DIR", default_value = DEFAULT_MODEL)]
     model: PathBuf,
     /// The user's message
@@ -30,7 +30,8 @@ pub struct Args {
     prompt: String,
     #[command(flatten)]
     constraint: Constraint,
-    /// The syntax of --grammar: lark, gbnf, regex, json-schema or structural-tag [default: detected]
+    /// The syntax of --grammar: lark, llguidance, gbnf, regex, python-regex, json-schema or
+    /// structural-tag [default: detected]
     #[arg(long, value_name = "S", requires = "grammar")]
     syntax: Option<Syntax>,
     /// The same seed gives the same text [default: random]

@@ -37,7 +37,7 @@ impl<'a> GrammarFile<'a> {
             "a schema is read from a file, or from stdin with `-`, not from the argument"
         );
         let text = read_text(path)?;
-        if text.trim_start_matches('\u{feff}').trim().is_empty() && syntax != Some(Syntax::Regex) {
+        if text.trim_start_matches('\u{feff}').trim().is_empty() && !syntax.is_some_and(is_regex) {
             bail!("{}: the grammar is empty", name(path));
         }
         let is_yaml = path.extension().is_some_and(|extension| {
@@ -53,11 +53,8 @@ impl<'a> GrammarFile<'a> {
 
     /// Reads the grammar, with the files beside it that it refers to.
     pub fn read(&self, reader: Reader) -> Result<Grammar> {
-        let text = if self.syntax == Syntax::Regex {
-            without_final_newline(&self.text)
-        } else {
-            &self.text
-        };
+        let text =
+            if is_regex(self.syntax) { without_final_newline(&self.text) } else { &self.text };
         let folder = self.path.parent().unwrap_or(Path::new("")).to_owned();
         let id_folder = (self.syntax == Syntax::JsonSchema)
             .then(|| id_folder(text))
@@ -100,6 +97,10 @@ fn detect(path: &Path, text: &str) -> Syntax {
         (Syntax::Regex, _) | (_, "regex") => extension.parse().unwrap_or(Syntax::Regex),
         (detected, _) => detected,
     }
+}
+
+fn is_regex(syntax: Syntax) -> bool {
+    matches!(syntax, Syntax::Regex | Syntax::PythonRegex)
 }
 
 fn is_stdin(path: &Path) -> bool {

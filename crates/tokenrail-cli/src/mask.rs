@@ -21,7 +21,7 @@ Example:
   tokenrail mask --tokenizer openai-community/gpt2 --grammar person.schema.json --prefix '{"na'"#
 )]
 pub struct Args {
-    /// A hub id, a model folder or a tokenizer file
+    /// A hub id (ID or ID@REVISION), a model folder or a tokenizer file
     #[arg(long, value_name = "ID|PATH")]
     tokenizer: PathBuf,
     /// An end-of-sequence id, where the model's files name none
@@ -30,7 +30,8 @@ pub struct Args {
     /// A JSON Schema, Lark, GBNF or regex file
     #[arg(long, value_name = "FILE")]
     grammar: PathBuf,
-    /// lark, gbnf, regex, json-schema or structural-tag [default: detected]
+    /// lark, llguidance, gbnf, regex, python-regex, json-schema or structural-tag
+    /// [default: detected]
     #[arg(long, value_name = "S")]
     syntax: Option<Syntax>,
     /// The text so far

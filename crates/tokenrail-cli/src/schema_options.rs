@@ -33,7 +33,7 @@ pub struct SchemaOptions {
     no_strict_objects: bool,
     /// Refuse a schema that would lose valid values, instead of warning
     #[arg(long)]
-    exact: bool,
+    pub exact: bool,
     /// Read this format as an annotation; give it once for each
     #[arg(long, value_name = "NAME")]
     ignore_format: Vec<String>,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use grammar_convert::{CallCount, Error, Marker, Tool, Warning, Whitespace};
+use grammar_convert::{CallCount, Error, Marker, Syntax, Tool, Warning, Whitespace};
 use grammar_match::Recognizer;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -63,6 +63,11 @@ fn whitespace(value: &Bound<'_, PyAny>) -> PyResult<Whitespace> {
             "whitespace is \"flexible\", \"compact\" or a pair of separators, not {value:?}"
         ))),
     }
+}
+
+#[pyfunction]
+pub fn detect_syntax(py: Python<'_>, text: &str) -> String {
+    gil::released(py, || Syntax::detect(text).to_string())
 }
 
 /// Lark or GBNF, for engines that take both under one name.

@@ -35,7 +35,7 @@ mod _native {
     #[pymodule_export]
     use crate::format::Format;
     #[pymodule_export]
-    use crate::grammar::{Grammar, Reader, is_likely_lark};
+    use crate::grammar::{Grammar, Reader, detect_syntax, is_likely_lark};
     #[pymodule_export]
     use crate::logits::mask_logits;
     #[pymodule_export]

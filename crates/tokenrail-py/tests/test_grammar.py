@@ -143,3 +143,17 @@ def test_everything_public_has_a_docstring():
         for member, value in vars(public).items() if isinstance(public, type) else ():
             if not member.startswith("_") and hasattr(value, "__get__"):
                 assert value.__doc__, (name, member)
+
+
+def test_lark_is_llguidances_and_a_regex_is_pythons_by_default() -> None:
+    lark, pattern = "start: /a|ab/", r"(?!0)\d{,2}\w"
+    for grammar in (Grammar.from_lark(lark), Grammar.from_text(lark)):
+        assert grammar.mismatch("ab") is None and grammar.warnings == []
+    other = Grammar.from_text(lark, "lark")
+    assert other.mismatch("ab") is not None and len(other.warnings) == 1
+
+    for grammar in (Grammar.from_regex(pattern), Grammar.from_text(pattern)):
+        matching = [text for text in ("12é", "01a", "१२a") if grammar.mismatch(text) is None]
+        assert matching == ["12é"]
+    with pytest.raises(ValueError, match="look-around"):
+        Grammar.from_text(pattern, "regex")

@@ -107,6 +107,8 @@ static void syntaxes_and_options(void) {
         const char *syntax, *grammar, *option, *value, *accepted, *refused;
     } cases[] = {
         {"gbnf", "root ::= \"(\" root \")\" | \"x\"", NULL, NULL, "((x))", "(x"},
+        {"llguidance", "start: /a|ab/ & ~\"a\"", NULL, NULL, "ab", "a"},
+        {"python-regex", "(?!b)[ab]{,2}", NULL, NULL, "ab", "ba"},
         {"lark", "start: \"a\" N\nN: /[0-9]+/", NULL, NULL, "a12", "a"},
         {"structural-tag", "{\"type\":\"const_string\",\"value\":\"hi\"}", NULL, NULL, "hi", "ho"},
         {NULL, "root ::= [a-c]+", NULL, NULL, "cab", "d"},

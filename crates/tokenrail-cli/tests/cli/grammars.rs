@@ -42,6 +42,9 @@ fn check_exits_0_1_or_2_and_says_why() {
         (" --syntax structural-tag", r#"{"value": "a"}"#, "a", 0, ""),
         (" --style qwen_xml", SCHEMA, "<parameter=a>1</parameter>", 0, ""),
         (" --syntax regex", "a+\n", "aa", 0, ""),
+        (" --syntax python-regex", "(?!ab)a{,2}b\\Z\r\n", "aab", 0, ""),
+        (" --syntax llguidance", "start: /a|ab/\n", "ab", 0, ""),
+        ("", "start[lazy]: /.*;/\n", "a;;", 1, "column 3"),
         (
             "",
             r#"{"$id": "https://example.org/s/a.json", "items": {"$ref": "text"}}"#,

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._grammar import Grammar, SchemaWarning
-from ._reading import ReadOptions, Syntax, resolve
+from ._reading import ReadOptions, Syntax, resolve, syntax_of
 from ._vocabulary import TokenIds, Vocabulary, id_list
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class Compiler:
         self, text: str, syntax: Syntax | None = None, **options: Unpack[ReadOptions]
     ) -> CompiledGrammar:
         """`Grammar.from_text` and `compile` in one, which does not parse a known text again."""
-        reader = _native.Reader(syntax, resolve(options))
+        reader = _native.Reader(syntax_of(text, syntax), resolve(options))
         return CompiledGrammar(self._handle.compile_text(reader, text), self._vocabulary)
 
     def memory_bytes(self) -> int:

@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from . import _native
-from ._reading import ReadOptions, Schema, SchemaOptions, Syntax, resolve, schema_text, tag_text
+from ._reading import (
+    ReadOptions,
+    Schema,
+    SchemaOptions,
+    Syntax,
+    resolve,
+    schema_text,
+    syntax_of,
+    tag_text,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -103,9 +112,13 @@ class Grammar:
     def from_text(
         text: str, syntax: Syntax | None = None, **options: Unpack[ReadOptions]
     ) -> Grammar:
-        """Reads a grammar in the given syntax, or else in the one that it looks like."""
+        """Reads a grammar in the given syntax, or else in the one that it looks like.
+
+        Lark is then llguidance's, and a regex is Python's. "lark" and "regex" name those of
+        Python's `lark` package and of Rust's `regex` crate.
+        """
         resolved = resolve(options)
-        native = _native.Reader(syntax, resolved).read(text)
+        native = _native.Reader(syntax_of(text, syntax), resolved).read(text)
         return Grammar._made_by(native, "from_text", text, syntax, **resolved)
 
     @staticmethod
@@ -130,13 +143,13 @@ class Grammar:
 
     @staticmethod
     def from_regex(pattern: str, **options: Unpack[ReadOptions]) -> Grammar:
-        """Reads a regex in the syntax of Rust's `regex`, to be matched against the whole text."""
-        return Grammar.from_text(pattern, "regex", **options)
+        r"""Reads a regex as `re.fullmatch` does, but `\d` is ASCII unless `(?u)` asks otherwise."""
+        return Grammar.from_text(pattern, "python-regex", **options)
 
     @staticmethod
     def from_lark(text: str, **options: Unpack[ReadOptions]) -> Grammar:
-        """Reads a Lark grammar, with llguidance's common extensions."""
-        return Grammar.from_text(text, "lark", **options)
+        """Reads llguidance's Lark. For that of the `lark` package, use `from_text(text, "lark")`."""
+        return Grammar.from_text(text, "llguidance", **options)
 
     @staticmethod
     def from_gbnf(text: str, **options: Unpack[ReadOptions]) -> Grammar:

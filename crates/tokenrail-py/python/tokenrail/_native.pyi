@@ -18,6 +18,7 @@ __all__ = [
     "Reader",
     "Vocabulary",
     "__version__",
+    "detect_syntax",
     "fill_batch",
     "is_likely_lark",
     "mask_logits",
@@ -115,6 +116,7 @@ def fill_batch(
 
 # The rest is private to the package.
 
+def detect_syntax(text: str) -> str: ...
 def is_likely_lark(text: str) -> bool: ...
 def mask_logits(logits: object, dtype: str, bitmask: _Bitmask, rows: Sequence[int]) -> None: ...
 

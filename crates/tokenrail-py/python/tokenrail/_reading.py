@@ -6,7 +6,9 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 from . import _native
 
-Syntax: TypeAlias = Literal["json-schema", "lark", "gbnf", "regex", "structural-tag"]
+Syntax: TypeAlias = Literal[
+    "json-schema", "llguidance", "lark", "gbnf", "python-regex", "regex", "structural-tag"
+]
 Schema: TypeAlias = Any
 
 
@@ -53,6 +55,12 @@ class ReadOptions(SchemaOptions, total=False):
 
     strict_objects: bool
     any_order: bool | None
+
+
+def syntax_of(text: str, syntax: Syntax | None) -> str:
+    """The given syntax, or the one that the text looks like, with the dialects that are usual here."""
+    detected = syntax or _native.detect_syntax(text)
+    return syntax or {"lark": "llguidance", "regex": "python-regex"}.get(detected, detected)
 
 
 def resolve(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -95,10 +95,12 @@ class Backend(_Bitmasks, BaseGrammarBackend):
         )
 
     def dispatch_regex(self, key_string: str) -> BaseGrammarObject:
-        return self._dispatch("regex", key_string, "regex")
+        return self._dispatch("regex", key_string, "python-regex")
 
     def dispatch_ebnf(self, key_string: str) -> BaseGrammarObject:
-        return self._dispatch("ebnf", key_string, "lark" if is_likely_lark(key_string) else "gbnf")
+        return self._dispatch(
+            "ebnf", key_string, "llguidance" if is_likely_lark(key_string) else "gbnf"
+        )
 
     def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
         return self._dispatch("structural_tag", key_string, "structural-tag")

@@ -60,10 +60,10 @@ def _compile(compiler: Compiler, key: tuple[Any, str], config: Any, params: Any)
         case "JSON_OBJECT":
             return compiler.compile_text('{"type": "object"}', "json-schema", **options)
         case "REGEX":
-            return compiler.compile_text(text, "regex")
+            return compiler.compile_text(text, "python-regex")
         case "GRAMMAR":
             return compiler.compile_text(
-                text, "lark" if is_likely_lark(text) else "gbnf", **options
+                text, "llguidance" if is_likely_lark(text) else "gbnf", **options
             )
         case "STRUCTURAL_TAG":
             return compiler.compile_text(with_header_markers(text), "structural-tag", **options)
