@@ -2,29 +2,15 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 
 use safetensors::{Dtype, View};
 
-use crate::checkpoint::{NamedTensor, boxed};
+use crate::checkpoint::boxed;
+use crate::saved::BackgroundSave;
+use crate::tensor_file::NamedTensor;
 use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
-
-pub(crate) struct BackgroundSave {
-    index: u64,
-    folder: PathBuf,
-    thread: JoinHandle<Result<Saved>>,
-}
-
-impl BackgroundSave {
-    fn join(self) -> Result<Saved> {
-        // Resuming the panic here could abort the process: this also runs during unwinding.
-        let panicked = |_| Err(Error::io("save in", self.folder, io::Error::other("it panicked")));
-        let result = self.thread.join().unwrap_or_else(panicked);
-        result.map_err(|error| Error::Background { index: self.index, source: Box::new(error) })
-    }
-}
 
 impl Store {
     /// Copies the tensors, and returns while another thread does what [`save`](Self::save) does.

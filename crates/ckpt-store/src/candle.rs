@@ -1,42 +1,13 @@
 //! Saving and restoring a candle `VarMap`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::PoisonError;
 
 use candle_core::safetensors::Load;
 use candle_core::{Tensor, Var};
 use candle_nn::VarMap;
 
-use crate::{Checkpoint, Error, Result, Tensors};
-
-/// How a checkpoint differs from a model. Each list is in the order of the names.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Mismatch {
-    /// Variables that the checkpoint lacks.
-    pub missing: Vec<String>,
-    /// Tensors that the model lacks.
-    pub extra: Vec<String>,
-    /// Each name with its shape in the model, then in the checkpoint.
-    pub misshaped: Vec<(String, Vec<usize>, Vec<usize>)>,
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the checkpoint does not fit the model")?;
-        for (label, names) in [("missing", &self.missing), ("extra", &self.extra)] {
-            if !names.is_empty() {
-                write!(f, "; {label}: {}", names.join(", "))?;
-            }
-        }
-        self.misshaped.iter().try_for_each(|(name, model, saved)| {
-            write!(f, "; {name} is {saved:?}, and the model has {model:?}")
-        })
-    }
-}
-
-impl std::error::Error for Mismatch {}
+use crate::{Checkpoint, Error, Mismatch, Result, Tensors};
 
 fn variables(map: &VarMap) -> BTreeMap<String, Var> {
     map.data().lock().unwrap_or_else(PoisonError::into_inner).clone().into_iter().collect()

@@ -7,10 +7,8 @@ use safetensors::View;
 
 use crate::backend::Backend;
 use crate::layout::{OPTIMIZER, WEIGHTS};
-use crate::tensor_file::{self, Header, RESERVED};
+use crate::tensor_file::{self, Header, NamedTensor, RESERVED};
 use crate::{Error, Result, Vocabularies};
-
-pub(crate) type NamedTensor<'a> = (String, Box<dyn View + 'a>);
 
 pub(crate) const SAVE_KEY: &str = "ckpt_store.save";
 pub(crate) const OPTIMIZER_KEY: &str = "ckpt_store.optimizer";

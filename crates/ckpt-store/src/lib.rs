@@ -11,12 +11,20 @@ mod error;
 mod journal;
 mod layout;
 mod loaded;
+#[cfg(feature = "candle")]
+mod mismatch;
+mod moves;
 mod options;
+mod policy;
 #[cfg(feature = "pytorch")]
 mod pytorch;
 mod ranking;
 mod read;
+mod receipts;
+mod retention;
+mod rewind;
 mod save;
+mod saved;
 mod serve;
 mod shard_index;
 mod shards;
@@ -24,26 +32,29 @@ mod store;
 mod tensor_file;
 mod transaction;
 mod vocab;
+mod vocabularies;
 
 #[cfg(feature = "object-store")]
 pub use object_store;
 pub use safetensors::Dtype;
 pub use safetensors::tensor::{TensorView, View};
 
-#[cfg(feature = "candle")]
-pub use crate::candle::Mismatch;
 pub use crate::checkpoint::{Checkpoint, Info};
 pub use crate::error::{Damage, Error};
 pub use crate::layout::Id;
 pub use crate::loaded::{Loaded, Tensors};
+#[cfg(feature = "candle")]
+pub use crate::mismatch::Mismatch;
 pub use crate::options::Options;
+pub use crate::policy::Better;
 #[cfg(feature = "pytorch")]
 pub use crate::pytorch::StateDict;
-pub use crate::ranking::Better;
 pub use crate::read::{Entry, Report, Resumed};
-pub use crate::save::Saved;
+pub use crate::receipts::Incomplete;
+pub use crate::rewind::{Rewound, SetAside};
+pub use crate::saved::Saved;
 pub use crate::shards::Shard;
 pub use crate::store::Store;
-pub use crate::vocab::Vocabularies;
+pub use crate::vocabularies::Vocabularies;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,7 +1,7 @@
 //! A checkpoint that has been read.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
 
 use safetensors::tensor::TensorView;
 
@@ -86,6 +86,7 @@ pub struct Loaded {
     weights: Tensors,
     optimizer: Option<Tensors>,
     info: Info,
+    shards: Vec<Info>,
 }
 
 impl Loaded {
@@ -119,9 +120,38 @@ impl Loaded {
         self.optimizer.as_ref()
     }
 
-    /// The step, metrics and metadata.
+    /// The step, metrics and metadata. Where shards differ, the lowest rank's count.
     pub fn info(&self) -> &Info {
         &self.info
+    }
+
+    /// What each rank saved with its shard, such as its place in the data. A checkpoint of one file
+    /// has one.
+    pub fn shard_info(&self) -> &[Info] {
+        &self.shards
+    }
+
+    /// Writes the weights to `folder/model.safetensors`, where transformers looks for them, and
+    /// returns that path. Shards are joined, and the optimiser's state is left out.
+    pub fn export(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
+        let folder = folder.as_ref();
+        let path = folder.join("model.safetensors");
+        std::fs::create_dir_all(folder).map_err(|error| Error::io("create", folder, error))?;
+        // Nothing of the store's own, so that other programs can rewrite the file.
+        let mut fields = HashMap::from_iter(self.info.metadata.clone());
+        fields.entry("format".to_owned()).or_insert("pt".to_owned());
+        // It writes a file beside the path, and renames that.
+        safetensors::serialize_to_file(self.weights.iter(), Some(fields), &path)
+            .map_err(|error| Error::io("write", &path, std::io::Error::other(error)))?;
+        // That file is its owner's alone, and a server may run as someone else.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            let mode = folder.metadata().map(|folder| folder.permissions().mode() & 0o664);
+            mode.and_then(|mode| std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)))
+                .map_err(|error| Error::io("set the permissions of", &path, error))?;
+        }
+        Ok(path)
     }
 
     /// The same tensors and [`Info`], ready to be saved elsewhere.
@@ -192,7 +222,7 @@ impl Opened {
             opened.weights.push((header, blob));
         }
 
-        let save = opened.weights[0].0.field(SAVE_KEY);
+        let save = opened.save();
         if let Some((stray, _)) = opened.files().find(|(header, _)| header.field(SAVE_KEY) != save)
         {
             let reason = format!("it is not from the same save as {}", names[0]);
@@ -219,11 +249,20 @@ impl Opened {
         Info::from_headers(self.weights.iter().map(|(header, _)| header))
     }
 
+    pub fn shard_info(&self) -> Vec<Info> {
+        self.weights.iter().map(|(header, _)| Info::from_headers([header].into_iter())).collect()
+    }
+
+    /// What tells the files of its save from those of any other.
+    pub fn save(&self) -> Option<&str> {
+        self.weights[0].0.field(SAVE_KEY)
+    }
+
     pub fn load(self, snapshot: &Snapshot<'_>, verify: bool) -> Result<Loaded> {
         snapshot.pin()?;
-        let info = self.info();
+        let (info, shards) = (self.info(), self.shard_info());
         let weights = Tensors::new(self.weights, verify)?;
         let optimizer = (!self.optimizer.is_empty()).then(|| Tensors::new(self.optimizer, verify));
-        Ok(Loaded { weights, optimizer: optimizer.transpose()?, info })
+        Ok(Loaded { weights, optimizer: optimizer.transpose()?, info, shards })
     }
 }

@@ -1,25 +1,29 @@
 //! How a store is named and how much it keeps.
 
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use crate::backend::Folder;
 use crate::layout::Layout;
-use crate::{Better, Error, Result, Store};
+use crate::{Better, Error, Result};
 
-/// The settings of a [`Store`]. Only [`better`](Self::better) is remembered in the folder.
+/// The settings of a [`Store`](crate::Store).
+///
+/// The folder remembers [`better`](Self::better) and the three `keep_` settings, so a program that
+/// leaves one out never removes more than the last that gave it. A folder that remembers none keeps at
+/// least as many checkpoints as it has.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
     pub(crate) layout: Layout,
-    pub(crate) keep_last: usize,
-    pub(crate) keep_best: usize,
+    pub(crate) keep_last: Option<usize>,
+    pub(crate) keep_best: Option<usize>,
+    pub(crate) keep_every: Option<u64>,
     pub(crate) better: Option<Better>,
     pub(crate) lock_timeout: Duration,
     pub(crate) verify_on_load: bool,
     #[cfg(feature = "object-store")]
-    lease: Duration,
+    pub(crate) lease: Duration,
+    #[cfg(feature = "object-store")]
+    pub(crate) largest_copy: u64,
 }
 
 impl Default for Options {
@@ -32,13 +36,16 @@ impl Default for Options {
                 score_file: ".model_score.txt".to_owned(),
                 serve_file: ".serve.txt".to_owned(),
             },
-            keep_last: 5,
-            keep_best: 5,
+            keep_last: None,
+            keep_best: None,
+            keep_every: None,
             better: None,
             lock_timeout: Duration::from_secs(600),
             verify_on_load: true,
             #[cfg(feature = "object-store")]
             lease: Duration::from_secs(30),
+            #[cfg(feature = "object-store")]
+            largest_copy: 512 << 20,
         }
     }
 }
@@ -47,12 +54,17 @@ impl Options {
     /// How many recent checkpoints stay: at least 1, and 5 by default. The one being served stays
     /// as well.
     pub fn keep_last(self, keep_last: usize) -> Self {
-        Self { keep_last, ..self }
+        Self { keep_last: Some(keep_last), ..self }
     }
 
     /// How many ranks there are: at least 1, and 5 by default.
     pub fn keep_best(self, keep_best: usize) -> Self {
-        Self { keep_best, ..self }
+        Self { keep_best: Some(keep_best), ..self }
+    }
+
+    /// Also keeps every checkpoint whose index is a multiple of `steps`. The default, 0, keeps none.
+    pub fn keep_every(self, steps: u64) -> Self {
+        Self { keep_every: Some(steps), ..self }
     }
 
     /// Which scores win. The default is what the folder remembers, or else [`Better::Higher`].
@@ -66,7 +78,7 @@ impl Options {
         Self { lock_timeout, ..self }
     }
 
-    /// Whether [`Store::load`] checks checksums, which reads every byte; it does by default.
+    /// Whether [`Store::load`](crate::Store::load) checks checksums, which reads every byte; it does by default.
     pub fn verify_on_load(self, verify_on_load: bool) -> Self {
         Self { verify_on_load, ..self }
     }
@@ -101,17 +113,6 @@ impl Options {
         self
     }
 
-    /// Opens the store in a folder, which the first write creates.
-    pub fn open(self, folder: impl Into<PathBuf>) -> Result<Store> {
-        let folder = folder.into();
-        if folder.as_os_str().is_empty() {
-            return Err(Error::Invalid(
-                "the folder's path is empty; `.` is the current one".to_owned(),
-            ));
-        }
-        Store::new(Arc::new(Folder(folder)), self)
-    }
-
     /// How long after a writer dies another may take over an object store's lock: at least one
     /// second, and 30 by default. A live writer renews its lease.
     #[cfg(feature = "object-store")]
@@ -119,41 +120,16 @@ impl Options {
         Self { lease, ..self }
     }
 
-    /// Opens the store under `prefix` in an object store, which must support conditional writes.
-    /// Calls block, and need no async runtime.
-    ///
-    /// ```
-    /// use std::sync::Arc;
-    /// use ckpt_store::object_store::memory::InMemory;
-    ///
-    /// // For S3, pass what `object_store::aws::AmazonS3Builder` builds.
-    /// let store = ckpt_store::Store::options().open_in(Arc::new(InMemory::new()), "runs/a")?;
-    /// assert_eq!(store.latest()?, None);
-    /// # Ok::<(), ckpt_store::Error>(())
-    /// ```
+    /// The size up to which a file is copied inside an object store, in one request: 512 MiB by
+    /// default. A larger one goes through this process in parts. S3 copies at most 5 GiB at once,
+    /// and the request must end within the client's timeout, which is 30 s unless it was changed.
     #[cfg(feature = "object-store")]
-    pub fn open_in(
-        self,
-        objects: Arc<dyn object_store::ObjectStore>,
-        prefix: impl Into<object_store::path::Path>,
-    ) -> Result<Store> {
-        if self.lease < Duration::from_secs(1) {
-            return Err(Error::Invalid("the lease must last at least one second".to_owned()));
-        }
-        // Keys escape some characters, and would then be listed under other names.
-        let Layout { prefix: recent, best_prefix, score_file, .. } = &self.layout;
-        let is_escaped =
-            |name: &&String| object_store::path::PathPart::from(name.as_str()).as_ref() != *name;
-        if let Some(name) = [recent, best_prefix, score_file].into_iter().find(is_escaped) {
-            return Err(Error::Invalid(format!(
-                "`{name}` has characters that are not safe in an object's key"
-            )));
-        }
-        Store::new(Arc::new(crate::backend::Bucket::new(objects, prefix.into(), self.lease)?), self)
+    pub fn largest_copy(self, bytes: u64) -> Self {
+        Self { largest_copy: bytes.min(5 << 30), ..self }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.keep_last == 0 || self.keep_best == 0 {
+        if self.keep_last == Some(0) || self.keep_best == Some(0) {
             return Err(Error::Invalid(
                 "the number of checkpoints to keep must be at least 1".to_owned(),
             ));

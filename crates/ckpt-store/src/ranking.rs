@@ -4,38 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::WORK_DIR;
 use crate::journal::{self, Snapshot};
-use crate::layout::INDEX;
 use crate::loaded::Opened;
-use crate::shard_index::ShardIndex;
 use crate::transaction::Transaction;
-use crate::{Damage, Error, Id, Result, Store};
-
-/// Which of two scores wins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Better {
-    /// As for accuracy or BLEU.
-    #[default]
-    Higher,
-    /// As for a loss.
-    Lower,
-}
-
-impl Better {
-    fn beats(self, score: f64, other: f64) -> bool {
-        match self {
-            Self::Higher => score > other,
-            Self::Lower => score < other,
-        }
-    }
-
-    fn word(self) -> &'static str {
-        match self {
-            Self::Higher => "higher",
-            Self::Lower => "lower",
-        }
-    }
-}
+use crate::{Better, Damage, Error, Id, Result, Store};
 
 #[derive(Serialize, Deserialize)]
 struct Order {
@@ -132,6 +103,7 @@ impl Store {
     pub(crate) fn make_room(
         &self,
         transaction: &mut Transaction<'_>,
+        keep_best: usize,
         score: Option<f64>,
         step: Option<u64>,
     ) -> Result<Room> {
@@ -160,9 +132,9 @@ impl Store {
                 ranks.push(earlier);
                 (Room { won: Some(place), evicted: Vec::new() }, held)
             }
-            None if place < self.options.keep_best => {
+            None if place < keep_best => {
                 ranks.insert(place, (None, score));
-                let kept = self.options.keep_best;
+                let kept = keep_best;
                 let evicted = ranks.iter().skip(kept).filter_map(|(rank, _)| *rank).collect();
                 (Room { won: Some(place), evicted }, kept)
             }
@@ -227,21 +199,5 @@ impl Store {
             }
         }
         Ok(None)
-    }
-
-    fn relabel(&self, transaction: &mut Transaction<'_>, old: Id, new: Id) -> Result<()> {
-        let (old_stem, new_stem) = (self.layout().stem(old), self.layout().stem(new));
-        self.discard(transaction, new);
-        for suffix in self.layout().suffixes(&transaction.before.names, old) {
-            let (from, to) = (format!("{old_stem}{suffix}"), format!("{new_stem}{suffix}"));
-            if suffix == INDEX {
-                let index = transaction.before.read(&from)?.unwrap_or_default();
-                transaction.put_bytes(to, &ShardIndex::with_stem(&index, &old_stem, &new_stem))?;
-                transaction.remove(from);
-            } else {
-                transaction.rename(from, to)?;
-            }
-        }
-        Ok(())
     }
 }

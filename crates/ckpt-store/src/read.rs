@@ -3,7 +3,7 @@
 use crate::journal::Snapshot;
 use crate::layout::WEIGHTS;
 use crate::loaded::Opened;
-use crate::{Damage, Error, Id, Info, Loaded, Result, Store};
+use crate::{Damage, Error, Id, Incomplete, Info, Loaded, Result, Store};
 
 /// A checkpoint in a [listing](Store::list).
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub struct Entry {
     pub bytes: u64,
     /// Its step, metrics and metadata; empty if it is damaged.
     pub info: Info,
+    /// The same for each of its shards, by rank.
+    pub shards: Vec<Info>,
     /// Damage that shows in the headers. Only [`Store::verify`] reads the rest.
     pub damage: Option<Damage>,
 }
@@ -47,6 +49,8 @@ pub struct Report {
     pub without_checksum: Vec<String>,
     /// The files that are damaged or missing, the first of each checkpoint.
     pub damaged: Vec<Damage>,
+    /// The sharded saves that some rank has not joined. They are no damage: they may be under way.
+    pub incomplete: Vec<Incomplete>,
 }
 
 /// Takes damage as a finding, and leaves other errors as errors.
@@ -76,14 +80,15 @@ impl Store {
             let served = self.read_served(snapshot)?;
             let describe = |id| {
                 let file = self.entry_file(snapshot, id)?;
-                let (bytes, info, damage) = match finding(Opened::new(snapshot, &file, true))? {
-                    Ok(opened) => (opened.bytes(), opened.info(), None),
-                    Err(damage) => (0, Info::default(), Some(damage)),
-                };
+                let (bytes, info, shards, damage) =
+                    match finding(Opened::new(snapshot, &file, true))? {
+                        Ok(opened) => (opened.bytes(), opened.info(), opened.shard_info(), None),
+                        Err(damage) => (0, Info::default(), Vec::new(), Some(damage)),
+                    };
                 let score = if let Id::Best(rank) = id { scores.get(rank).copied() } else { None };
                 let is_served =
                     served.as_ref().is_some_and(|name| name.suffix_of(layout, id).is_some());
-                Ok(Entry { id, file, score, is_served, bytes, info, damage })
+                Ok(Entry { id, file, score, is_served, bytes, info, shards, damage })
             };
             layout.ids(&snapshot.names).into_iter().map(describe).collect()
         })
@@ -115,7 +120,7 @@ impl Store {
 
     /// Reads every checkpoint in full, and checks the scores and the name of the model to serve.
     pub fn verify(&self) -> Result<Report> {
-        let mut report = Report::default();
+        let mut report = Report { incomplete: self.incomplete()?, ..Report::default() };
         let survey = self.read(|snapshot| {
             let ids = self.layout().ids(&snapshot.names);
             let mut damaged = Vec::from_iter(finding(self.served_file(snapshot))?.err());

@@ -1,21 +1,9 @@
-//! Saving, and keeping the last few.
+//! Saving a checkpoint.
 
 use crate::layout::INDEX;
 use crate::shard_index::ShardIndex;
 use crate::transaction::{Transaction, unique};
-use crate::{Checkpoint, Id, Result, Store, ranking};
-
-/// What a save did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Saved {
-    /// The rank that the checkpoint won, if any; 0 is the best.
-    pub rank: Option<usize>,
-    /// The indices that retention removed.
-    pub removed: Vec<u64>,
-    /// The checkpoints that it pushed out of the best, by the ranks that they had.
-    pub evicted: Vec<usize>,
-}
+use crate::{Checkpoint, Id, Result, Saved, Store, ranking};
 
 /// A checkpoint whose files are durable in the work folder.
 pub(crate) struct Staged {
@@ -64,8 +52,13 @@ impl Store {
         step: Option<u64>,
         stage: impl FnOnce() -> Result<Staged>,
     ) -> Result<Saved> {
-        let ranking::Room { won: rank, evicted } = self.make_room(&mut transaction, score, step)?;
-        let removed = index.map_or(Ok(Vec::new()), |index| self.rotate(&mut transaction, index))?;
+        let policy = self.settle_policy(&mut transaction)?;
+        let mut newer = self.read_indices(&transaction.before);
+        let ranking::Room { won: rank, evicted } =
+            self.make_room(&mut transaction, policy.keep_best, score, step)?;
+        let removed =
+            index.map_or(Ok(Vec::new()), |index| self.rotate(&mut transaction, policy, index))?;
+        newer.retain(|other| index.is_some_and(|index| *other > index) && !removed.contains(other));
         let places: Vec<_> = rank.map(Id::Best).into_iter().chain(index.map(Id::Recent)).collect();
         if let Some(&last) = places.last() {
             let staged = stage()?;
@@ -88,29 +81,6 @@ impl Store {
             }
         }
         transaction.commit()?;
-        Ok(Saved { rank, removed, evicted })
-    }
-
-    fn rotate(&self, transaction: &mut Transaction<'_>, index: u64) -> Result<Vec<u64>> {
-        let mut old = self.read_indices(&transaction.before);
-        if old.contains(&index) {
-            return Ok(Vec::new());
-        }
-        old.truncate(old.len().saturating_sub(self.options.keep_last - 1));
-        if let Some(served) = self.read_served(&transaction.before)? {
-            old.retain(|&index| served.suffix_of(self.layout(), Id::Recent(index)).is_none());
-        }
-        for &index in &old {
-            self.discard(transaction, Id::Recent(index));
-        }
-        Ok(old)
-    }
-
-    /// Removes the files of a checkpoint, the index of its shards first.
-    pub(crate) fn discard(&self, transaction: &mut Transaction<'_>, id: Id) {
-        let stem = self.layout().stem(id);
-        for suffix in self.layout().suffixes(&transaction.before.names, id).iter().rev() {
-            transaction.remove(format!("{stem}{suffix}"));
-        }
+        Ok(Saved { rank, removed, evicted, newer })
     }
 }

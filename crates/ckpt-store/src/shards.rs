@@ -1,15 +1,14 @@
 //! One checkpoint from many writers.
 //!
-//! Each rank writes its shard into the work folder without the lock, then takes the lock to leave
-//! a receipt. The rank that finds every other receipt there commits the whole checkpoint.
+//! Each rank writes its shard into the work folder and leaves a receipt, both without the lock. A
+//! rank that finds every other receipt there takes the lock, and commits the whole checkpoint.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
-use crate::backend::{Area, WORK_DIR};
+use crate::backend::Area;
 use crate::journal;
-use crate::layout::{OPTIMIZER, WEIGHTS, shard_suffix, split_number};
+use crate::layout::{WEIGHTS, shard_suffix, split_number};
+use crate::receipts::Receipt;
 use crate::save::Staged;
 use crate::shard_index::{MOST_SHARDS, ShardIndex};
 use crate::tensor_file::Header;
@@ -46,27 +45,13 @@ impl Shard {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-struct Receipt {
-    /// The name of the shard's files, less their suffixes.
-    base: String,
-    has_optimizer: bool,
-    score: Option<f64>,
-}
-
-impl Receipt {
-    fn suffixes(&self) -> &'static [&'static str] {
-        if self.has_optimizer { &[OPTIMIZER, WEIGHTS] } else { &[WEIGHTS] }
-    }
-}
-
 impl Store {
     /// Saves this rank's part of `model_<index>`. No rank waits for another.
     ///
     /// The checkpoint exists, and retention runs, only once all ranks have saved: the last gets
     /// `Some`, the others `None`. A tensor's name may be in one shard only. Any rank may give the
     /// score, and those that do must agree. Shards that dead attempts left at this index or below
-    /// are removed with the commit.
+    /// are removed with the commit. Until then, [`Store::incomplete`] lists the save.
     pub fn save_shard(
         &self,
         index: u64,
@@ -82,30 +67,49 @@ impl Store {
             has_optimizer: checkpoint.optimizer.is_some(),
             score: checkpoint.score,
         };
-        let prepared =
-            checkpoint.write(&*self.backend, &receipt.base, &save).and_then(|_| self.begin());
-        let mut transaction = prepared.inspect_err(|_| {
+        let receipt_file = |rank| format!("{}{save}-{rank}.json", self.waiting_prefix());
+        let has_all_others = |waiting: &BTreeSet<String>| {
+            (0..shard.world_size)
+                .all(|rank| rank == shard.rank || waiting.contains(&receipt_file(rank)))
+        };
+        let discard_shard = |_: &Error| {
             for suffix in receipt.suffixes() {
                 let _ = self.backend.remove(&format!("{}{suffix}", receipt.base));
             }
-        })?;
-        if let Some(vocabularies) = &checkpoint.vocabularies {
-            self.stage_vocabularies(&mut transaction, vocabularies)?;
-        }
+        };
+        checkpoint.write(&*self.backend, &receipt.base, &save).inspect_err(discard_shard)?;
 
-        let receipt_file = |rank| format!("{}{save}-{rank}.json", self.waiting_prefix());
-        let waiting: BTreeSet<_> = self.backend.list(Area::Work)?.into_iter().collect();
-        if waiting.contains(&receipt_file(shard.rank)) {
-            return Err(Error::Invalid(format!(
-                "rank {} has already saved checkpoint {index} in the attempt `{}`",
-                shard.rank, shard.attempt
-            )));
+        // The last rank leaves no receipt, so it can try again if the commit fails.
+        let waiting = self.waiting().inspect_err(discard_shard)?;
+        let is_last = has_all_others(&waiting);
+        if !is_last {
+            if waiting.contains(&receipt_file(shard.rank)) {
+                let error = Error::Invalid(format!(
+                    "rank {} has already saved checkpoint {index} in the attempt `{}`",
+                    shard.rank, shard.attempt
+                ));
+                return Err(error).inspect_err(discard_shard);
+            }
+            if let Some(vocabularies) = &checkpoint.vocabularies {
+                self.save_vocabularies(vocabularies).inspect_err(discard_shard)?;
+            }
+            self.leave_receipt(&receipt, &receipt_file(shard.rank))?;
+            // Of the ranks that save at the same moment, at least one sees all the others now.
+            if !has_all_others(&self.waiting()?) {
+                return Ok(None);
+            }
         }
-        if (0..shard.world_size)
-            .any(|rank| rank != shard.rank && !waiting.contains(&receipt_file(rank)))
-        {
-            transaction.put_bytes(receipt_file(shard.rank), &journal::encode(&receipt))?;
-            return transaction.commit().map(|()| None);
+        let mut transaction = match self.begin() {
+            began if is_last => began.inspect_err(discard_shard)?,
+            began => began?,
+        };
+        let waiting = self.waiting()?;
+        if !has_all_others(&waiting) {
+            // Another of them has committed it.
+            return Ok(None);
+        }
+        if let Some(vocabularies) = checkpoint.vocabularies.as_ref().filter(|_| is_last) {
+            self.stage_vocabularies(&mut transaction, vocabularies)?;
         }
 
         let receipts = (0..shard.world_size)
@@ -127,8 +131,17 @@ impl Store {
             .map(Some)
     }
 
-    fn waiting_prefix(&self) -> String {
-        format!("{WORK_DIR}/shard-{}_", self.layout().prefix)
+    fn waiting(&self) -> Result<BTreeSet<String>> {
+        Ok(self.backend.list(Area::Work)?.into_iter().collect())
+    }
+
+    /// It appears whole, and only once its shard is durable.
+    fn leave_receipt(&self, receipt: &Receipt, name: &str) -> Result<()> {
+        let unfinished = format!("{}.receipt", receipt.base);
+        self.backend.write(&unfinished, &journal::encode(receipt))?;
+        self.backend.sync()?;
+        self.backend.rename(&unfinished, name)?;
+        self.backend.sync()
     }
 
     fn read_receipt(&self, transaction: &Transaction<'_>, name: &str) -> Result<Receipt> {

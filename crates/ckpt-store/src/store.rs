@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::backend::Backend;
-use crate::background::BackgroundSave;
+use crate::backend::{Backend, Folder};
 use crate::journal::{Journal, Snapshot};
 use crate::layout::Layout;
+use crate::saved::BackgroundSave;
 use crate::transaction::Transaction;
-use crate::{Options, Result};
+use crate::{Error, Options, Result};
 
 /// The checkpoints of one run.
 ///
@@ -58,6 +58,54 @@ impl Store {
     pub(crate) fn begin(&self) -> Result<Transaction<'_>> {
         self.wait()?;
         Transaction::begin(&*self.backend, self.options.lock_timeout)
+    }
+}
+
+impl Options {
+    /// Opens the store in a folder, which the first write creates.
+    pub fn open(self, folder: impl Into<PathBuf>) -> Result<Store> {
+        let folder = folder.into();
+        if folder.as_os_str().is_empty() {
+            return Err(Error::Invalid(
+                "the folder's path is empty; `.` is the current one".to_owned(),
+            ));
+        }
+        Store::new(Arc::new(Folder(folder)), self)
+    }
+
+    /// Opens the store under `prefix` in an object store, which must support conditional writes.
+    /// Calls block, and need no async runtime.
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use ckpt_store::object_store::memory::InMemory;
+    ///
+    /// // For S3, pass what `object_store::aws::AmazonS3Builder` builds.
+    /// let store = ckpt_store::Store::options().open_in(Arc::new(InMemory::new()), "runs/a")?;
+    /// assert_eq!(store.latest()?, None);
+    /// # Ok::<(), ckpt_store::Error>(())
+    /// ```
+    #[cfg(feature = "object-store")]
+    pub fn open_in(
+        self,
+        objects: Arc<dyn object_store::ObjectStore>,
+        prefix: impl Into<object_store::path::Path>,
+    ) -> Result<Store> {
+        if self.lease < Duration::from_secs(1) {
+            return Err(Error::Invalid("the lease must last at least one second".to_owned()));
+        }
+        // Keys escape some characters, and would then be listed under other names.
+        let Layout { prefix: recent, best_prefix, score_file, .. } = &self.layout;
+        let is_escaped =
+            |name: &&String| object_store::path::PathPart::from(name.as_str()).as_ref() != *name;
+        if let Some(name) = [recent, best_prefix, score_file].into_iter().find(is_escaped) {
+            return Err(Error::Invalid(format!(
+                "`{name}` has characters that are not safe in an object's key"
+            )));
+        }
+        let bucket =
+            crate::backend::Bucket::new(objects, prefix.into(), self.lease, self.largest_copy)?;
+        Store::new(Arc::new(bucket), self)
     }
 }
 

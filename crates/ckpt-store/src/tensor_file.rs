@@ -13,8 +13,9 @@ use memmap2::Mmap;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 
 use crate::backend::{Backend, Blob};
-use crate::checkpoint::NamedTensor;
 use crate::{Error, Result};
+
+pub(crate) type NamedTensor<'a> = (String, Box<dyn safetensors::View + 'a>);
 
 pub(crate) const RESERVED: &str = "ckpt_store.";
 const CHECKSUM_KEY: &str = "ckpt_store.crc32";

@@ -4,106 +4,45 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 
 use memmap2::{Mmap, MmapMut};
 use object_store::path::Path;
 use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt};
-use tokio::runtime::Runtime;
 
+use super::client::{Client, Request};
 use super::lease::Lease;
 use super::{Area, Backend, Blob, Lock, Sink, WORK_DIR};
 use crate::{Error, Result};
 
 const PART_SIZE: u64 = 8 << 20;
 const PARTS_IN_FLIGHT: usize = 4;
-/// S3's limits on the parts of an upload and on a copy in one request.
+/// S3's limit on the parts of an upload.
 const MOST_PARTS: u64 = 10_000;
-const LARGEST_COPY: u64 = 5 << 30;
 
 #[derive(Clone)]
 pub(crate) struct Bucket {
-    objects: Arc<dyn ObjectStore>,
-    prefix: Path,
-    runtime: Arc<OwnRuntime>,
-    pub(super) lease: Duration,
+    client: Client,
+    lease: Duration,
     largest_copy: u64,
 }
 
-/// Requests run on threads of their own, so callers need no runtime and may be inside one.
-struct OwnRuntime(Option<Runtime>);
-
-impl Drop for OwnRuntime {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
-    }
-}
-
-struct Request<T>(mpsc::Receiver<object_store::Result<T>>);
-
-impl<T> Request<T> {
-    fn wait(self) -> object_store::Result<T> {
-        let lost = |_| object_store::Error::Generic {
-            store: "ckpt-store",
-            source: "the request panicked".into(),
-        };
-        self.0.recv().map_err(lost)?
-    }
-}
-
 impl Bucket {
-    pub fn new(objects: Arc<dyn ObjectStore>, prefix: Path, lease: Duration) -> Result<Self> {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        let runtime = runtime.map_err(|error| Error::io("connect to", prefix.as_ref(), error))?;
-        let runtime = Arc::new(OwnRuntime(Some(runtime)));
-        Ok(Self { objects, prefix, runtime, lease, largest_copy: LARGEST_COPY })
-    }
-
-    fn key(&self, name: &str) -> Path {
-        self.prefix.parts().chain(name.split('/').map(Into::into)).collect()
-    }
-
-    fn start<T: Send + 'static>(
-        &self,
-        future: impl Future<Output = object_store::Result<T>> + Send + 'static,
-    ) -> Request<T> {
-        let (sender, receiver) = mpsc::channel();
-        if let Some(runtime) = &self.runtime.0 {
-            runtime.spawn(async move { sender.send(future.await).is_ok() });
-        }
-        Request(receiver)
-    }
-
-    /// Makes one request about the object `name`.
-    pub(super) fn call<T: Send + 'static, F>(
-        &self,
-        name: &str,
-        request: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
-    ) -> object_store::Result<T>
-    where
-        F: Future<Output = object_store::Result<T>> + Send + 'static,
-    {
-        self.start(request(self.objects.clone(), self.key(name))).wait()
-    }
-
-    pub(super) fn failed(
-        &self,
-        action: &'static str,
-        name: &str,
-        error: object_store::Error,
-    ) -> Error {
-        Error::io(action, self.locate(name), error.into())
+    pub fn new(
+        objects: Arc<dyn ObjectStore>,
+        prefix: Path,
+        lease: Duration,
+        largest_copy: u64,
+    ) -> Result<Self> {
+        Ok(Self { client: Client::new(objects, prefix)?, lease, largest_copy })
     }
 
     fn head(&self, name: &str) -> Result<Option<Object>> {
-        match self.call(name, |objects, key| async move { objects.head(&key).await }) {
+        match self.client.call(name, |objects, key| async move { objects.head(&key).await }) {
             Ok(meta) => Ok(Some(Object { bucket: self.clone(), name: name.to_owned(), meta })),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(self.failed("read", name, error)),
+            Err(error) => Err(self.client.failed("read", name, error)),
         }
     }
 
@@ -114,15 +53,16 @@ impl Bucket {
             source.download(|part| sink.write(part))?;
             return sink.finish();
         }
-        let from = self.key(from);
-        self.call(to, |objects, to| async move { objects.copy(&from, &to).await })
-            .map_err(|error| self.failed("replace", to, error))
+        let from = self.client.key(from);
+        self.client
+            .call(to, |objects, to| async move { objects.copy(&from, &to).await })
+            .map_err(|error| self.client.failed("replace", to, error))
     }
 }
 
 impl Backend for Bucket {
     fn locate(&self, name: &str) -> PathBuf {
-        self.key(name).as_ref().into()
+        self.client.locate(name)
     }
 
     fn prepare(&self) -> Result<()> {
@@ -130,7 +70,7 @@ impl Backend for Bucket {
     }
 
     fn lock(&self, timeout: Duration) -> Result<Box<dyn Lock>> {
-        Ok(Box::new(Lease::acquire(self, timeout)?))
+        Ok(Box::new(Lease::acquire(&self.client, self.lease, timeout)?))
     }
 
     fn list(&self, area: Area) -> Result<Vec<String>> {
@@ -139,10 +79,11 @@ impl Backend for Bucket {
             Area::Work => (WORK_DIR, format!("{WORK_DIR}/")),
         };
         let listing =
-            self.call(folder, |objects, key| async move {
-                objects.list_with_delimiter(Some(&key)).await
-            })
-            .map_err(|error| self.failed("list", folder, error))?;
+            self.client
+                .call(folder, |objects, key| async move {
+                    objects.list_with_delimiter(Some(&key)).await
+                })
+                .map_err(|error| self.client.failed("list", folder, error))?;
         let names = listing.objects.iter().filter_map(|object| object.location.filename());
         Ok(names.map(|name| format!("{prefix}{name}")).collect())
     }
@@ -176,9 +117,9 @@ impl Backend for Bucket {
     }
 
     fn remove(&self, name: &str) -> Result<()> {
-        match self.call(name, |objects, key| async move { objects.delete(&key).await }) {
+        match self.client.call(name, |objects, key| async move { objects.delete(&key).await }) {
             Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
-            Err(error) => Err(self.failed("remove", name, error)),
+            Err(error) => Err(self.client.failed("remove", name, error)),
         }
     }
 
@@ -195,9 +136,9 @@ struct Object {
 
 impl Object {
     fn request(&self, range: Range<u64>) -> Request<Vec<u8>> {
-        let (objects, key) = (self.bucket.objects.clone(), self.meta.location.clone());
+        let (objects, key) = (self.bucket.client.objects.clone(), self.meta.location.clone());
         let if_match = self.meta.e_tag.clone();
-        self.bucket.start(async move {
+        self.bucket.client.start(async move {
             if range.is_empty() {
                 return Ok(Vec::new());
             }
@@ -263,12 +204,13 @@ impl Upload {
     fn send_part(&mut self) -> object_store::Result<()> {
         let multipart = match &mut self.multipart {
             Some(multipart) => multipart,
-            none => none.insert(self.bucket.call(&self.name, |objects, key| async move {
-                objects.put_multipart(&key).await
-            })?),
+            none => none
+                .insert(self.bucket.client.call(&self.name, |objects, key| async move {
+                    objects.put_multipart(&key).await
+                })?),
         };
         let part = std::mem::replace(&mut self.part, Vec::with_capacity(self.part_size));
-        self.in_flight.push_back(self.bucket.start(multipart.put_part(part.into())));
+        self.in_flight.push_back(self.bucket.client.start(multipart.put_part(part.into())));
         let excess = self.in_flight.len().saturating_sub(PARTS_IN_FLIGHT - 1);
         self.in_flight.drain(..excess).try_for_each(Request::wait)
     }
@@ -279,7 +221,7 @@ impl Upload {
             self.in_flight.drain(..).try_for_each(Request::wait)?;
         }
         let (multipart, whole) = (self.multipart.take(), std::mem::take(&mut self.part));
-        self.bucket.call(&self.name, |objects, key| async move {
+        self.bucket.client.call(&self.name, |objects, key| async move {
             let Some(mut multipart) = multipart else {
                 return objects.put(&key, whole.into()).await.map(drop);
             };
@@ -297,7 +239,7 @@ impl Sink for Upload {
         while !bytes.is_empty() {
             if self.part.len() == self.part_size {
                 self.send_part()
-                    .map_err(|error| self.bucket.failed("upload", &self.name, error))?;
+                    .map_err(|error| self.bucket.client.failed("upload", &self.name, error))?;
             }
             let (now, later) = bytes.split_at(bytes.len().min(self.part_size - self.part.len()));
             self.part.extend_from_slice(now);
@@ -311,7 +253,7 @@ impl Sink for Upload {
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
-        self.complete().map_err(|error| self.bucket.failed("upload", &self.name, error))
+        self.complete().map_err(|error| self.bucket.client.failed("upload", &self.name, error))
     }
 }
 
@@ -319,7 +261,7 @@ impl Drop for Upload {
     fn drop(&mut self) {
         // Parts of an abandoned upload are billed until it is aborted.
         if let Some(mut multipart) = self.multipart.take() {
-            let _ = self.bucket.start(async move { multipart.abort().await }).wait();
+            let _ = self.bucket.client.start(async move { multipart.abort().await }).wait();
         }
     }
 }
@@ -332,9 +274,8 @@ mod tests {
 
     #[test]
     fn an_object_too_large_to_copy_is_streamed() {
-        let mut bucket =
-            Bucket::new(Arc::new(InMemory::new()), "run".into(), Duration::MAX).unwrap();
-        bucket.largest_copy = 1;
+        let bucket =
+            Bucket::new(Arc::new(InMemory::new()), "run".into(), Duration::MAX, 1).unwrap();
         let mut bytes = vec![0; 2 * PART_SIZE as usize + 5];
         fastrand::Rng::with_seed(1).fill(&mut bytes);
         bucket.write("a", &bytes).unwrap();

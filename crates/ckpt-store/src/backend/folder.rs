@@ -131,7 +131,15 @@ fn create_durably(path: &Path) -> io::Result<()> {
 
 fn sync_folder(path: &Path) -> io::Result<()> {
     // Windows cannot open a folder this way; NTFS logs changes of names in order.
-    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) { unless_unsupported(File::open(path)?.sync_all()) } else { Ok(()) }
+}
+
+/// Some file systems, such as SMB and many on FUSE, cannot sync a folder, and answer `EINVAL`.
+fn unless_unsupported(synced: io::Result<()>) -> io::Result<()> {
+    synced.or_else(|error| match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::Unsupported => Ok(()),
+        _ => Err(error),
+    })
 }
 
 #[allow(unsafe_code)]
@@ -229,5 +237,18 @@ impl Sink for FileSink {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.sync().map_err(|error| Error::io("sync", &self.path, error))
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_that_cannot_be_synced_is_no_error() {
+        let refusal = File::open("/proc").unwrap().sync_all().unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+        sync_folder(Path::new("/proc")).unwrap();
+        assert!(unless_unsupported(Err(ErrorKind::StorageFull.into())).is_err());
     }
 }

@@ -4,6 +4,8 @@
 
 #[cfg(feature = "object-store")]
 mod bucket;
+#[cfg(feature = "object-store")]
+mod client;
 mod folder;
 #[cfg(feature = "object-store")]
 mod lease;

@@ -38,7 +38,7 @@ fn set_up(store: &Store) -> Result<()> {
     save_shard(store, 7, 0, 9.0)
 }
 
-const CHANGES: [(&str, Step); 7] = [
+const CHANGES: [(&str, Step); 8] = [
     ("rotate and re-rank", |store| {
         store
             .save(3, checkpoint("w", b"new").score(3.0).vocabularies(vocabularies("new")))
@@ -48,6 +48,7 @@ const CHANGES: [(&str, Step); 7] = [
     ("replace shards by one file", |store| store.save(2, checkpoint("w", b"new")).map(drop)),
     ("re-rank", |store| store.save_best(1.5, checkpoint("w", b"new")).map(drop)),
     ("commit the last shard", |store| save_shard(store, 7, 1, 9.0)),
+    ("rewind", |store| store.rewind(1).map(drop)),
     ("serve", |store| store.set_served("model_1")),
     ("force vocabularies", |store| store.save_vocabularies(&vocabularies("new")).map(drop)),
 ];
@@ -184,7 +185,8 @@ fn the_process_stops_in_an_object_store() {
     let fresh = || {
         let objects = Arc::new(object_store::memory::InMemory::new());
         let bucket =
-            crate::backend::Bucket::new(objects, "run".into(), Duration::from_secs(60)).unwrap();
+            crate::backend::Bucket::new(objects, "run".into(), Duration::from_secs(60), u64::MAX)
+                .unwrap();
         template.files().iter().for_each(|(name, bytes)| bucket.write(name, bytes).unwrap());
         Arc::new(bucket)
     };

@@ -3,30 +3,24 @@
 
 use std::collections::HashMap;
 use std::io::Cursor;
-use std::ops::Range;
 
-use candle_core::pickle::Object;
-
-use super::pickle;
-use super::tensor::storage;
+use super::pickle::{ValueId, Values};
+use super::tensor::{Storages, storage};
 
 /// The pickled magic number that starts the older format.
 const STREAM_MAGIC: &[u8] = b"\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.";
 
-/// Where in the file each storage is, by its key.
-pub(super) type Storages = HashMap<String, Range<usize>>;
-
-pub(super) fn open(bytes: &[u8]) -> Result<(Object, Storages), String> {
+pub(super) fn open(bytes: &[u8], values: &mut Values) -> Result<(ValueId, Storages), String> {
     if bytes.starts_with(b"PK") {
-        open_archive(bytes)
+        open_archive(bytes, values)
     } else if let Some(rest) = bytes.strip_prefix(STREAM_MAGIC) {
-        open_stream(rest, bytes.len())
+        open_stream(rest, bytes.len(), values)
     } else {
         Err("it was not written by `torch.save` with its default pickle protocol".to_owned())
     }
 }
 
-fn open_archive(bytes: &[u8]) -> Result<(Object, Storages), String> {
+fn open_archive(bytes: &[u8], values: &mut Values) -> Result<(ValueId, Storages), String> {
     let broken = |error| format!("its zip archive is broken: {error}");
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(broken)?;
     let (mut root, mut storages) = (None, Storages::new());
@@ -49,7 +43,7 @@ fn open_archive(bytes: &[u8]) -> Result<(Object, Storages), String> {
             return Err(format!("the checksum of {path} does not match"));
         }
         match name {
-            "data.pkl" => root = Some(pickle::read(&mut contents)?),
+            "data.pkl" => root = Some(values.read(&mut contents)?),
             "byteorder" if contents != b"little" => return Err("it is big-endian".to_owned()),
             _ => storages.extend(name.strip_prefix("data/").map(|key| (key.to_owned(), range))),
         }
@@ -58,22 +52,22 @@ fn open_archive(bytes: &[u8]) -> Result<(Object, Storages), String> {
 }
 
 /// Four pickles (version, platform, contents, storage keys), then each storage after its length.
-fn open_stream(mut rest: &[u8], file_len: usize) -> Result<(Object, Storages), String> {
-    pickle::read(&mut rest)?;
-    pickle::read(&mut rest)?;
-    let (root, keys) = (pickle::read(&mut rest)?, pickle::read(&mut rest)?);
+fn open_stream(
+    mut rest: &[u8],
+    file_len: usize,
+    values: &mut Values,
+) -> Result<(ValueId, Storages), String> {
+    values.read(&mut rest)?;
+    values.read(&mut rest)?;
+    let (root, keys) = (values.read(&mut rest)?, values.read(&mut rest)?);
 
-    let mut widths = HashMap::new();
-    let mut unvisited = vec![&root];
-    while let Some(object) = unvisited.pop() {
-        widths.extend(
-            storage(object).and_then(|(key, dtype)| Some((key, dtype.ok()?.bitsize() / 8))),
-        );
-        unvisited.extend(pickle::children(object));
-    }
+    let width =
+        |(key, dtype): (_, Result<safetensors::Dtype, _>)| Some((key, dtype.ok()?.bitsize() / 8));
+    let widths: HashMap<&str, usize> =
+        values.all().filter_map(|id| storage(values, id).and_then(width)).collect();
 
     let mut storages = Storages::new();
-    for key in pickle::children(&keys).into_iter().map(super::label) {
+    for key in values.items(keys).iter().map(|&key| values.label(key)) {
         let width =
             widths.get(key.as_str()).ok_or("it has a tensor of a type that safetensors lacks")?;
         let (count, data) = rest.split_first_chunk().ok_or("it is cut short")?;

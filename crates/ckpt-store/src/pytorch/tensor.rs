@@ -1,14 +1,21 @@
 //! A pickled tensor: a strided view of a storage.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
+use std::ops::Range;
 
-use candle_core::pickle::Object;
 use safetensors::{Dtype, View};
 
-use super::container::Storages;
+use super::pickle::{Value, ValueId, Values};
+
+/// Where in the file each storage is, by its key.
+pub(super) type Storages = HashMap<String, Range<usize>>;
 
 /// How large a tensor may be if it is larger than its storage, as one made by `expand` is.
 const LARGEST_EXPANSION: usize = 1 << 30;
+/// PyTorch's own limit.
+const MOST_DIMENSIONS: usize = 64;
+const MOST_WRAPPERS: usize = 4;
 
 fn dtype(class: &str) -> Result<Dtype, String> {
     Ok(match class {
@@ -36,23 +43,44 @@ fn dtype(class: &str) -> Result<Dtype, String> {
 }
 
 /// The key and the element type, if this is a reference to a storage.
-pub(super) fn storage(object: &Object) -> Option<(&str, Result<Dtype, String>)> {
-    let Object::PersistentLoad(id) = object else { return None };
-    match items(id) {
-        [_, Object::Class { class_name, .. }, Object::Unicode(key), ..] => {
-            Some((key, dtype(class_name)))
-        }
+pub(super) fn storage(values: &Values, id: ValueId) -> Option<(&str, Result<Dtype, String>)> {
+    let &Value::Persistent(id) = values.get(id) else { return None };
+    let &[_, class, key, ..] = values.items(id) else { return None };
+    match (values.get(class), values.get(key)) {
+        (Value::Global { name, .. }, Value::Text(key)) => Some((key, dtype(name))),
         _ => None,
     }
 }
 
-fn items(object: &Object) -> &[Object] {
-    if let Object::Tuple(items) = object { items } else { &[] }
+fn number(values: &Values, id: ValueId) -> Result<usize, String> {
+    let number =
+        if let &Value::Int(number) = values.get(id) { number.try_into().ok() } else { None };
+    number.ok_or_else(|| "has a size, stride or offset that is not a count".to_owned())
 }
 
-fn number(object: &Object) -> Result<usize, String> {
-    let number = object.clone().int_or_long().ok().and_then(|number| number.try_into().ok());
-    number.ok_or_else(|| "has a size, stride or offset that is not a count".to_owned())
+/// The name of PyTorch's function that makes the value, and its arguments, if it is a tensor.
+fn rebuilder(values: &Values, id: ValueId) -> Option<(&str, &[ValueId])> {
+    let as_call = |id| {
+        if let &Value::Call { callable, args } = values.get(id) {
+            Some((callable, args))
+        } else {
+            None
+        }
+    };
+    let (mut callable, mut args) = as_call(id)?;
+    // A parameter or a subclass is a tensor in a wrapper.
+    for _ in 0..MOST_WRAPPERS {
+        let Value::Global { module, name } = values.get(callable) else { break };
+        (callable, args) = match (name.as_str(), values.items(args)) {
+            _ if !module.starts_with("torch.") || !name.starts_with("_rebuild") => break,
+            ("_rebuild_parameter" | "_rebuild_parameter_with_state", &[tensor, ..]) => {
+                as_call(tensor)?
+            }
+            ("_rebuild_from_type_v2", &[callable, _, args, ..]) => (callable, args),
+            call => return Some(call),
+        };
+    }
+    None
 }
 
 /// What the pickle says about a tensor. Offsets and strides are in elements.
@@ -62,49 +90,49 @@ pub(super) struct Description<'a> {
 }
 
 impl<'a> Description<'a> {
-    /// `None` if the object is not a tensor.
-    pub fn parse(object: &'a Object) -> Result<Option<Self>, String> {
-        match object {
-            Object::Reduce { callable, args } => Self::parse_call(callable, items(args)),
-            _ => Ok(None),
-        }
+    pub fn is_tensor(values: &Values, id: ValueId) -> bool {
+        rebuilder(values, id).is_some()
     }
 
-    fn parse_call(callable: &'a Object, args: &'a [Object]) -> Result<Option<Self>, String> {
-        let Object::Class { module_name, class_name } = callable else { return Ok(None) };
-        if !module_name.starts_with("torch.") || !class_name.starts_with("_rebuild") {
-            return Ok(None);
+    /// Whether it is a tensor of one element.
+    pub fn is_scalar(values: &'a Values, id: ValueId) -> bool {
+        Self::parse(values, id).is_ok_and(|found| found.tensor.shape.iter().all(|&size| size == 1))
+    }
+
+    pub fn parse(values: &'a Values, id: ValueId) -> Result<Self, String> {
+        let (name, args) = rebuilder(values, id).ok_or("is not a tensor")?;
+        let (
+            "_rebuild_tensor_v2" | "_rebuild_tensor_v3",
+            &[source, offset, shape, strides, _, _, ref rest @ ..],
+        ) = (name, args)
+        else {
+            return Err(format!("is not a dense tensor ({name})"));
+        };
+        let (key, stored) = storage(values, source).ok_or("has no storage")?;
+        let (dtype, flags) =
+            match rest.split_first().map(|(&first, flags)| (values.get(first), flags)) {
+                Some((Value::Global { name, .. }, flags)) => (dtype(name)?, flags),
+                _ => (stored?, rest),
+            };
+        if flags
+            .first()
+            .is_some_and(|&set| matches!(values.get(set), Value::Entries(set) if !set.is_empty()))
+        {
+            return Err("is lazily conjugated or negated".to_owned());
         }
-        match (class_name.as_str(), args) {
-            ("_rebuild_parameter" | "_rebuild_parameter_with_state", [tensor, ..]) => {
-                Self::parse(tensor)
+        let numbers = |tuple| match values.items(tuple) {
+            items if items.len() > MOST_DIMENSIONS => {
+                Err(format!("has over {MOST_DIMENSIONS} dimensions"))
             }
-            ("_rebuild_from_type_v2", [callable, _, args, ..]) => {
-                Self::parse_call(callable, items(args))
-            }
-            (
-                "_rebuild_tensor_v2" | "_rebuild_tensor_v3",
-                [source, offset, shape, strides, _, _, rest @ ..],
-            ) => {
-                let (key, stored) = storage(source).ok_or("has no storage")?;
-                let (dtype, flags) = match rest {
-                    [Object::Class { class_name, .. }, flags @ ..] => (dtype(class_name)?, flags),
-                    flags => (stored?, flags),
-                };
-                if matches!(flags, [Object::Dict(set), ..] if !set.is_empty()) {
-                    return Err("is lazily conjugated or negated".to_owned());
-                }
-                let numbers = |tuple| items(tuple).iter().map(number).collect::<Result<_, _>>();
-                let tensor = Strided {
-                    dtype,
-                    start: number(offset)?,
-                    shape: numbers(shape)?,
-                    strides: numbers(strides)?,
-                };
-                Ok(Some(Self { key, tensor }))
-            }
-            _ => Err(format!("is not a dense tensor ({class_name})")),
-        }
+            items => items.iter().map(|&item| number(values, item)).collect(),
+        };
+        let tensor = Strided {
+            dtype,
+            start: number(values, offset)?,
+            shape: numbers(shape)?,
+            strides: numbers(strides)?,
+        };
+        Ok(Self { key, tensor })
     }
 
     /// Checks that every element lies within the storage, and finds the first in the file.

@@ -1,5 +1,6 @@
 """Write the PyTorch fixtures into a folder. It needs torch and safetensors."""
 
+import collections
 import sys
 from pathlib import Path
 
@@ -23,3 +24,19 @@ torch.save({"epoch": 3, "state_dict": state}, folder / "archive.pt")
 copies = {name: tensor.detach().contiguous().clone() for name, tensor in state.items()}
 save_file(copies, folder / "expected.safetensors")
 torch.save({"sparse": torch.eye(2).to_sparse()}, folder / "sparse.pt")
+
+model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.BatchNorm1d(2))
+optimizer = torch.optim.Adam(model.parameters())
+model(torch.eye(2)).sum().backward()
+optimizer.step()
+weights = model.state_dict()
+trainer = {
+    "adam": optimizer.state_dict(),
+    "best_loss": torch.tensor(0.5),
+    "losses": collections.deque([torch.tensor(1.0)], maxlen=9),
+    "rng": torch.zeros(8, dtype=torch.uint8),
+    "seen": {1, 2**80, b"x"},
+}
+torch.save({"net": weights, **trainer}, folder / "trainer.pt")
+pair = {"generator": weights, "average": weights, "adam": trainer["adam"]}
+torch.save(pair, folder / "pair.pt", pickle_protocol=4)

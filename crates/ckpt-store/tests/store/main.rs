@@ -12,6 +12,7 @@ mod python;
 #[cfg(feature = "pytorch")]
 mod pytorch;
 mod retention;
+mod rewind;
 #[cfg(feature = "object-store")]
 mod s3;
 mod shards;

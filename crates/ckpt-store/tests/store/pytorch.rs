@@ -29,14 +29,49 @@ fn both_formats_import_exactly() {
 }
 
 #[test]
+fn the_model_is_found_beside_the_trainers_state() {
+    let (_folder, store) = fresh(Store::options());
+    let check = |state: StateDict, prefixes: &[&str], skipped: &[&str]| {
+        store.save(0, state.to_checkpoint()).unwrap();
+        let loaded = store.load(0).unwrap();
+        let keys = [
+            "0.bias",
+            "0.weight",
+            "1.bias",
+            "1.num_batches_tracked",
+            "1.running_mean",
+            "1.running_var",
+            "1.weight",
+        ];
+        let expected = prefixes.iter().flat_map(|prefix| keys.map(|key| [prefix, key].concat()));
+        assert_eq!(
+            Vec::from_iter(loaded.weights().iter().map(|(name, _)| name)),
+            Vec::from_iter(expected)
+        );
+        assert_eq!(state.skipped(), skipped);
+    };
+    check(
+        StateDict::from_file(fixture("trainer.pt")).unwrap(),
+        &[""],
+        &["adam", "best_loss", "losses", "rng", "seen"],
+    );
+    let pair = fixture("pair.pt");
+    check(StateDict::from_file(&pair).unwrap(), &["average.", "generator."], &["adam"]);
+    check(StateDict::from_entry(&pair, "average").unwrap(), &[""], &["adam", "generator"]);
+    let error = StateDict::from_entry(&pair, "ema").unwrap_err().to_string();
+    assert!(error.contains("no entry `ema`") && error.contains("generator"), "{error}");
+}
+
+#[test]
 fn pickles_that_call_nest_or_multiply_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let magic = &fs::read(fixture("stream.pkl")).unwrap()[..15];
     let cases = [
         (b"cbuiltins\nprint\n)R".to_vec(), "no state dict"),
         ([&b"}X\x04\0\0\0seed\x8a\x09"[..], &[1; 9], b"s"].concat(), r#"its keys are ["seed"]"#),
-        ([b"N".to_vec(), vec![0x85; 100_000]].concat(), "nested"),
-        ([b"N".to_vec(), b"q\0h\0\x86".repeat(60)].concat(), "limit of work"),
+        ([&b"}K\0N"[..], &[0x85; 100_000], b"s"].concat(), "no tensors"),
+        (b"}q\0K\0h\0s".to_vec(), "no tensors"),
+        ([&b"}K\0N"[..], &b"q\0h\0\x86".repeat(60), b"s"].concat(), "limit of work"),
     ];
     for (pickle, reason) in cases {
         let path = folder.path().join("model.pkl");
@@ -50,7 +85,7 @@ fn pickles_that_call_nest_or_multiply_are_refused() {
 fn mangled_files_never_panic() {
     let (folder, store) = fresh(Store::options());
     let mut random = fastrand::Rng::with_seed(1);
-    for name in ["archive.pt", "stream.pkl"] {
+    for name in ["archive.pt", "stream.pkl", "trainer.pt"] {
         let intact = fs::read(fixture(name)).unwrap();
         for round in 0..200 {
             let (mut bytes, path) = (intact.clone(), folder.path().join(format!("{round}{name}")));

@@ -141,7 +141,7 @@ fn only_a_save_that_wins_a_rank_evicts() {
     for step in 1..=8 {
         wide.save(step, marked(step).score(step as f64)).unwrap();
     }
-    let narrow = Store::open(folder.path()).unwrap();
+    let narrow = Store::options().keep_best(5).open(folder.path()).unwrap();
     for score in [0.1, 2.5] {
         let saved = narrow.save(9, marked(9).score(score)).unwrap();
         assert_eq!((saved.rank, saved.evicted), (None, vec![]));
@@ -212,4 +212,21 @@ fn a_model_that_is_served_through_a_link_stays() {
         store.save(2, marked(2).score(2.0)).unwrap();
         assert_eq!(mark_of(&store.load_served().unwrap().unwrap()), 1);
     }
+}
+
+#[test]
+fn a_store_remembers_its_policy_until_an_option_changes_it() {
+    let (folder, store) = fresh(Store::options().keep_last(8).keep_best(7).keep_every(10));
+    let save = |store: &Store, index| store.save(index, marked(index).score(index as f64)).unwrap();
+    (1..=20).for_each(|index| drop(save(&store, index)));
+    let plain = Store::open(folder.path()).unwrap();
+    assert_eq!(save(&plain, 21).removed, [13]);
+    assert_eq!((plain.indices().unwrap()[0], plain.scores().unwrap().len()), (10, 7));
+
+    // As a release that remembered no policy left it.
+    std::fs::remove_file(folder.path().join(".ckpt/policy-model.json")).unwrap();
+    assert_eq!((save(&plain, 22).removed.len(), plain.scores().unwrap().len()), (1, 7));
+
+    save(&Store::options().keep_last(1).open(folder.path()).unwrap(), 23);
+    assert_eq!(save(&plain, 24).removed, [23]);
 }

@@ -81,3 +81,36 @@ fn ranks_must_agree() {
     assert_eq!(store.latest().unwrap(), None);
     assert!(Shard::new(2, 2, "a").is_err() && Shard::new(0, 2, "../a").is_err());
 }
+
+#[test]
+fn each_ranks_metadata_is_kept_and_a_missing_rank_is_reported() {
+    let (folder, store) = fresh(Store::options().lock_timeout(std::time::Duration::ZERO));
+    let save = |rank: usize| {
+        let checkpoint =
+            Checkpoint::new(tensor(&format!("w{rank}"), 7)).metadata("offset", rank.to_string());
+        store.save_shard(5, &Shard::new(rank, 3, "job-2").unwrap(), checkpoint).unwrap()
+    };
+    save(2);
+    // A rank that is not the last needs no lock.
+    let lock = std::fs::File::create(folder.path().join(".ckpt/lock")).unwrap();
+    lock.lock().unwrap();
+    save(0);
+    lock.unlock().unwrap();
+    let [waiting] = &store.verify().unwrap().incomplete[..] else { panic!() };
+    assert_eq!((waiting.index, &*waiting.attempt, &*waiting.missing), (5, "job-2", &[1][..]));
+
+    save(1).unwrap();
+    assert_eq!(store.incomplete().unwrap(), []);
+    let loaded = store.load(5).unwrap();
+    assert_eq!(
+        Vec::from_iter(loaded.shard_info().iter().map(|info| &info.metadata["offset"])),
+        ["0", "1", "2"]
+    );
+
+    let exported = std::fs::read(loaded.export(folder.path().join("out")).unwrap()).unwrap();
+    let joined = safetensors::SafeTensors::deserialize(&exported).unwrap();
+    assert!(
+        joined.len() == 3
+            && loaded.weights().iter().all(|(name, view)| joined.tensor(name).unwrap() == view)
+    );
+}

@@ -65,3 +65,32 @@ fn add_refuses_stdin() {
     fs::rename(folder.path().join("source"), folder.path().join("-")).unwrap();
     assert_eq!(ckpt(folder.path(), "add run - --step 1").0, 2);
 }
+
+#[test]
+fn a_run_is_rewound_and_exported_and_its_policy_is_remembered() {
+    let folder = folder_with("expected.safetensors");
+    let run = |line: &str| ckpt(folder.path(), line);
+    run("add run source --step 1 --keep 9");
+    for step in 2..=9 {
+        assert!(
+            !run(&format!("add run source --step {step} --score {step}")).1.contains("removed")
+        );
+    }
+    assert!(run("rewind run --to 7").1.ends_with("the newest checkpoint is now 7\n"));
+    for (options, source) in
+        [("", "model_7"), (" --step 2", "model_2"), (" --best", "best_model_0")]
+    {
+        let printed = run(&format!("export run out{options}")).1;
+        assert!(printed.ends_with(&format!(" from {source}.safetensors\n")), "{printed}");
+    }
+    assert_eq!(run("add again out/model.safetensors --step 0").0, 0);
+    assert_eq!(run("add run run/rewound_1_model_9.safetensors --step 9").0, 0);
+    for refused in [
+        "export run out --step 8",
+        "rewind run --to 0",
+        "rewind typo --to 1",
+        "add run source --step 1 --key a",
+    ] {
+        assert_eq!(run(refused).0, 2, "{refused}");
+    }
+}
