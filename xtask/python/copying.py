@@ -105,9 +105,18 @@ def answers(prompts: list[str], tokenizer: Any, cache: Path) -> list[list[int]]:
     return [known[text] for text in prompts]
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a key comes twice")
+    return members
+
+
 def is_copy(task: Task, tokens: list[int], tokenizer: Any) -> bool:
     try:
-        value = json.loads(tokenizer.decode(tokens[:-1]))
+        value = json.loads(
+            tokenizer.decode(tokens[:-1]), object_pairs_hook=without_repeats
+        )
     except ValueError:
         return False
     # As text, since Python takes `true` for 1.
