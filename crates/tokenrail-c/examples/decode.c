@@ -27,7 +27,8 @@ int main(void) {
     }
     const uint32_t eos = EOS;
     tokenrail_vocabulary *vocabulary;
-    check(tokenrail_vocabulary_from_tokens(tokens, lengths, NULL, SIZE, &eos, 1, &vocabulary, &error));
+    check(tokenrail_vocabulary_from_tokens(tokens, lengths, NULL, SIZE, &eos, 1, &vocabulary,
+                                           &error));
     tokenrail_compiler *compiler;  // one for each model
     check(tokenrail_compiler_new(vocabulary, NULL, &compiler, &error));
 

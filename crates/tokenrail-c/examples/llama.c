@@ -17,14 +17,17 @@ static void log_errors(enum ggml_log_level level, const char *text, void *unused
 }
 
 // Returns the number of tokens.
-static int32_t make_prompt(const struct llama_model *model, const char *question, llama_token *tokens) {
+static int32_t make_prompt(const struct llama_model *model, const char *question,
+                           llama_token *tokens) {
     static char text[16 * MAX_PROMPT_TOKENS];
     const struct llama_chat_message message = {"user", question};
     const char *template_ = llama_model_chat_template(model, NULL);
-    const int32_t length = llama_chat_apply_template(template_, &message, 1, true, text, sizeof text);
+    const int32_t length =
+        llama_chat_apply_template(template_, &message, 1, true, text, sizeof text);
     require(length >= 0, "the model's chat template is not known");
     require((size_t)length <= sizeof text, "the question is too long");
-    const int32_t count = llama_tokenize(llama_model_get_vocab(model), text, length, tokens, MAX_PROMPT_TOKENS, true, true);
+    const int32_t count = llama_tokenize(llama_model_get_vocab(model), text, length, tokens,
+                                         MAX_PROMPT_TOKENS, true, true);
     require(count > 0, "the question is too long");
     return count;
 }
@@ -41,7 +44,9 @@ int main(int argc, char **argv) {
     tokenrail_error *error;
     tokenrail_llama_sampler_init(vocab, argv[2], argv[3], &grammar, &error);
     // With a budget, the text is complete before the tokens run out.
-    if (!error) tokenrail_matcher_set_token_budget(tokenrail_llama_sampler_matcher(grammar), MAX_NEW_TOKENS, &error);
+    if (!error)
+        tokenrail_matcher_set_token_budget(tokenrail_llama_sampler_matcher(grammar), MAX_NEW_TOKENS,
+                                           &error);
     require(!error, tokenrail_error_message(error));
     struct llama_sampler *chain = llama_sampler_chain_init(llama_sampler_chain_default_params());
     llama_sampler_chain_add(chain, grammar);

@@ -58,12 +58,15 @@ static inline tokenrail_status tokenrail_llama_vocabulary(const struct llama_voc
                                                           tokenrail_vocabulary **out,
                                                           tokenrail_error **error) {
     if (out) *out = NULL;
-    if (!vocab) return tokenrail_llama_fail_(TOKENRAIL_ERROR_NULL_POINTER, "`vocab` is NULL", error);
+    if (!vocab)
+        return tokenrail_llama_fail_(TOKENRAIL_ERROR_NULL_POINTER, "`vocab` is NULL", error);
     const size_t count = (size_t)llama_vocab_n_tokens(vocab);
     if (count == 0 || llama_vocab_type(vocab) == LLAMA_VOCAB_TYPE_NONE) {
-        return tokenrail_llama_fail_(TOKENRAIL_ERROR_VOCABULARY, "the model has no tokenizer", error);
+        return tokenrail_llama_fail_(TOKENRAIL_ERROR_VOCABULARY, "the model has no tokenizer",
+                                     error);
     }
-    const int special = LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED;
+    const int special =
+        LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED;
     const uint8_t **tokens = (const uint8_t **)calloc(count, sizeof *tokens);
     size_t *lengths = (size_t *)calloc(count, sizeof *lengths);
     bool *is_special = (bool *)calloc(count, sizeof *is_special);
@@ -85,7 +88,8 @@ static inline tokenrail_status tokenrail_llama_vocabulary(const struct llama_voc
             lengths[id] = tokenrail_llama_spell_(vocab, id, is_special[id], room, &tokens[id]);
             room += lengths[id];
         }
-        status = tokenrail_vocabulary_from_tokens(tokens, lengths, is_special, count, eos, eos_count, out, error);
+        status = tokenrail_vocabulary_from_tokens(tokens, lengths, is_special, count, eos,
+                                                  eos_count, out, error);
     } else {
         status = tokenrail_llama_fail_(TOKENRAIL_ERROR_LIMIT, "out of memory", error);
     }
@@ -110,7 +114,8 @@ static inline void tokenrail_llama_accept_(struct llama_sampler *sampler, llama_
 // For a few candidates, asking about each is quicker than a mask, which may have to be built.
 #define TOKENRAIL_LLAMA_FEW_ 4
 
-static inline void tokenrail_llama_ask_(tokenrail_llama_state_ *state, llama_token_data_array *candidates) {
+static inline void tokenrail_llama_ask_(tokenrail_llama_state_ *state,
+                                        llama_token_data_array *candidates) {
     bool is_refused[TOKENRAIL_LLAMA_FEW_];
     for (size_t i = 0; i < candidates->size; i++) {
         const uint32_t token = (uint32_t)candidates->data[i].id;
@@ -123,19 +128,22 @@ static inline void tokenrail_llama_ask_(tokenrail_llama_state_ *state, llama_tok
     }
 }
 
-static inline void tokenrail_llama_mask_(tokenrail_llama_state_ *state, llama_token_data_array *candidates) {
+static inline void tokenrail_llama_mask_(tokenrail_llama_state_ *state,
+                                         llama_token_data_array *candidates) {
     const int32_t *mask;
     size_t words;
     if (tokenrail_matcher_mask(state->matcher, &mask, &words, &state->error)) return;
     llama_token_data *const end = candidates->data + candidates->size;
     for (llama_token_data *candidate = candidates->data; candidate < end; candidate++) {
         const uint32_t token = (uint32_t)candidate->id;
-        const bool is_allowed = token / 32 < words && ((uint32_t)mask[token / 32] >> token % 32 & 1);
+        const bool is_allowed =
+            token / 32 < words && ((uint32_t)mask[token / 32] >> token % 32 & 1);
         if (!is_allowed) candidate->logit = -INFINITY;
     }
 }
 
-static inline void tokenrail_llama_apply_(struct llama_sampler *sampler, llama_token_data_array *candidates) {
+static inline void tokenrail_llama_apply_(struct llama_sampler *sampler,
+                                          llama_token_data_array *candidates) {
     tokenrail_llama_state_ *state = (tokenrail_llama_state_ *)sampler->ctx;
     candidates->sorted = false;
     if (!state->error && candidates->size <= TOKENRAIL_LLAMA_FEW_) {
@@ -175,11 +183,10 @@ static inline struct llama_sampler *tokenrail_llama_clone_(const struct llama_sa
 // Makes a sampler that goes on from a matcher, with its stop tokens and token budget. The matcher's
 // vocabulary must be the model's. A server keeps one compiler, and calls this for each request.
 //
-// Ownership: forks `matcher`, which stays the caller's. Free `*out` with llama_sampler_free, or give
-// it to a chain. Threads: exclusive, for the matcher now and for the sampler later.
-static inline tokenrail_status tokenrail_llama_sampler_from_matcher(const tokenrail_matcher *matcher,
-                                                                    struct llama_sampler **out,
-                                                                    tokenrail_error **error) {
+// Ownership: forks `matcher`, which stays the caller's. Free `*out` with llama_sampler_free, or
+// give it to a chain. Threads: exclusive, for the matcher now and for the sampler later.
+static inline tokenrail_status tokenrail_llama_sampler_from_matcher(
+    const tokenrail_matcher *matcher, struct llama_sampler **out, tokenrail_error **error) {
     // llama.cpp adds members to this struct now and then. Those that are left out are NULL.
 #ifdef __GNUC__
 #pragma GCC diagnostic push
@@ -199,9 +206,10 @@ static inline tokenrail_status tokenrail_llama_sampler_from_matcher(const tokenr
     tokenrail_llama_state_ *state = (tokenrail_llama_state_ *)calloc(1, sizeof *state);
     if (state) state->stops = (uint32_t *)calloc(stops + 1, sizeof *state->stops);
 
-    tokenrail_status status = state && state->stops
-                                  ? tokenrail_matcher_stop_tokens(matcher, state->stops, stops, &state->stop_count, error)
-                                  : tokenrail_llama_fail_(TOKENRAIL_ERROR_LIMIT, "out of memory", error);
+    tokenrail_status status =
+        state && state->stops
+            ? tokenrail_matcher_stop_tokens(matcher, state->stops, stops, &state->stop_count, error)
+            : tokenrail_llama_fail_(TOKENRAIL_ERROR_LIMIT, "out of memory", error);
     if (!status) status = tokenrail_matcher_fork(matcher, &state->matcher, error);
     if (status) {
         tokenrail_llama_free_state_(state);
@@ -215,7 +223,8 @@ static inline struct llama_sampler *tokenrail_llama_clone_(const struct llama_sa
     const tokenrail_llama_state_ *state = (const tokenrail_llama_state_ *)sampler->ctx;
     struct llama_sampler *clone;
     if (!tokenrail_llama_sampler_from_matcher(state->matcher, &clone, NULL) && state->error) {
-        ((tokenrail_llama_state_ *)clone->ctx)->error = tokenrail_error_new(tokenrail_error_message(state->error));
+        ((tokenrail_llama_state_ *)clone->ctx)->error =
+            tokenrail_error_new(tokenrail_error_message(state->error));
     }
     return clone;
 }
@@ -225,8 +234,9 @@ static inline struct llama_sampler *tokenrail_llama_clone_(const struct llama_sa
 //
 // Ownership: borrows `vocab` for the call. Free `*out` with llama_sampler_free, or give it to a
 // chain. Threads: any, and later exclusive for the sampler.
-static inline tokenrail_status tokenrail_llama_sampler_init(const struct llama_vocab *vocab, const char *syntax,
-                                                            const char *text, struct llama_sampler **out,
+static inline tokenrail_status tokenrail_llama_sampler_init(const struct llama_vocab *vocab,
+                                                            const char *syntax, const char *text,
+                                                            struct llama_sampler **out,
                                                             tokenrail_error **error) {
     tokenrail_vocabulary *vocabulary = NULL;
     tokenrail_compiler *compiler = NULL;
@@ -245,8 +255,10 @@ static inline tokenrail_status tokenrail_llama_sampler_init(const struct llama_v
     return status;
 }
 
-static inline tokenrail_llama_state_ *tokenrail_llama_state_of_(const struct llama_sampler *sampler) {
-    const bool is_ours = sampler && strcmp(llama_sampler_name(sampler), tokenrail_llama_name_(sampler)) == 0;
+static inline tokenrail_llama_state_ *tokenrail_llama_state_of_(
+    const struct llama_sampler *sampler) {
+    const bool is_ours =
+        sampler && strcmp(llama_sampler_name(sampler), tokenrail_llama_name_(sampler)) == 0;
     return is_ours ? (tokenrail_llama_state_ *)sampler->ctx : NULL;
 }
 
@@ -255,7 +267,8 @@ static inline tokenrail_llama_state_ *tokenrail_llama_state_of_(const struct lla
 // tokens, until it is reset. Check this when a generation ends.
 //
 // Ownership: the error is the sampler's, until a reset. Threads: exclusive.
-static inline const tokenrail_error *tokenrail_llama_sampler_error(const struct llama_sampler *sampler) {
+static inline const tokenrail_error *tokenrail_llama_sampler_error(
+    const struct llama_sampler *sampler) {
     const tokenrail_llama_state_ *state = tokenrail_llama_state_of_(sampler);
     return state ? state->error : NULL;
 }

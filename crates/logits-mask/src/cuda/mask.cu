@@ -67,7 +67,8 @@ __device__ void apply_chunk(Bits* logits, unsigned count, const unsigned* allowe
     const unsigned tail = head + (count - head) / LANES * LANES;
 
     for (unsigned at = head + threadIdx.x * LANES; at < tail; at += blockDim.x * LANES) {
-        const unsigned long long pair = (unsigned long long)allowed[at / 32 + 1] << 32 | allowed[at / 32];
+        const unsigned long long pair =
+            (unsigned long long)allowed[at / 32 + 1] << 32 | allowed[at / 32];
         const unsigned bits = pair >> at % 32 & ALL;
         if (bits == ALL) continue;
         Group<Bits>* place = reinterpret_cast<Group<Bits>*>(logits + at);
@@ -87,7 +88,8 @@ __device__ void apply_chunk(Bits* logits, unsigned count, const unsigned* allowe
 
 // Block (x, y) masks chunk y of `rows[x]`. `banned` has the bits of minus infinity.
 template <typename Bits>
-__device__ void mask(Bits* logits, unsigned long long stride, unsigned width, const Row* rows, Bits banned) {
+__device__ void mask(Bits* logits, unsigned long long stride, unsigned width, const Row* rows,
+                     Bits banned) {
     __shared__ unsigned allowed[CHUNK_WORDS + 1];
     const Row row = global(rows + blockIdx.x);
     const unsigned first_token = blockIdx.y * CHUNK_TOKENS;

@@ -2,7 +2,8 @@
 //
 // It is stricter than a GPU. Queued work is held back until something waits for it, and no stream
 // waits for another by itself, so a missing wait gives a wrong answer every time. Each access of a
-// copy or a kernel is checked, and what is alive is counted. It says nothing about the PTX or speed.
+// copy or a kernel is checked, and what is alive is counted. It says nothing about the PTX or
+// speed.
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -28,7 +29,8 @@ Handle next_handle = 0x1000;
 std::map<Handle, std::string> modules;
 std::map<Handle, Mark> events;
 std::map<Handle, std::shared_ptr<Queue>> streams;
-const std::shared_ptr<Queue> null_streams[DEVICES] = {std::make_shared<Queue>(0), std::make_shared<Queue>(1)};
+const std::shared_ptr<Queue> null_streams[DEVICES] = {std::make_shared<Queue>(0),
+                                                      std::make_shared<Queue>(1)};
 
 long waits, bytes_copied, calls_until_failure = -1;
 unsigned max_threads = 1024;
@@ -50,7 +52,8 @@ Result in_context(Body body) {
 // The same, for a function that `stand_in_fail_after` can make fail.
 template <typename Body>
 Result fallible(Body body) {
-    return in_context([&](int device) { return calls_until_failure-- == 0 ? OUT_OF_MEMORY : body(device); });
+    return in_context(
+        [&](int device) { return calls_until_failure-- == 0 ? OUT_OF_MEMORY : body(device); });
 }
 
 template <typename Body>
@@ -64,16 +67,20 @@ Result on_stream(Handle stream, Body body) {
 
 template <typename Body>
 Result on_event(Handle event, Body body) {
-    return in_context([&](int) { return events.contains(event) ? body(events[event]) : misuse("there is no such event"); });
+    return in_context([&](int) {
+        return events.contains(event) ? body(events[event]) : misuse("there is no such event");
+    });
 }
 
 template <typename Table, typename Key>
 Result destroy(Table& table, Key key) {
-    return in_context([&](int) { return table.erase(key) ? SUCCESS : misuse("what is freed is not alive"); });
+    return in_context(
+        [&](int) { return table.erase(key) ? SUCCESS : misuse("what is freed is not alive"); });
 }
 
 Result copy(void* to, const void* from, std::size_t size) {
-    if (!to || !from) return misuse("a copy is out of bounds, or its memory is freed or not pinned");
+    if (!to || !from)
+        return misuse("a copy is out of bounds, or its memory is freed or not pinned");
     std::memcpy(to, from, size);
     return SUCCESS;
 }
@@ -83,8 +90,12 @@ Result copy(void* to, const void* from, std::size_t size) {
 extern "C" {
 
 Result cuInit(unsigned) { return is_initialised = true, SUCCESS; }
-Result cuDeviceGetCount(int* count) { return *count = DEVICES, is_initialised ? SUCCESS : misuse("no cuInit"); }
-Result cuDeviceGet(int* device, int ordinal) { return *device = ordinal, ordinal < DEVICES ? SUCCESS : INVALID_VALUE; }
+Result cuDeviceGetCount(int* count) {
+    return *count = DEVICES, is_initialised ? SUCCESS : misuse("no cuInit");
+}
+Result cuDeviceGet(int* device, int ordinal) {
+    return *device = ordinal, ordinal < DEVICES ? SUCCESS : INVALID_VALUE;
+}
 
 Result cuDevicePrimaryCtxRetain(Handle* context, int device) {
     const std::lock_guard lock(driver_mutex);
@@ -97,10 +108,13 @@ Result cuDevicePrimaryCtxRelease_v2(int device) {
     return context_references[device]-- > 0 ? SUCCESS : misuse("a context is released too often");
 }
 
-Result cuCtxPushCurrent_v2(Handle context) { return context_stack.push_back(int(context) - 1), SUCCESS; }
+Result cuCtxPushCurrent_v2(Handle context) {
+    return context_stack.push_back(int(context) - 1), SUCCESS;
+}
 
 Result cuCtxPopCurrent_v2(Handle* context) {
-    return in_context([&](int device) { return *context = device + 1, context_stack.pop_back(), SUCCESS; });
+    return in_context(
+        [&](int device) { return *context = device + 1, context_stack.pop_back(), SUCCESS; });
 }
 
 Result cuCtxSynchronize() {
@@ -125,8 +139,10 @@ Result cuModuleGetFunction(Function* function, Handle module, const char* name) 
             {"mask32", [](void** arguments) { return bind_arguments(mask32, arguments); }},
         };
         if (!modules.contains(module)) return misuse("there is no such module");
-        const bool is_in_ptx = modules[module].find(".entry " + std::string(name) + "(") != std::string::npos;
-        return is_in_ptx && kernels.contains(name) ? (*function = kernels.at(name), SUCCESS) : NOT_FOUND;
+        const bool is_in_ptx =
+            modules[module].find(".entry " + std::string(name) + "(") != std::string::npos;
+        return is_in_ptx && kernels.contains(name) ? (*function = kernels.at(name), SUCCESS)
+                                                   : NOT_FOUND;
     });
 }
 
@@ -149,11 +165,13 @@ Result cuMemFreeHost(void* start) { return waits++, destroy(pinned_heap.live, Ad
 
 // These two copy at once, and wait for no stream.
 Result cuMemcpyHtoD_v2(Address to, const void* from, std::size_t size) {
-    return in_context([&](int device) { return copy(device_heap.find(to, size, device), from, size); });
+    return in_context(
+        [&](int device) { return copy(device_heap.find(to, size, device), from, size); });
 }
 
 Result cuMemcpyDtoH_v2(void* to, Address from, std::size_t size) {
-    return in_context([&](int device) { return copy(to, device_heap.find(from, size, device), size); });
+    return in_context(
+        [&](int device) { return copy(to, device_heap.find(from, size, device), size); });
 }
 
 Result cuMemcpyHtoDAsync_v2(Address to, const void* from, std::size_t size, Handle stream) {
@@ -166,12 +184,16 @@ Result cuMemcpyHtoDAsync_v2(Address to, const void* from, std::size_t size, Hand
     });
 }
 
-Result cuLaunchKernel(Function function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
-                      unsigned threads_z, unsigned, Handle stream, void** arguments, void**) {
+Result cuLaunchKernel(Function function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                      unsigned threads_y, unsigned threads_z, unsigned, Handle stream,
+                      void** arguments, void**) {
     return on_stream(stream, [&](auto& queue) {
-        if (x == 0 || x >> 31 || y == 0 || y > 65535 || threads == 0 || threads > 1024) return misuse("a launch is out of range");
-        if (z != 1 || threads_y != 1 || threads_z != 1) return misuse("a launch has a shape that is not simulated");
-        queue->pending.push_back([=, call = function(arguments), device = queue->device, used = std::min(threads, max_threads)] {
+        if (x == 0 || x >> 31 || y == 0 || y > 65535 || threads == 0 || threads > 1024)
+            return misuse("a launch is out of range");
+        if (z != 1 || threads_y != 1 || threads_z != 1)
+            return misuse("a launch has a shape that is not simulated");
+        queue->pending.push_back([=, call = function(arguments), device = queue->device,
+                                  used = std::min(threads, max_threads)] {
             if (modules.empty()) fault("a kernel runs after its module was unloaded");
             if (used > 0) run_grid(call, device, {x, y}, used);
         });
@@ -180,7 +202,9 @@ Result cuLaunchKernel(Function function, unsigned x, unsigned y, unsigned z, uns
 }
 
 Result cuStreamCreate(Handle* stream, unsigned) {
-    return in_context([&](int device) { return streams[*stream = next_handle++] = std::make_shared<Queue>(device), SUCCESS; });
+    return in_context([&](int device) {
+        return streams[*stream = next_handle++] = std::make_shared<Queue>(device), SUCCESS;
+    });
 }
 
 Result cuStreamDestroy_v2(Handle stream) { return destroy(streams, stream); }
@@ -220,7 +244,8 @@ Result cuEventQuery(Handle event) {
 }
 
 Result cuEventSynchronize(Handle event) {
-    return on_event(event, [](Mark& mark) { return waits += !mark.is_reached(), mark.reach(), SUCCESS; });
+    return on_event(event,
+                    [](Mark& mark) { return waits += !mark.is_reached(), mark.reach(), SUCCESS; });
 }
 
 Result cuEventDestroy_v2(Handle event) { return destroy(events, event); }
@@ -232,7 +257,8 @@ long stand_in_take_faults() { return fault_count.exchange(0); }
 long stand_in_waits() { return waits; }
 long stand_in_bytes_copied() { return bytes_copied; }
 
-// Allocations, events, streams, modules, references to contexts, and this thread's current contexts.
+// Allocations, events, streams, modules, references to contexts, and this thread's current
+// contexts.
 long stand_in_live_objects() {
     const long memory = device_heap.live.size() + pinned_heap.live.size();
     const long contexts = context_references[0] + context_references[1] + context_stack.size();
@@ -248,6 +274,7 @@ long stand_in_device_bytes() {
 // After that many more calls that allocate or use a stream, one fails. -1 is never.
 void stand_in_fail_after(long calls) { calls_until_failure = calls; }
 
-// Later launches get at most this many threads in a block, which is quicker. With 0 they do not run.
+// Later launches get at most this many threads in a block, which is quicker. With 0 they do not
+// run.
 void stand_in_limit_threads(long threads) { max_threads = threads; }
 }

@@ -22,7 +22,8 @@ inline bool is_block_over;
 struct AtBarrier {
     void operator()() noexcept {
         is_block_over = threads_ended == blockDim.x;
-        if (!is_block_over && threads_ended > 0) fault("only some threads of a block reach a barrier");
+        if (!is_block_over && threads_ended > 0)
+            fault("only some threads of a block reach a barrier");
         if (is_block_over) threads_ended = 0;
     }
 };

@@ -14,7 +14,8 @@ static inline void require_at(bool is_true, const char *what, int line) {
     exit(1);
 }
 
-static inline void fails_at(tokenrail_status found, tokenrail_status status, const char *part, int line) {
+static inline void fails_at(tokenrail_status found, tokenrail_status status, const char *part,
+                            int line) {
     require_at(found == status, "another status was expected", line);
     require_at(error && strstr(tokenrail_error_message(error), part), part, line);
     tokenrail_error_free(error);

@@ -24,7 +24,8 @@ static void set_up(void) {
         lengths[id] = id < 256 ? 1 : strlen(LONGER[id - 256]);
         is_special[id] = id >= THINK_END;
     }
-    OK(tokenrail_vocabulary_from_tokens(tokens, lengths, is_special, SIZE, &eos, 1, &vocabulary, &error));
+    OK(tokenrail_vocabulary_from_tokens(tokens, lengths, is_special, SIZE, &eos, 1, &vocabulary,
+                                        &error));
     OK(tokenrail_compiler_new(vocabulary, NULL, &compiler, &error));
 }
 
@@ -38,7 +39,9 @@ static tokenrail_matcher *start_with(tokenrail_compiler *with, const char *synta
     return matcher;
 }
 
-static tokenrail_matcher *start(const char *regex) { return start_with(compiler, "regex", regex, NULL); }
+static tokenrail_matcher *start(const char *regex) {
+    return start_with(compiler, "regex", regex, NULL);
+}
 
 // It frees the matcher.
 static bool takes(tokenrail_matcher *matcher, const char *text) {
@@ -48,7 +51,9 @@ static bool takes(tokenrail_matcher *matcher, const char *text) {
     return is_match;
 }
 
-static bool has(const int32_t *mask, uint32_t token) { return (uint32_t)mask[token / 32] >> token % 32 & 1; }
+static bool has(const int32_t *mask, uint32_t token) {
+    return (uint32_t)mask[token / 32] >> token % 32 & 1;
+}
 
 // Whether a row allows these one or two tokens, and no other.
 static bool is_only(const int32_t *mask, uint32_t first, uint32_t second) {
@@ -73,7 +78,8 @@ static void vocabularies(const char *path) {
     uint8_t text[2];
     OK(tokenrail_vocabulary_special_token(vocabulary, "</think>", &id, &error));
     REQUIRE(id == THINK_END);
-    FAILS(INVALID_ARGUMENT, "`<x>`", tokenrail_vocabulary_special_token(vocabulary, "<x>", &id, &error));
+    FAILS(INVALID_ARGUMENT, "`<x>`",
+          tokenrail_vocabulary_special_token(vocabulary, "<x>", &id, &error));
 
     tokenrail_vocabulary *read;
     FILE *file = fopen(path, "w");
@@ -85,7 +91,8 @@ static void vocabularies(const char *path) {
     REQUIRE(size == 300);
     OK(tokenrail_vocabulary_eos(read, &id, 1, &size, &error));
     REQUIRE(size == 1 && id == EOS);
-    FAILS(BUFFER_TOO_SMALL, "2 are needed", tokenrail_vocabulary_token_bytes(read, 1, text, 1, &size, &error));
+    FAILS(BUFFER_TOO_SMALL, "2 are needed",
+          tokenrail_vocabulary_token_bytes(read, 1, text, 1, &size, &error));
     OK(tokenrail_vocabulary_token_bytes(read, 1, text, size, &size, &error));
     REQUIRE(size == 2 && !memcmp(text, "ab", 2));
     tokenrail_vocabulary_free(read);
@@ -95,14 +102,19 @@ static void vocabularies(const char *path) {
 
     const uint8_t *odd[] = {&bytes[0xFF], NULL};
     const bool special[] = {true, true};
-    FAILS(INVALID_UTF8, "tokens[0]", tokenrail_vocabulary_from_tokens(odd, lengths, special, 1, &eos, 1, &read, &error));
-    FAILS(NULL_POINTER, "tokens[1]", tokenrail_vocabulary_from_tokens(odd, lengths, NULL, 2, &eos, 1, &read, &error));
-    FAILS(VOCABULARY, "260", tokenrail_vocabulary_from_tokens(tokens, lengths, NULL, 9, &eos, 1, &read, &error));
+    FAILS(INVALID_UTF8, "tokens[0]",
+          tokenrail_vocabulary_from_tokens(odd, lengths, special, 1, &eos, 1, &read, &error));
+    FAILS(NULL_POINTER, "tokens[1]",
+          tokenrail_vocabulary_from_tokens(odd, lengths, NULL, 2, &eos, 1, &read, &error));
+    FAILS(VOCABULARY, "260",
+          tokenrail_vocabulary_from_tokens(tokens, lengths, NULL, 9, &eos, 1, &read, &error));
 }
 
 static void syntaxes_and_options(void) {
-    const char *object = "{\"type\":\"object\",\"properties\":{\"a\":{\"type\":\"integer\"},\"b\":{}}}";
-    const char *open = "{\"type\":\"object\",\"properties\":{\"a\":{}},\"additionalProperties\":true}";
+    const char *object =
+        "{\"type\":\"object\",\"properties\":{\"a\":{\"type\":\"integer\"},\"b\":{}}}";
+    const char *open =
+        "{\"type\":\"object\",\"properties\":{\"a\":{}},\"additionalProperties\":true}";
     const struct {
         const char *syntax, *grammar, *option, *value, *accepted, *refused;
     } cases[] = {
@@ -121,23 +133,30 @@ static void syntaxes_and_options(void) {
         {"json-schema", object, "whitespace", ", |: ", "{\"a\": 1, \"b\": 2}", "{\"a\":1}"},
         {"json-schema", object, "whitespace_pattern", "\\t?", "{\"a\":\t1}", "{\"a\": 1}"},
         {"json-schema", object, "style", "qwen_xml", "<parameter=a>1</parameter>", "{\"a\":1}"},
-        {"json-schema", "{\"type\":\"string\",\"format\":\"date\"}", "ignored_formats", "date", "\"x\"", "1"},
+        {"json-schema", "{\"type\":\"string\",\"format\":\"date\"}", "ignored_formats", "date",
+         "\"x\"", "1"},
         {"json-schema", "{\"$ref\":\"urn:flag\"}", "exact", "true", "true", "1"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         tokenrail_options *options;
         OK(tokenrail_options_new(&options, &error));
         OK(tokenrail_options_add_document(options, "urn:flag", "{\"type\":\"boolean\"}", &error));
-        if (cases[i].option) OK(tokenrail_options_set(options, cases[i].option, cases[i].value, &error));
-        require_at(takes(start_with(compiler, cases[i].syntax, cases[i].grammar, options), cases[i].accepted), cases[i].accepted, __LINE__);
-        require_at(!takes(start_with(compiler, cases[i].syntax, cases[i].grammar, options), cases[i].refused), cases[i].refused, __LINE__);
+        if (cases[i].option)
+            OK(tokenrail_options_set(options, cases[i].option, cases[i].value, &error));
+        require_at(takes(start_with(compiler, cases[i].syntax, cases[i].grammar, options),
+                         cases[i].accepted),
+                   cases[i].accepted, __LINE__);
+        require_at(!takes(start_with(compiler, cases[i].syntax, cases[i].grammar, options),
+                          cases[i].refused),
+                   cases[i].refused, __LINE__);
         tokenrail_options_free(options);
     }
 
     tokenrail_options *options;
     tokenrail_grammar *grammar;
     OK(tokenrail_options_new(&options, &error));
-    FAILS(INVALID_ARGUMENT, "no option `colour`", tokenrail_options_set(options, "colour", "red", &error));
+    FAILS(INVALID_ARGUMENT, "no option `colour`",
+          tokenrail_options_set(options, "colour", "red", &error));
     FAILS(INVALID_ARGUMENT, "not `yes`", tokenrail_options_set(options, "exact", "yes", &error));
     FAILS(INVALID_ARGUMENT, "not `-1`", tokenrail_options_set(options, "max_work", "-1", &error));
     FAILS(INVALID_UTF8, "`value`", tokenrail_options_set(options, "style", "\xC3", &error));
@@ -147,34 +166,43 @@ static void syntaxes_and_options(void) {
     REQUIRE(allows_only(matcher, 'a', '1'));
     tokenrail_matcher_free(matcher);
     OK(tokenrail_options_set(options, "max_bytes", "3", &error));
-    FAILS(LIMIT, "size limit", tokenrail_grammar_from_text("regex", "abcd", options, &grammar, &error));
+    FAILS(LIMIT, "size limit",
+          tokenrail_grammar_from_text("regex", "abcd", options, &grammar, &error));
     tokenrail_options_free(options);
 }
 
 static void grammars(void) {
     tokenrail_grammar *grammar, *reasoned;
-    FAILS(INVALID_ARGUMENT, "yacc", tokenrail_grammar_from_text("yacc", "a", NULL, &grammar, &error));
-    FAILS(INVALID_UTF8, "`text` is not UTF-8 at byte 1", tokenrail_grammar_from_text(NULL, "a\xFF", NULL, &grammar, &error));
-    REQUIRE(tokenrail_grammar_from_text("gbnf", "\nroot ::= what", NULL, &grammar, &error) && !grammar);
-    REQUIRE(tokenrail_error_line(error) == 2 && tokenrail_error_column(error) == 10 && !tokenrail_error_pointer(error));
+    FAILS(INVALID_ARGUMENT, "yacc",
+          tokenrail_grammar_from_text("yacc", "a", NULL, &grammar, &error));
+    FAILS(INVALID_UTF8, "`text` is not UTF-8 at byte 1",
+          tokenrail_grammar_from_text(NULL, "a\xFF", NULL, &grammar, &error));
+    REQUIRE(tokenrail_grammar_from_text("gbnf", "\nroot ::= what", NULL, &grammar, &error) &&
+            !grammar);
+    REQUIRE(tokenrail_error_line(error) == 2 && tokenrail_error_column(error) == 10 &&
+            !tokenrail_error_pointer(error));
     tokenrail_error_free(error);
-    REQUIRE(tokenrail_grammar_from_text("json-schema", "{\"type\":7}", NULL, &grammar, &error) == TOKENRAIL_ERROR_GRAMMAR);
+    REQUIRE(tokenrail_grammar_from_text("json-schema", "{\"type\":7}", NULL, &grammar, &error) ==
+            TOKENRAIL_ERROR_GRAMMAR);
     REQUIRE(!strcmp(tokenrail_error_pointer(error), "#/type"));
     tokenrail_error_free(error);
 
     char text[300];
     size_t size;
     bool narrows = false;
-    OK(tokenrail_grammar_from_text("json-schema", "{\"format\":\"email\"}", NULL, &grammar, &error));
+    OK(tokenrail_grammar_from_text("json-schema", "{\"format\":\"email\"}", NULL, &grammar,
+                                   &error));
     OK(tokenrail_grammar_warning_count(grammar, &size, &error));
     REQUIRE(size == 1);
     OK(tokenrail_grammar_warning(grammar, 0, &narrows, text, sizeof text, &size, &error));
     REQUIRE(narrows && strlen(text) + 1 == size && strstr(text, "#/format"));
-    FAILS(INVALID_ARGUMENT, "no warning 1", tokenrail_grammar_warning(grammar, 1, NULL, text, sizeof text, &size, &error));
+    FAILS(INVALID_ARGUMENT, "no warning 1",
+          tokenrail_grammar_warning(grammar, 1, NULL, text, sizeof text, &size, &error));
     tokenrail_compiled *compiled;
     OK(tokenrail_compile(compiler, grammar, &compiled, &error));
     REQUIRE(!tokenrail_compiled_warning_count(compiled, &size, NULL) && size == 1);
-    FAILS(BUFFER_TOO_SMALL, "holds 4", tokenrail_compiled_warning(compiled, 0, NULL, text, 4, &size, &error));
+    FAILS(BUFFER_TOO_SMALL, "holds 4",
+          tokenrail_compiled_warning(compiled, 0, NULL, text, 4, &size, &error));
     REQUIRE(size == strlen(text) + 1);
     tokenrail_compiled_free(compiled);
     tokenrail_grammar_free(grammar);
@@ -184,7 +212,8 @@ static void grammars(void) {
     OK(tokenrail_grammar_from_choices(choices, 2, &grammar, &error));
     OK(tokenrail_grammar_check(grammar, (const uint8_t *)"no", 2, &error));
     FAILS(REFUSED, "expected", tokenrail_grammar_check(grammar, (const uint8_t *)"na", 2, &error));
-    FAILS(BUFFER_TOO_SMALL, "needed", tokenrail_grammar_print(grammar, "gbnf", NULL, 0, &size, &error));
+    FAILS(BUFFER_TOO_SMALL, "needed",
+          tokenrail_grammar_print(grammar, "gbnf", NULL, 0, &size, &error));
     char *printed = malloc(size);
     OK(tokenrail_grammar_print(grammar, "gbnf", printed, size, &size, &error));
     REQUIRE(takes(start_with(compiler, "gbnf", printed, NULL), "yes"));
@@ -198,7 +227,8 @@ static void grammars(void) {
     OK(tokenrail_matcher_new(compiled, (const uint8_t *)"hm", 2, &matcher, &error));
     OK(tokenrail_matcher_accept(matcher, THINK_END, &error));
     REQUIRE(takes(matcher, "no"));
-    FAILS(REFUSED, "expected", tokenrail_matcher_new(compiled, (const uint8_t *)"</think>x", 9, &matcher, &error));
+    FAILS(REFUSED, "expected",
+          tokenrail_matcher_new(compiled, (const uint8_t *)"</think>x", 9, &matcher, &error));
     OK(tokenrail_compiled_memory_bytes(compiled, &size, &error));
     REQUIRE(size > 0);
     OK(tokenrail_compiler_memory_bytes(compiler, &size, &error));
@@ -208,7 +238,8 @@ static void grammars(void) {
     tokenrail_grammar_free(grammar);
 }
 
-static ptrdiff_t encode_bytes(void *calls, const char *text, size_t length, uint32_t *out, size_t capacity) {
+static ptrdiff_t encode_bytes(void *calls, const char *text, size_t length, uint32_t *out,
+                              size_t capacity) {
     for (size_t i = 0; i < length && i < capacity; i++) out[i] = (uint8_t)text[i];
     return ++*(int *)calls == 1 ? (ptrdiff_t)length : -1;
 }
@@ -224,16 +255,22 @@ static void one_request(void) {
     REQUIRE(size == 4 && !memcmp(forced, "xyab", 4));
     OK(tokenrail_matcher_forced_tokens(matcher, encode_bytes, &calls, ids, 8, &size, &error));
     REQUIRE(size >= 2 && ids[0] == 'x' && ids[1] == 'y');
-    FAILS(INVALID_ARGUMENT, "`encode` failed", tokenrail_matcher_forced_tokens(matcher, encode_bytes, &calls, ids, 8, &size, &error));
+    FAILS(INVALID_ARGUMENT, "`encode` failed",
+          tokenrail_matcher_forced_tokens(matcher, encode_bytes, &calls, ids, 8, &size, &error));
 
     const uint32_t drafts[] = {'x', 'y', UINT32_MAX};
     int32_t rows[4][WORDS];
     OK(tokenrail_matcher_count_valid(matcher, drafts, 3, &size, &error));
     REQUIRE(size == 2);
-    OK(tokenrail_matcher_fill_draft_masks(matcher, drafts, 3, (int32_t *)rows, 4 * WORDS, &size, &error));
-    REQUIRE(size == 2 && is_only(rows[1], 'y', 'y') && is_only(rows[2], 'a', AB) && has(rows[3], 'q'));
-    FAILS(BUFFER_TOO_SMALL, "4 rows", tokenrail_matcher_fill_draft_masks(matcher, drafts, 3, (int32_t *)rows, 3 * WORDS, &size, &error));
-    FAILS(BUFFER_TOO_SMALL, "8 words", tokenrail_matcher_fill_mask(matcher, rows[0], WORDS - 1, &error));
+    OK(tokenrail_matcher_fill_draft_masks(matcher, drafts, 3, (int32_t *)rows, 4 * WORDS, &size,
+                                          &error));
+    REQUIRE(size == 2 && is_only(rows[1], 'y', 'y') && is_only(rows[2], 'a', AB) &&
+            has(rows[3], 'q'));
+    FAILS(BUFFER_TOO_SMALL, "4 rows",
+          tokenrail_matcher_fill_draft_masks(matcher, drafts, 3, (int32_t *)rows, 3 * WORDS, &size,
+                                             &error));
+    FAILS(BUFFER_TOO_SMALL, "8 words",
+          tokenrail_matcher_fill_mask(matcher, rows[0], WORDS - 1, &error));
     FAILS(REFUSED, "token 121", tokenrail_matcher_accept(matcher, 'y', &error));
     OK(tokenrail_matcher_accept(matcher, 'x', &error));
     OK(tokenrail_matcher_accept(matcher, 'y', &error));
@@ -243,7 +280,8 @@ static void one_request(void) {
     OK(tokenrail_matcher_set_token_budget(fork, 1, &error));
     REQUIRE(allows_only(fork, AB, AB) && allows_only(matcher, 'a', AB));
     const uint32_t stops[] = {THINK_END, SIZE};
-    FAILS(INVALID_ARGUMENT, "stop token", tokenrail_matcher_set_stop_tokens(fork, stops, 2, &error));
+    FAILS(INVALID_ARGUMENT, "stop token",
+          tokenrail_matcher_set_stop_tokens(fork, stops, 2, &error));
     OK(tokenrail_matcher_set_stop_tokens(fork, stops, 1, &error));
     OK(tokenrail_matcher_stop_tokens(fork, ids, 8, &size, &error));
     REQUIRE(size == 1 && ids[0] == THINK_END);
@@ -274,10 +312,13 @@ static void logits(void) {
     REQUIRE(floats[0] == 1 && floats[1] == -INFINITY && floats[2] == 3 && floats[39] == -INFINITY);
     REQUIRE(halves[0] == 1 && halves[1] == 0xFC00 && brains[1] == 0xFF80 && brains[2] == 3);
     FAILS(INVALID_ARGUMENT, "dtype 9", tokenrail_apply_mask(mask, 1, floats, 9, 40, &error));
-    FAILS(INVALID_ARGUMENT, "aligned", tokenrail_apply_mask(mask, 1, (char *)floats + 1, TOKENRAIL_DTYPE_F32, 8, &error));
-    FAILS(INVALID_ARGUMENT, "cannot have", tokenrail_apply_mask(mask, 1, floats, TOKENRAIL_DTYPE_F32, SIZE_MAX, &error));
+    FAILS(INVALID_ARGUMENT, "aligned",
+          tokenrail_apply_mask(mask, 1, (char *)floats + 1, TOKENRAIL_DTYPE_F32, 8, &error));
+    FAILS(INVALID_ARGUMENT, "cannot have",
+          tokenrail_apply_mask(mask, 1, floats, TOKENRAIL_DTYPE_F32, SIZE_MAX, &error));
     tokenrail_matcher *matcher = start("a");
-    FAILS(BUFFER_TOO_SMALL, "40 elements", tokenrail_matcher_apply(matcher, floats, TOKENRAIL_DTYPE_F32, 40, &error));
+    FAILS(BUFFER_TOO_SMALL, "40 elements",
+          tokenrail_matcher_apply(matcher, floats, TOKENRAIL_DTYPE_F32, 40, &error));
     tokenrail_matcher_free(matcher);
 }
 
@@ -290,27 +331,34 @@ static void a_batch_in_which_one_request_passes_a_limit(size_t threads) {
     OK(tokenrail_limits_set_grammar_cache(limits, 1, 1 << 20, &error));
     FAILS(INVALID_ARGUMENT, "no limit `speed`", tokenrail_limits_set(limits, "speed", 1, &error));
     OK(tokenrail_compiler_new(vocabulary, limits, &strict, &error));
-    tokenrail_matcher *costly = start_with(strict, "gbnf", "root ::= root root | root \"a\" root | \"a\"", NULL);
+    tokenrail_matcher *costly =
+        start_with(strict, "gbnf", "root ::= root root | root \"a\" root | \"a\"", NULL);
     tokenrail_limits_free(limits);
     tokenrail_compiler_free(strict);
 
     static uint32_t drafts[DRAFTS];
     static int32_t rows[ROWS][WORDS];
     for (int i = 0; i < DRAFTS; i++) drafts[i] = 'a';
-    tokenrail_request requests[] = {{start("b"), NULL, 0}, {costly, drafts, DRAFTS}, {start("ac"), drafts, 1}};
+    tokenrail_request requests[] = {
+        {start("b"), NULL, 0}, {costly, drafts, DRAFTS}, {start("ac"), drafts, 1}};
     tokenrail_outcome outcomes[3];
     OK(tokenrail_fill_batch(requests, 3, (int32_t *)rows, ROWS * WORDS, threads, outcomes, &error));
-    REQUIRE(!outcomes[0].status && !outcomes[0].error && !outcomes[2].status && outcomes[2].valid == 1);
-    REQUIRE(is_only(rows[0], 'b', 'b') && is_only(rows[1], EOS, EOS) && is_only(rows[ROWS - 1], 'c', 'c'));
+    REQUIRE(!outcomes[0].status && !outcomes[0].error && !outcomes[2].status &&
+            outcomes[2].valid == 1);
+    REQUIRE(is_only(rows[0], 'b', 'b') && is_only(rows[1], EOS, EOS) &&
+            is_only(rows[ROWS - 1], 'c', 'c'));
     error = outcomes[1].error;
     FAILS(LIMIT, "work limit", outcomes[1].status);
 
-    FAILS(BUFFER_TOO_SMALL, "rows", tokenrail_fill_batch(requests, 3, rows[0], WORDS, threads, outcomes, &error));
+    FAILS(BUFFER_TOO_SMALL, "rows",
+          tokenrail_fill_batch(requests, 3, rows[0], WORDS, threads, outcomes, &error));
     for (int i = 1; i < 3; i++) tokenrail_matcher_free(requests[i].matcher);
     requests[1] = requests[0];
-    FAILS(INVALID_ARGUMENT, "twice", tokenrail_fill_batch(requests, 2, (int32_t *)rows, 2 * WORDS, threads, outcomes, &error));
+    FAILS(INVALID_ARGUMENT, "twice",
+          tokenrail_fill_batch(requests, 2, (int32_t *)rows, 2 * WORDS, threads, outcomes, &error));
     requests[1].matcher = NULL;
-    FAILS(NULL_POINTER, "matcher", tokenrail_fill_batch(requests, 2, (int32_t *)rows, 2 * WORDS, threads, outcomes, &error));
+    FAILS(NULL_POINTER, "matcher",
+          tokenrail_fill_batch(requests, 2, (int32_t *)rows, 2 * WORDS, threads, outcomes, &error));
     OK(tokenrail_fill_batch(NULL, 0, NULL, 0, threads, NULL, &error));
     tokenrail_matcher_free(requests[0].matcher);
 }
@@ -341,7 +389,8 @@ static void *sample_texts(void *seed) {
 static void threads_share_a_compiler(void) {
     pthread_t threads[3];
     unsigned seeds[] = {1, 2, 3};
-    for (int i = 0; i < 3; i++) REQUIRE(!pthread_create(&threads[i], NULL, sample_texts, &seeds[i]));
+    for (int i = 0; i < 3; i++)
+        REQUIRE(!pthread_create(&threads[i], NULL, sample_texts, &seeds[i]));
     for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
 }
 
@@ -351,15 +400,21 @@ static void one_null_argument(void) {
     tokenrail_compiled *compiled;
     size_t size;
     FAILS(NULL_POINTER, "`out`", tokenrail_matcher_fork(matcher, NULL, &error));
-    FAILS(NULL_POINTER, "`text`", tokenrail_compile_text(compiler, NULL, NULL, NULL, &compiled, &error));
-    FAILS(NULL_POINTER, "`compiler`", tokenrail_compile_text(NULL, NULL, "a", NULL, &compiled, &error));
+    FAILS(NULL_POINTER, "`text`",
+          tokenrail_compile_text(compiler, NULL, NULL, NULL, &compiled, &error));
+    FAILS(NULL_POINTER, "`compiler`",
+          tokenrail_compile_text(NULL, NULL, "a", NULL, &compiled, &error));
     FAILS(NULL_POINTER, "`mask`", tokenrail_matcher_fill_mask(matcher, NULL, WORDS, &error));
-    FAILS(NULL_POINTER, "`logits`", tokenrail_matcher_apply(matcher, NULL, TOKENRAIL_DTYPE_F32, SIZE, &error));
+    FAILS(NULL_POINTER, "`logits`",
+          tokenrail_matcher_apply(matcher, NULL, TOKENRAIL_DTYPE_F32, SIZE, &error));
     FAILS(NULL_POINTER, "`drafts`", tokenrail_matcher_count_valid(matcher, NULL, 1, &size, &error));
     FAILS(NULL_POINTER, "`valid`", tokenrail_matcher_count_valid(matcher, NULL, 0, NULL, &error));
-    FAILS(NULL_POINTER, "`buffer`", tokenrail_matcher_forced_bytes(matcher, NULL, 4, &size, &error));
-    FAILS(NULL_POINTER, "`encode`", tokenrail_matcher_forced_tokens(matcher, NULL, NULL, NULL, 0, &size, &error));
-    REQUIRE(!*tokenrail_error_message(NULL) && !tokenrail_error_line(NULL) && !tokenrail_error_pointer(NULL));
+    FAILS(NULL_POINTER, "`buffer`",
+          tokenrail_matcher_forced_bytes(matcher, NULL, 4, &size, &error));
+    FAILS(NULL_POINTER, "`encode`",
+          tokenrail_matcher_forced_tokens(matcher, NULL, NULL, NULL, 0, &size, &error));
+    REQUIRE(!*tokenrail_error_message(NULL) && !tokenrail_error_line(NULL) &&
+            !tokenrail_error_pointer(NULL));
     tokenrail_matcher_free(matcher);
 }
 

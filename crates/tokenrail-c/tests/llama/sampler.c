@@ -7,7 +7,9 @@ static const struct llama_vocab *vocab;
 static llama_token count, eos;
 static llama_token_data *data;
 
-static void no_log(enum ggml_log_level level, const char *text, void *unused) { (void)level, (void)text, (void)unused; }
+static void no_log(enum ggml_log_level level, const char *text, void *unused) {
+    (void)level, (void)text, (void)unused;
+}
 
 static llama_token token_of(const char *text) {
     llama_token token;
@@ -17,7 +19,8 @@ static llama_token token_of(const char *text) {
 
 // Asks both ways, with every token in reverse order and with this one alone. They must agree.
 static bool allows(struct llama_sampler *sampler, llama_token token) {
-    for (llama_token id = 0; id < count; id++) data[count - 1 - id] = (llama_token_data){id, 1.5f, 0};
+    for (llama_token id = 0; id < count; id++)
+        data[count - 1 - id] = (llama_token_data){id, 1.5f, 0};
     llama_token_data one = {token, 1.5f, 0};
     llama_token_data_array all = {data, (size_t)count, -1, true}, single = {&one, 1, -1, false};
     llama_sampler_apply(sampler, &all);
@@ -34,7 +37,9 @@ static void the_vocabulary_is_the_one_that_we_read_from_the_file(const char *pat
     for (llama_token id = 0; id < count; id++) {
         uint8_t bytes[2][256];
         size_t lengths[2];
-        for (int i = 0; i < 2; i++) OK(tokenrail_vocabulary_token_bytes(ours[i], (uint32_t)id, bytes[i], 256, &lengths[i], &error));
+        for (int i = 0; i < 2; i++)
+            OK(tokenrail_vocabulary_token_bytes(ours[i], (uint32_t)id, bytes[i], 256, &lengths[i],
+                                                &error));
         REQUIRE(lengths[0] == lengths[1] && !memcmp(bytes[0], bytes[1], lengths[0]));
     }
     for (int i = 0; i < 2; i++) tokenrail_vocabulary_free(ours[i]);
@@ -44,7 +49,8 @@ static void clone_reset_and_failure(void) {
     const llama_token a = token_of("a"), b = token_of("b");
     struct llama_sampler *sampler;
     OK(tokenrail_llama_sampler_init(vocab, "regex", "ab", &sampler, &error));
-    REQUIRE(allows(sampler, a) && allows(sampler, token_of("ab")) && !allows(sampler, b) && !allows(sampler, eos));
+    REQUIRE(allows(sampler, a) && allows(sampler, token_of("ab")) && !allows(sampler, b) &&
+            !allows(sampler, eos));
     llama_sampler_accept(sampler, a);
     struct llama_sampler *clone = llama_sampler_clone(sampler);
     llama_sampler_accept(sampler, b);
@@ -76,11 +82,13 @@ static void a_control_token_is_allowed_only_by_name(void) {
 
 static void bad_arguments(void) {
     struct llama_sampler *sampler, *greedy = llama_sampler_init_greedy();
-    FAILS(NULL_POINTER, "`vocab`", tokenrail_llama_sampler_init(NULL, "regex", "a", &sampler, &error));
+    FAILS(NULL_POINTER, "`vocab`",
+          tokenrail_llama_sampler_init(NULL, "regex", "a", &sampler, &error));
     FAILS(NULL_POINTER, "`out`", tokenrail_llama_sampler_init(vocab, "regex", "a", NULL, &error));
     FAILS(NULL_POINTER, "`matcher`", tokenrail_llama_sampler_from_matcher(NULL, &sampler, &error));
     FAILS(GRAMMAR, "(a", tokenrail_llama_sampler_init(vocab, "regex", "(a", &sampler, &error));
-    REQUIRE(!sampler && !tokenrail_llama_sampler_matcher(greedy) && !tokenrail_llama_sampler_error(NULL));
+    REQUIRE(!sampler && !tokenrail_llama_sampler_matcher(greedy) &&
+            !tokenrail_llama_sampler_error(NULL));
     llama_sampler_free(greedy);
 }
 
