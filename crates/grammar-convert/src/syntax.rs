@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::scanner::Scanner;
-use crate::{Error, Syntax};
+use crate::{Error, ErrorKind, Syntax};
 
 /// What a line begins with.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,6 +105,10 @@ fn opening(line: &str) -> Opening {
 
 /// Adds a hint to an error from reading `text` as `read_as`, if it is plainly something else.
 pub(crate) fn hint_at_other(error: Error, text: &str, read_as: Syntax) -> Error {
+    // A text that was too costly to read is not gone over again.
+    if error.kind() == ErrorKind::Limit {
+        return error;
+    }
     match Syntax::detect(text) {
         detected if detected == read_as => error,
         Syntax::Gbnf => error.with_hint("this looks like GBNF"),

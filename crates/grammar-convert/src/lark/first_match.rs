@@ -77,7 +77,10 @@ fn placed(
     terms.settle(work)?;
     let mut placed = Vec::new();
     for Placement { before, text, rest } in placements(pattern, work)? {
-        let text = if text == all { written.clone() } else { expression(&text, work)? };
+        let text = match text == all {
+            true => written.clone(),
+            false => expression(&text, work).unwrap_or_else(|_| text.network().rules(name, rules)),
+        };
         rules.push(Rule::terminal(name, text));
         placed.push(Placed { before, text: Expr::Rule(RuleId::new(rules.len() - 1)), rest });
     }

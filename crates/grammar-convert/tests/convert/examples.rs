@@ -44,6 +44,7 @@ const LARK: &[Row] = &[
     ("start: W+\nW: /[a-z ]+/\n%import common.NEWLINE\n%ignore NEWLINE\n%ignore \" \"+", &["a b\r\n\n c"], &["a\r", "\n"]),
     ("start: a\na: b \"x\" | \"1\"\nb: c? a \"y\" |\nc: \"z\"*", &["x", "1yx", "zz1yxyx"], &["z1", "1y"]),
     ("start: /^[a-z]{2,60}$/ \"\\n\"?", &["ab", "ab\n"], &["a", "\n"]),
+    (r#"start: /\b[a-z-]{2,64}\b/ /[-.1]/"#, &["a-b.", "ab-", "a-1"], &["a-.", "-a.", "ab1"]),
     ("start: IF NAME\nIF: /if\\b/\nNAME: /\\b[a-zé]+/\n%ignore \" \"", &["if x", " if  if "], &["ifx", "ifé"]),
     ("start: \"{\" /((?!}}).)+/ \"}}\"", &["{a}b}}"], &["{a}}}", "{a}}b}}"]),
     ("start: (/^#.*$/m | \"a\" | \"\\n\")+", &["#b\na\n#"], &["a#b"]),
