@@ -117,16 +117,19 @@ impl Schema<'_> {
         }
         self.spend(value.steps())?;
         let body = self.body(formula)?;
-        if let Node::And(list) | Node::Or(list) = self.formulas.get(body) {
-            self.formulas.unpaid += list.len() / 8;
-        }
         Ok(match (self.formulas.get(body).clone(), value) {
-            (Node::And(list), _) => list
-                .iter()
-                .try_fold(true, |all, &one| Ok(all && self.holds(one, value, has_point, side)?))?,
-            (Node::Or(list), _) => list
-                .iter()
-                .try_fold(false, |any, &one| Ok(any || self.holds(one, value, has_point, side)?))?,
+            (Node::And(list), _) => {
+                self.formulas.unpaid += list.len() / 8;
+                list.iter().try_fold(true, |all, &one| {
+                    Ok(all && self.holds(one, value, has_point, side)?)
+                })?
+            }
+            (Node::Or(list), _) => {
+                self.formulas.unpaid += list.len() / 8;
+                list.iter().try_fold(false, |any, &one| {
+                    Ok(any || self.holds(one, value, has_point, side)?)
+                })?
+            }
             (Node::Not(inner), _) => !self.holds(inner, value, has_point, side.opposite())?,
             (Node::Enum(values), _) => values.binary_search(value).is_ok(),
             (Node::Compare(allowed, bound), Scalar::Number(number)) => {

@@ -5,6 +5,16 @@ use crate::ir::Expr;
 use crate::work::text_steps;
 use crate::{Error, free_text};
 
+/// Whether each byte is a character that is only ever written as itself.
+const PLAIN: [bool; 256] = {
+    let (mut plain, mut byte) = ([false; 256], b' ');
+    while byte <= b'~' {
+        plain[byte as usize] = !matches!(byte, b'"' | b'\\' | b'/');
+        byte += 1;
+    }
+    plain
+};
+
 impl Emitter<'_, '_> {
     /// The JSON strings with these values.
     pub(super) fn json_strings(&mut self, values: Expr) -> Result<Expr, Error> {
@@ -22,12 +32,15 @@ impl Emitter<'_, '_> {
     /// A listed string or a declared key, in JSON.
     pub(super) fn json_text(&mut self, text: &str) -> Expr {
         // A character that has several spellings becomes a choice of them.
-        let choices = text.chars().filter(|c| !matches!(c, ' '..='~') || *c == '/').count();
+        let is_plain = text.bytes().all(|byte| PLAIN[usize::from(byte)]);
+        let is_special = |&c: &char| !PLAIN.get(c as usize).is_some_and(|&plain| plain);
+        let choices = if is_plain { 0 } else { text.chars().filter(is_special).count() };
         if !self.schema.try_to_spend((1 + self.forbidden.len()) * text_steps(text) + 16 * choices) {
             return Expr::nothing();
         }
         let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
-        let spellings = string(text);
+        let spellings =
+            if is_plain { Expr::literal(&["\"", text, "\""].concat()) } else { string(text) };
         if !self.forbidden.iter().any(may_hold) {
             return spellings;
         }
