@@ -160,7 +160,8 @@ def mean_step(step: Step, tokens: list[int]) -> float:
 def main() -> None:
     lines = Path(sys.argv[1]).read_text().splitlines()
     tokens = [base64.b64decode(line.split()[0]) for line in lines if line]
-    tokenizer = llguidance.LLTokenizer.from_tiktoken(
+    # llguidance leaves this method out of its stubs.
+    tokenizer = llguidance.LLTokenizer.from_tiktoken(  # type: ignore[attr-defined]
         encoder={token: rank for rank, token in enumerate(tokens)},
         special_tokens={f"<|{token}|>": token for token in range(len(tokens), SIZE)},
         pattern=WORDS,
