@@ -31,7 +31,7 @@ impl Clocks {
             if starts_within(tables, node, before, bytes)? {
                 self.0.push((index, node));
             }
-            // One that has no start began in the matcher's prefix.
+            // A section with no recorded start began in the matcher's prefix.
             let start = self.0.iter().rfind(|entry| entry.1 == node).map_or(0, |entry| entry.0);
             if index - start + 1 >= max_tokens as usize {
                 state = find(tables, state, node)?.map_or(state, |section| section.at_limit);

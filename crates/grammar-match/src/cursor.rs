@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::diagnosis::diagnose;
 use crate::distinct::History;
 use crate::generations::Generations;
 use crate::parser::StateId;
@@ -49,7 +50,7 @@ impl Cursor {
 
     /// How a text departs from the grammar at `offset`, up to which the cursor has read it.
     pub fn mismatch(&self, text: &[u8], offset: usize) -> Result<Mismatch, Fault> {
-        self.tables.parse(|parser| Mismatch::new(parser, self.state, text, offset))
+        self.tables.parse(|parser| diagnose(parser, self.state, text, offset))
     }
 
     #[inline]

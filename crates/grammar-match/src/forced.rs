@@ -10,7 +10,7 @@ use crate::parser::StateId;
 use crate::tables::{Fault, Tables};
 use crate::vocabulary::{Lexicon, Trie};
 
-/// One call returns no more; the rest comes once these are accepted.
+/// One call returns at most this much. The rest comes once that has been accepted.
 const MAX_BYTES: usize = 4096;
 
 pub(crate) struct Forced {
@@ -61,7 +61,8 @@ impl Forced {
         Ok(forced)
     }
 
-    /// How many of the bytes no allowed token can join to the text after them.
+    /// How many of the forced bytes are *settled*: no allowed token joins them to the text that follows.
+    /// In `{"name":` the last two are not, since a model may write `":"` as one token.
     pub fn settled(&self, lexicon: &Lexicon, tables: &Tables) -> Result<usize, Fault> {
         let bytes = &self.bytes;
         let after_markers = self.markers.last().map_or(0, |(place, _)| place.end);

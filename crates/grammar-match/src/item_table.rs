@@ -17,7 +17,7 @@ pub(crate) struct Stretch {
     pub end: StateId,
 }
 
-/// At least so many `values` are open to the current item. They differ within one stretch.
+/// The current item can still take at least so many `values`, which all differ within one stretch.
 #[derive(Clone, Copy)]
 pub(crate) struct Capacity {
     pub values: u32,
@@ -39,7 +39,8 @@ pub(crate) struct Risky {
     pub blanks: Blanks,
 }
 
-/// A value that also depends on where the text is in JSON's syntax. The state nearly always tells.
+/// A value that holds only at one place in JSON's syntax, such as inside a key. A state is nearly always
+/// at one such place, so only the first value that is found for it is stored.
 pub(crate) struct ForSyntax<T> {
     pub syntax: u64,
     pub value: T,

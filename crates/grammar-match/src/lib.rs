@@ -22,6 +22,7 @@ mod distinct;
 mod generations;
 
 mod cursor;
+mod diagnosis;
 
 // What callers use.
 mod batch;

@@ -9,7 +9,7 @@ use crate::Error;
 use crate::budget::{Allowance, Fit, Measure};
 use crate::clocks::Clocks;
 use crate::cursor::Cursor;
-use crate::distinct::History;
+use crate::distinct::{History, Within};
 use crate::forced::{Forced, Reach};
 use crate::generations::Generations;
 use crate::masks::Mask;
@@ -97,7 +97,7 @@ impl Request {
                     tables,
                     at.tokens,
                     at.state,
-                    Some((lexicon, left)),
+                    Some(Within { lexicon, left }),
                 )? =>
             {
                 return Ok(());
@@ -183,7 +183,7 @@ impl Request {
         }
         if next != StateId::DEAD && !tables.program.distinct.is_empty() {
             next = self.history.advance(tables, at.tokens, [at.state, next], bytes)?;
-            let budget = left.and_then(|left| Some((lexicon, left.after(1)?)));
+            let budget = left.and_then(|left| Some(Within { lexicon, left: left.after(1)? }));
             if !self.history.can_go_on(tables, at.tokens + 1, next, budget)? {
                 next = StateId::DEAD;
             }

@@ -22,7 +22,8 @@ pub(crate) struct Stops {
     pub tokens: Vec<TokenId>,
     /// Whether one of them is text as well, and so can be in any mask.
     pub has_text: bool,
-    /// By the shared mask and, where that does not tell which tokens are named, the state.
+    /// The key is the shared mask. It holds the state too where the grammar names tokens, since two states
+    /// with one mask may name different ones.
     overlays: HashMap<(MaskId, Option<StateId>), Arc<Mask>>,
 }
 
@@ -64,7 +65,7 @@ impl Stops {
         };
         let mut removed = Vec::new();
         for &token in self.tokens.iter().chain(lexicon.vocabulary.eos_ids()) {
-            // One that the grammar names stays, unless the shared mask has it only as EOS.
+            // A token that the grammar names here stays allowed, unless the shared mask has it only as EOS.
             let stays = match left.filter(|_| state.is_accepting) {
                 _ if !state.names(&tables.program, token) => false,
                 None => true,

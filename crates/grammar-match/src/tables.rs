@@ -13,7 +13,7 @@ use outlines_vocab::TokenId;
 use crate::budget::{Allowance, Budget, CostTable, Fit, Measure, Room, Sources};
 use crate::item_table::ItemTable;
 use crate::masks::{Mask, MaskBuilder, MaskTable};
-use crate::parser::{ByteSet, Luggage, Marks, Parser, Section, StateId, States};
+use crate::parser::{ByteSet, Marks, Parser, Section, StateId, States, Transfer};
 use crate::program::Program;
 use crate::storage::SharedArray;
 use crate::vocabulary::Lexicon;
@@ -141,7 +141,8 @@ impl Tables {
         })
     }
 
-    /// Whether requests should move on to newer tables.
+    /// Tables are *spent* once they have passed their memory limit, or a panic may have damaged them.
+    /// Requests then move on to newer ones.
     #[inline]
     pub fn is_spent(&self) -> bool {
         self.is_spent.load(Relaxed)
@@ -228,7 +229,7 @@ impl Tables {
         Ok(*slot.get_or_init(|| marks))
     }
 
-    /// At least the bytes that can come next.
+    /// The bytes that can come next, and perhaps some that cannot.
     #[inline]
     pub fn live_bytes(&self, state: StateId) -> Result<ByteSet, Fault> {
         let known = self.states.known_live_bytes(state);
@@ -360,15 +361,15 @@ impl Tables {
     ) -> Result<(Arc<Self>, StateId), Fault> {
         // Older tables are always locked before newer ones.
         let source = self.lock()?;
-        let luggage = Luggage::of(&source.parser, state);
+        let transfer = Transfer::of(&source.parser, state);
         let limit = self.limits.table_bytes.max(LEAST_STATE_BYTES);
-        if luggage.bytes > limit {
+        if transfer.bytes > limit {
             return Err(Error::TableMemory(limit).into());
         }
         let target = newer()?;
         let state = target.work(|workspace| {
             let before = workspace.parser.heap_bytes();
-            let state = luggage.unpack(&mut workspace.parser);
+            let state = transfer.copy_into(&mut workspace.parser);
             // Live states are not counted against the budget, or a few large ones would spend each
             // new generation at once. Twice over, since a full table doubles at its next entry.
             let carried = workspace.parser.heap_bytes().saturating_sub(before);

@@ -257,7 +257,7 @@ impl Speller<'_> {
                 }));
             }
             Frame::BeforeMember(id) => {
-                (progresses.get(id).0, Some(progresses.get(id).1.clone()), true)
+                (progresses.node(id), Some(progresses.members(id).clone()), true)
             }
             Frame::AfterMember { progress, member } => {
                 let (node, before) = progresses.get(progress);

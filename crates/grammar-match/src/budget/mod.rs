@@ -173,7 +173,7 @@ impl Budget {
         Ok(bytes)
     }
 
-    /// It takes one token per byte for granted, even where the vocabulary lacks some.
+    /// This assumes that every byte has a token of its own, even where the vocabulary lacks some.
     fn cost(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
         if let Some(known) = from.table.cost(state) {
             return Ok(known);

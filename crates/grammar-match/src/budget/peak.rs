@@ -130,7 +130,7 @@ impl Peaks {
             Term::Json { content, .. } if !in_json => {
                 self.peak(terms, content, true)? + ESCAPED_CHAR + 1
             }
-            // Of the texts "", "a", "aa" and so on, one longer than all the excluded is not excluded.
+            // A text that is longer than all the excluded ones is never excluded.
             Term::Not(inner) if terms.facts(inner).max_chars != UNBOUNDED => {
                 u64::from(terms.facts(inner).max_chars) + 1
             }

@@ -21,7 +21,7 @@ pub(crate) enum Measure {
     Bytes,
 }
 
-/// What is left of a request's budget.
+/// The tokens that a request has left, and how a completion is counted against them.
 #[derive(Clone, Copy)]
 pub(crate) struct Allowance {
     pub tokens: usize,

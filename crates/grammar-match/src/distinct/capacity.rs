@@ -1,4 +1,4 @@
-//! A quick lower bound on the values that an item can still take.
+//! An item's *capacity*: a quick lower bound on how many values it can still take.
 //!
 //! It follows one path through the parser. Where 94 characters lead to the same state, as in a free
 //! string, the count is multiplied by 94. With more values than the item has rivals, one must be
@@ -15,8 +15,16 @@ use crate::tables::Fault;
 pub(super) const ENOUGH_VALUES: u32 = 1 << 19;
 const MAX_BYTES: u32 = 256;
 
+/// Some bytes that give an item different values, and all lead to one state.
+struct Fork {
+    /// One of the bytes.
+    byte: u8,
+    /// How many there are.
+    ways: u32,
+}
+
 impl Trial<'_> {
-    /// Of the item of the innermost open array.
+    /// The capacity of the current item of the innermost open array.
     #[inline]
     pub fn capacity(&mut self, point: &Point) -> Result<Capacity, Fault> {
         let (slot, syntax) = (&self.tables.items.get(point.state).capacity, point.syntax());
@@ -32,7 +40,7 @@ impl Trial<'_> {
         let mut capacity = Capacity { values: 1, within: Stretch { bytes: 0, end: point.state } };
         let depth = point.arrays.len();
         for bytes in 1..=MAX_BYTES {
-            let Some((byte, ways)) = self.widest_way(&point)? else { break };
+            let Some(Fork { byte, ways }) = self.widest_fork(&point)? else { break };
             if self.step_plainly(&mut point, byte)?.ends_item || point.arrays.len() != depth {
                 break;
             }
@@ -47,24 +55,22 @@ impl Trial<'_> {
         Ok(capacity)
     }
 
-    /// A byte that may come next, and how many bytes lead where it does with different values.
-    fn widest_way(&mut self, point: &Point) -> Result<Option<(u8, u32)>, Fault> {
+    fn widest_fork(&mut self, point: &Point) -> Result<Option<Fork>, Fault> {
         let Some(array) = point.arrays.last().filter(|array| !array.is_between_items()) else {
             return Ok(None);
         };
-        let mut groups: SmallVec<[(StateId, u8, u32); 8]> = SmallVec::new();
+        let mut groups: SmallVec<[(StateId, Fork); 8]> = SmallVec::new();
         let mut other = None;
         for byte in self.choices(point)?.iter().take_while(u8::is_ascii) {
             self.spend(1)?;
             let next = self.tables.after_bytes(point.state, &[byte])?;
             match groups.iter_mut().find(|(state, ..)| *state == next) {
                 _ if next == StateId::DEAD => {}
-                _ if !array.is_significant(byte) => other = other.or(Some((byte, 1))),
-                Some((.., ways)) => *ways += 1,
-                None => groups.push((next, byte, 1)),
+                _ if !array.is_significant(byte) => other = other.or(Some(Fork { byte, ways: 1 })),
+                Some((_, fork)) => fork.ways += 1,
+                None => groups.push((next, Fork { byte, ways: 1 })),
             }
         }
-        let widest = groups.into_iter().max_by_key(|&(.., ways)| ways);
-        Ok(widest.map(|(_, byte, ways)| (byte, ways)).or(other))
+        Ok(groups.into_iter().map(|(_, fork)| fork).max_by_key(|fork| fork.ways).or(other))
     }
 }

@@ -1,4 +1,5 @@
-//! Whether a suspect item can still become a new one, and within a budget.
+//! Finds an escape for a suspect item: bytes that the grammar allows, and that make it differ from every
+//! earlier item. After `["ab", "a` the byte `c` is one. With a budget, the escape has to fit it too.
 
 use foldhash::HashMap;
 
@@ -10,14 +11,18 @@ use crate::tables::Fault;
 use crate::vocabulary::Lexicon;
 
 /// What is left of a budget, with the vocabulary that it is spent in.
-pub(super) type Within<'a> = (&'a Lexicon, Allowance);
+#[derive(Clone, Copy)]
+pub(crate) struct Within<'a> {
+    pub lexicon: &'a Lexicon,
+    pub left: Allowance,
+}
 
 impl Trial<'_> {
     /// Whether the text can be completed with no repeat.
     pub fn can_go_on(&mut self, point: &Point, budget: Option<Within<'_>>) -> Result<bool, Fault> {
         let Some(escape) = self.escape(point)? else { return Ok(false) };
         match budget {
-            Some((_, left)) if self.bytes_through(escape)? > left.tokens as u64 => {
+            Some(Within { left, .. }) if self.bytes_through(escape)? > left.tokens as u64 => {
                 Ok(self.aside(|trial| trial.search(point, budget))?.is_some())
             }
             _ => Ok(true),
@@ -92,7 +97,7 @@ impl Trial<'_> {
     }
 
     fn fits(&self, point: &Point, bytes: u32, budget: Option<Within<'_>>) -> Result<bool, Fault> {
-        let Some((lexicon, left)) = budget else { return Ok(true) };
+        let Some(Within { lexicon, left }) = budget else { return Ok(true) };
         let left = left.after(bytes as usize);
         left.map_or(Ok(false), |left| self.tables.fits(lexicon, point.state, left))
     }

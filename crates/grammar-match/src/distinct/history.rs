@@ -79,7 +79,7 @@ impl Arrays {
 pub(crate) struct History(Option<Box<Arrays>>);
 
 impl History {
-    /// One that only finds repeats.
+    /// A history for checking a whole text. It finds repeats, but notes nothing that masks would need.
     pub fn without_masks() -> Self {
         let mut arrays = Arrays::new();
         arrays.memory.skips_prefixes = true;

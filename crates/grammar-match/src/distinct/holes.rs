@@ -15,19 +15,19 @@ use crate::parser::StateId;
 use crate::tables::Fault;
 use crate::vocabulary::{Lexicon, Trie};
 
-/// With this many, a request forgets the walks that it has made only once.
+/// When a request remembers this many walks, it forgets those that it has not reused.
 const MAX_WALKS: usize = 512;
 
-/// What was found among the tokens that keep an item suspect.
+/// The result of one *walk*, which tries the tokens of the vocabulary's trie that keep an item suspect.
 #[derive(Clone, Default)]
 struct Walk {
-    /// The array's items at the time, and their hash. More items only make more holes, and only
-    /// along their own text. So at the start of the 1,000th item, only the 999th is walked.
+    /// How many items the array had, and their hash. A new item can only add holes, and only along its
+    /// own text. So at the start of the 1,000th item, only the text of the 999th has to be walked.
     items: u32,
     items_hash: Option<u64>,
     /// Sorted.
     holes: Vec<u32>,
-    /// With a budget: each of the other tokens can be completed in so many bytes.
+    /// With a budget: the most bytes that are needed to complete the text after a token that is no hole.
     most_bytes: u64,
     /// A shared mask, and that mask with the holes.
     overlay: Option<(MaskId, Arc<Mask>)>,
@@ -45,22 +45,24 @@ struct WalkKey {
 /// What a walk asks of each token.
 #[derive(Clone, Copy)]
 enum Question<'a> {
+    /// Is there an escape after it?
     Escapes,
-    /// That, and in how many bytes.
+    /// Is there one, and how many bytes does it need?
     EscapeBytes,
+    /// Is there one that fits the budget?
     EscapesWithin(Within<'a>),
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Walks {
     known: HashMap<WalkKey, Walk>,
-    /// One that cannot be used again.
+    /// Room for a walk that is not worth remembering.
     scratch: Walk,
 }
 
 pub(super) struct Holes<'a> {
     walk: &'a mut Walk,
-    /// Those that hold for this step alone.
+    /// The holes of this step alone, beside those of the walk.
     others: Vec<u32>,
 }
 
@@ -94,7 +96,7 @@ impl Walks {
         left: Option<Allowance>,
     ) -> Result<Holes<'_>, Fault> {
         // With no token left, the shared mask has no text.
-        let budget = left.and_then(|left| Some((lexicon, left.after(1)?)));
+        let budget = left.and_then(|left| Some(Within { lexicon, left: left.after(1)? }));
         let mut others = Vec::new();
         let has_no_risk =
             budget.is_none() && point.is_suspect_after(0) && trial.known_to_have_no_risk(point);
@@ -105,7 +107,7 @@ impl Walks {
             self.scratch.most_bytes = 0;
             &mut self.scratch
         };
-        if let Some(budget) = budget.filter(|(_, left)| walk.most_bytes > left.tokens as u64) {
+        if let Some(budget) = budget.filter(|budget| walk.most_bytes > budget.left.tokens as u64) {
             let mut tight = Walk::default();
             trial.walk(lexicon, point, Question::EscapesWithin(budget), &mut tight)?;
             others = tight.holes;
@@ -263,7 +265,7 @@ impl Trial<'_> {
     ) -> Result<(), Fault> {
         let crossings = self.crossings(lexicon, point)?;
         let mut is_tight = false;
-        if let Some((_, left)) = budget {
+        if let Some(Within { left, .. }) = budget {
             for &stretch in &crossings.stretches {
                 is_tight |= self.bytes_through(stretch)? > left.tokens as u64;
             }

@@ -9,6 +9,8 @@
 //! be new, so most steps need no work. A suspect one needs an *escape*: some bytes that the grammar
 //! allows, after which it is no longer suspect. A token after which there is none is a hole in the mask.
 //!
+//! The earlier items that a suspect one may still turn out to equal are its *rivals*.
+//!
 //! Hashes have 64 bits and a random seed. A collision would take a new item for a repeat, and never
 //! the reverse.
 
@@ -25,5 +27,6 @@ mod risks;
 mod string;
 mod supply;
 
+pub(crate) use escapes::Within;
 pub(crate) use history::History;
 pub(crate) use supply::count_forced_items;

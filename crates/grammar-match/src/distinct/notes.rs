@@ -1,4 +1,8 @@
-//! What a request has noted of its arrays, with drafts for text that is only being tried.
+//! What a request has noted of its arrays: a table from the hashes of items and of their prefixes to
+//! the items that have them.
+//!
+//! Building a mask tries many texts that are never written. What those note goes into *drafts*, which
+//! are dropped afterwards. Only the drafts of an accepted token are kept.
 
 use std::hash::BuildHasher;
 
@@ -19,12 +23,12 @@ struct Draft {
     is_prefix: bool,
 }
 
-/// The items that have a prefix.
+/// The items that start with one prefix. In `["ab", "c", "ad"]`, the prefix `"a` has 2, and the latest is 3.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sharers {
     /// The number of the last one, counting from 1. 0 if there is none.
     pub latest: u32,
-    /// They are no more than this.
+    /// An upper bound on how many there are.
     pub count: u32,
 }
 
@@ -43,7 +47,7 @@ impl Sharers {
         Self { latest: self.latest.min(other.latest), count: self.count.min(other.count) }
     }
 
-    /// All of so many items.
+    /// Every item of an array that has so many.
     pub fn all(items: u32) -> Self {
         Self { latest: items, count: items }
     }
@@ -137,7 +141,7 @@ impl Notes {
         }
     }
 
-    /// Makes this version the first.
+    /// Keeps the notes as they are, and forgets how to go back to earlier versions.
     pub fn forget_versions(&mut self) {
         self.undo.clear();
     }

@@ -57,9 +57,9 @@ pub(super) struct Container {
     has_repeated_key: bool,
     rivals_outside: Sharers,
     members: u32,
-    /// No other container of the text has it.
+    /// Unique among the containers of the text.
     id: u64,
-    /// Its own path, and the one that its members' paths start with.
+    /// The hashes of its own path (`place`), and of the start of its members' paths (`path`).
     place: u64,
     path: u64,
     sum: u64,
@@ -102,7 +102,7 @@ pub(super) struct OpenArray {
     pub rivals: Sharers,
     mode: Mode,
     inner: Container,
-    /// Of the value that is being read, or comes next.
+    /// The hash of the path of the value that is being read, or comes next.
     path: u64,
     /// The hash of the scalar or key so far.
     text: u64,

@@ -19,12 +19,13 @@ pub(super) struct Point {
     /// The id of the next array to open.
     pub next_id: u64,
     pub trail: Trail,
-    /// Whether the state has lost some ways to read the text since it was last that of the parser alone.
+    /// Whether a repeat has ruled out some ways to read the text. Until then, `state` is the one that the
+    /// parser would reach by itself.
     pub has_met_repeat: bool,
 }
 
 impl Clone for Point {
-    /// A derived one would copy the arrays one at a time.
+    // A derived `Clone` would copy the arrays one at a time, which is slower.
     #[inline]
     fn clone(&self) -> Self {
         Self { arrays: SmallVec::from_slice(&self.arrays), ..*self }
@@ -44,7 +45,7 @@ impl Point {
         self.arrays.iter().fold(0, |total, array| total.saturating_add(array.items))
     }
 
-    /// The most values that they can rule out for the current items.
+    /// The same, counting only the earlier items that start as the current ones do.
     #[inline]
     pub fn rivals(&self) -> u32 {
         self.arrays.iter().fold(0, |total, array| total.saturating_add(array.rivals.count))

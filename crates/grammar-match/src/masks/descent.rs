@@ -1,4 +1,5 @@
-//! Takes the tokens of a state down its stacks, for as long as some have bytes left.
+//! A *descent* takes the leftovers of a state's heads down its stacks, frame by frame, for as long as
+//! some token has bytes left.
 //!
 //! Each stack is visited with the set of all the places that reach it. What a frame does with such a
 //! set is remembered, and the same few sets come again and again. So a frame soon costs a few lookups,
@@ -18,7 +19,7 @@ use crate::storage::{map_bytes, vec_bytes};
 
 #[derive(Clone, Copy, Default)]
 struct Arrival {
-    /// The number of the descent that the other fields are of.
+    /// The descent that wrote this entry. Entries of earlier descents count as empty.
     descent: u32,
     places: PlaceSet,
     is_waiting: bool,

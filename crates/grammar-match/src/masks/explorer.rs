@@ -274,7 +274,7 @@ impl<T: Tally> Explorer<'_, T> {
             match frame {
                 Frame::BeforeMember(progress) => {
                     if program
-                        .facts(progresses.get(progress).0)
+                        .facts(progresses.node(progress))
                         .starts
                         .overlaps(self.leaves.places.starts(place))
                     {

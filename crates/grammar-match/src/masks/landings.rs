@@ -1,4 +1,5 @@
-//! The state that each token leads to. A mask does not need that, but a tight budget does.
+//! The state that each token leads to: its *landing*. A mask does not need that. A tight budget does,
+//! since it allows a token only if the text can be completed in time from there.
 
 use foldhash::HashMap;
 use grammar_convert::ir::CharSet;

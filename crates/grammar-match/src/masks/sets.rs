@@ -11,7 +11,8 @@ use super::{MAX_LISTED, Mask};
 use crate::storage::{ListId, Lists, map_bytes, vec_bytes};
 use crate::vocabulary::{LayerId, Lexicon, PartialMask, TokenSet, TokenSetBuilder};
 
-/// A union of more sets than this is gathered into one when it is settled.
+/// *Gathering* writes a union out as one list or layer. A union that will be used many times is
+/// gathered if it has more sets than this.
 const MAX_SETTLED_WEIGHT: u32 = 64;
 /// A union of more sets than this is gathered into one at once, so that no mask is slow to gather.
 const MAX_WEIGHT: u32 = 16_384;

@@ -1,4 +1,8 @@
 //! What is worked out about the tokens that a state allows.
+//!
+//! Masks and budgets explore the grammar in the same way, and differ only in what they collect. That is
+//! a *tally*: for a mask the set of tokens, and for a budget the most bytes that are still needed after
+//! any of them.
 
 use grammar_convert::terms::OutOfFuel;
 
@@ -15,7 +19,7 @@ pub(crate) enum Rest {
     Group(u32),
 }
 
-/// A mask tallies the tokens themselves, and a budget how much text they leave to be written.
+/// What is collected while exploring, and how two results are joined.
 pub(crate) trait Tally {
     /// The default stands for no token.
     type Value: Copy + Default + Ord;

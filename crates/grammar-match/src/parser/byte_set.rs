@@ -36,7 +36,8 @@ impl ByteSet {
         })
     }
 
-    /// Taking the members as the first bytes of runs, the run that holds `byte`.
+    /// Each member starts a run of bytes that lasts until the next member. Returns the run that holds
+    /// `byte`: with the members `0` and `:`, the run of `5` is `0..:`.
     pub fn run_of(self, byte: u8) -> Range<usize> {
         let mut start = 0;
         for cut in self.iter() {

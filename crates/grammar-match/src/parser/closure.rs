@@ -1,8 +1,11 @@
-//! The closure of a stack: the items that can read its first symbol.
+//! The *closure* of a stack: the items that can read its first symbol. For the stack
+//! `("," NUMBER)* "]"` there are two, one with the head `","` and one with the head `"]"`.
 //!
-//! Returning and predicting are separate phases. Prediction steps over nullable nodes instead of
-//! returning from them, so it only goes down. It takes rules in order of rank, so that each is
-//! expanded once with all its callers merged, which keeps ambiguity polynomial.
+//! It takes two phases. *Unwinding* pops the frames that may end here, and notes where each can go on.
+//! *Predicting* then goes down from those places to the leaves. It steps over a node that can be
+//! empty, so it never has to come up again. It takes rules in order of their
+//! [rank](crate::program::NodeFacts::rank), so each is expanded once, with all its callers merged. That
+//! keeps the work polynomial for an ambiguous grammar.
 
 use std::collections::BinaryHeap;
 
@@ -30,7 +33,7 @@ pub(super) struct Agenda {
     /// By rank.
     calls: BinaryHeap<(u32, NodeId, StackId)>,
     group: Vec<(NodeId, StackId)>,
-    /// The result, after one place that is left to the caller.
+    /// The result. Its first entry is a placeholder, which the caller overwrites.
     pub items: Vec<Item>,
 }
 
@@ -129,7 +132,7 @@ impl Closure<'_> {
                     let Some(next) = self.progresses.after(program, progress, member) else {
                         continue;
                     };
-                    (Resume::BeforeSeparator(next), self.progresses.get(next).1.is_complete())
+                    (Resume::BeforeSeparator(next), self.progresses.members(next).is_complete())
                 }
             };
             self.agenda.resumed.push((resume, parent));
@@ -152,7 +155,7 @@ impl Closure<'_> {
             }
             Resume::BeforeSeparator(progress) => {
                 if self.progresses.allowed(program, progress).next().is_some() {
-                    let separator = program.unordered(self.progresses.get(progress).0).separator;
+                    let separator = program.unordered(self.progresses.node(progress)).separator;
                     let after =
                         self.stacks.intern(Stack::Frame(Frame::BeforeMember(progress), parent));
                     self.agenda.predicted.push((separator, after));
@@ -228,8 +231,9 @@ impl Closure<'_> {
         self.predict()
     }
 
-    /// Enters rules that can start with each other. Each returns to a corner, which is named by
-    /// the calls from outside and then learns of the calls from inside.
+    /// Enters left-recursive rules, such as `sum: sum "+" N | N`. Each returns to a [`Stack::Corner`].
+    /// The corner is identified by the calls from outside the group alone, so it can be made before
+    /// the calls from inside, which lead back to it, are known.
     fn enter_recursive(&mut self, rank: u32) -> Result<(), OutOfFuel> {
         let named = self.agenda.group.iter().map(|&(node, parent)| {
             self.stacks.intern(Stack::Frame(Frame::Parts { node, done: 0 }, parent))

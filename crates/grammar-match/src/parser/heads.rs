@@ -55,8 +55,8 @@ impl Head {
 pub(crate) struct Partial {
     pub left: u8,
     pub term: TermId,
-    /// The characters it may be, and `term` is before it. With `None` any continuation will do,
-    /// and `term` is after it.
+    /// The characters that it may still become. `term` has then not read the character yet. `None`
+    /// means that they all lead to the same term, and `term` is that one.
     pub range: Option<(u32, u32)>,
 }
 
@@ -72,8 +72,15 @@ fn lead_byte(c: u32) -> u8 {
     }) as u8
 }
 
-/// The characters that begin with a lead byte, and their continuation bytes.
-fn block(lead: u8) -> Option<(u32, u32, u8)> {
+/// The characters whose UTF-8 starts with one lead byte.
+struct Block {
+    low: u32,
+    high: u32,
+    /// How many continuation bytes follow the lead.
+    left: u8,
+}
+
+fn block(lead: u8) -> Option<Block> {
     let (bits, left, first, last) = match lead {
         0xC2..=0xDF => (lead & 0x1F, 1, 0x80, 0x7FF),
         0xED => (lead & 0xF, 2, 0x800, 0xD7FF),
@@ -82,7 +89,7 @@ fn block(lead: u8) -> Option<(u32, u32, u8)> {
         _ => return None,
     };
     let low = u32::from(bits) << (6 * left);
-    Some((low.max(first), (low + (1 << (6 * left)) - 1).min(last), left))
+    Some(Block { low: low.max(first), high: (low + (1 << (6 * left)) - 1).min(last), left })
 }
 
 pub(crate) struct Heads {
@@ -154,7 +161,7 @@ impl Heads {
         match head.kind() {
             HeadKind::Term(term) if byte < 0x80 => self.after_char(term, byte.into()),
             HeadKind::Term(term) => match block(byte) {
-                Some((low, high, left)) => self.inside_char(term, low, high, left),
+                Some(Block { low, high, left }) => self.inside_char(term, low, high, left),
                 None => Ok(Head::DEAD),
             },
             HeadKind::Partial(index) if byte & 0xC0 == 0x80 => {

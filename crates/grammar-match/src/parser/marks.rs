@@ -8,8 +8,8 @@ use super::{Frame, HeadKind, Item, Parser, Stack, StateId};
 pub(crate) struct Marks {
     /// Whether the last byte can be the `[` of such an array.
     pub opens_array: bool,
-    /// Where an item has just ended and is a repeat, what is left of the state: the ways to read
-    /// the text in which the array may have repeats. That is usually none.
+    /// The state to go on from if an item has just ended here and is a repeat. It is `DEAD`, unless
+    /// the text can also be read as an array that allows repeats, as under an `anyOf`.
     pub after_repeat: StateId,
     /// Whether it can be inside a JSON string that may go on with anything.
     pub is_in_free_string: bool,

@@ -9,16 +9,17 @@ use super::{Frame, HeadKind, Item, Parser, Stack, StackId, StateId};
 /// About what one more term adds to the tables, without its list of operands.
 const TERM_BYTES: usize = 80;
 
-/// What a state needs in other tables. It is weighed before anything is copied.
-pub(crate) struct Luggage<'a> {
+/// All that must be copied to move a state to other tables. Its size is known before the copying, so
+/// that a state which is too large can be refused.
+pub(crate) struct Transfer<'a> {
     source: &'a Parser,
     state: StateId,
-    /// Each after its parts. Only a corner's returns can come later.
+    /// Sorted, so each stack comes after those that it is made of. A corner's returns may come later.
     stacks: Vec<StackId>,
     pub bytes: usize,
 }
 
-impl<'a> Luggage<'a> {
+impl<'a> Transfer<'a> {
     pub fn of(source: &'a Parser, state: StateId) -> Self {
         let mut pending: Vec<StackId> = source.items(state).iter().map(|item| item.stack).collect();
         let (mut reached, mut progresses) = (HashSet::default(), HashSet::default());
@@ -36,7 +37,7 @@ impl<'a> Luggage<'a> {
                         frame
                         && progresses.insert(progress)
                     {
-                        let progress = source.progresses.get(progress).1;
+                        let progress = source.progresses.members(progress);
                         bytes += 2 * (size_of_val(progress) + progress.heap_bytes());
                     }
                 }
@@ -50,7 +51,7 @@ impl<'a> Luggage<'a> {
     }
 
     /// The same state in `target`.
-    pub fn unpack(&self, target: &mut Parser) -> Result<StateId, OutOfFuel> {
+    pub fn copy_into(&self, target: &mut Parser) -> Result<StateId, OutOfFuel> {
         if self.state == StateId::FINISHED {
             return Ok(self.state);
         }

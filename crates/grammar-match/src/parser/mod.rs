@@ -29,7 +29,7 @@ pub(crate) use byte_set::ByteSet;
 pub(crate) use heads::{Head, HeadKind, Heads, Partial};
 pub(crate) use item::Item;
 pub(crate) use marks::Marks;
-pub(crate) use migrate::Luggage;
+pub(crate) use migrate::Transfer;
 pub(crate) use progress::ProgressId;
 pub(crate) use sections::Section;
 pub(crate) use stacks::{Frame, Stack, StackId};

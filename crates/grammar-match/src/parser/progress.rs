@@ -1,4 +1,5 @@
-//! How far each unordered list has come, interned so that a frame can hold it.
+//! Which members of an unordered list have been read, such as the keys of an object so far. That is
+//! the list's *progress*. It is interned, so that a frame holds only a small id.
 
 use foldhash::HashMap;
 use grammar_convert::ir::Progress;
@@ -28,6 +29,18 @@ impl Progresses {
     pub fn get(&self, id: ProgressId) -> (NodeId, &Progress) {
         let (node, progress) = &self.all[id.0 as usize];
         (*node, progress)
+    }
+
+    /// The `Unordered` node.
+    #[inline]
+    pub fn node(&self, id: ProgressId) -> NodeId {
+        self.get(id).0
+    }
+
+    /// Which of its members have come.
+    #[inline]
+    pub fn members(&self, id: ProgressId) -> &Progress {
+        self.get(id).1
     }
 
     pub fn intern(&mut self, node: NodeId, progress: Progress) -> ProgressId {

@@ -45,8 +45,9 @@ pub(crate) enum Stack {
     Frame(Frame, StackId),
     /// Any of several stacks, none of them a union.
     Union(ListId),
-    /// Where a left-recursive rule returns to, when its group of rules was entered by `entries`.
-    /// Those stacks are kept apart, since they lead back here.
+    /// Where the left-recursive rule `call` returns to, when its group was entered from `entries`.
+    /// After `sum` in `sum: sum "+" N | N`, either its caller goes on, or `"+" N` comes and leads back
+    /// here. A cycle cannot be interned, so those ways on are in `Stacks::returns`.
     Corner {
         call: NodeId,
         entries: StackId,
@@ -150,7 +151,8 @@ impl Stacks {
         &mut self.entries[id.index()].follow
     }
 
-    /// Begins a traversal. Each one adds to the tables, so they are renewed long before the count wraps.
+    /// Begins a traversal, in which no stack has been visited. The counter cannot wrap: each traversal
+    /// adds to the tables, so they fill up and are replaced long before.
     pub(super) fn forget_visits(&mut self) {
         self.visit += 1;
     }

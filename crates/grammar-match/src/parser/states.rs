@@ -28,8 +28,8 @@ const NO_SHORTCUT: u64 = u64::MAX;
 const MAX_NAMED_TRANSITIONS: usize = 256;
 
 pub(crate) struct State {
-    /// The first few tokens that left the state, each above the state that it led to. Most states
-    /// are only ever left by one token, and so need no table of bytes.
+    /// The first few tokens that were accepted here: the token in the high half of a word, and the
+    /// next state in the low half. Most states only ever see one token, and so need no table of bytes.
     shortcuts: [AtomicU64; 3],
     bytes: OnceLock<Box<ByteTable>>,
     named: Option<Box<Named>>,

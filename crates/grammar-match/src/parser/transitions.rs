@@ -18,7 +18,8 @@ use super::{ByteSet, Frame, Head, HeadKind, Heads, Item, Stack, StackId, StateId
 use crate::program::{NodeId, Program};
 use crate::storage::{ListId, Lists, vec_bytes};
 
-/// The first item of a closure, which tells it from a text's state with the same items.
+/// Closures are stored as states too. This is put first among a closure's items, so that it never gets
+/// the id of an ordinary state with the same items.
 const CLOSURE_MARK: Item = Item { head: Head::DEAD, stack: StackId::END };
 
 pub(crate) struct Parser {
@@ -116,7 +117,7 @@ impl Parser {
         self.states.get(state).is_accepting
     }
 
-    /// At least the bytes that can come next.
+    /// The bytes that can come next, and perhaps some that cannot.
     pub fn live_bytes(&mut self, state: StateId) -> Result<ByteSet, OutOfFuel> {
         self.byte_table(state).map(|table| table.live)
     }

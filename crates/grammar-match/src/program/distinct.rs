@@ -10,7 +10,8 @@ use grammar_convert::ir::DistinctArray;
 
 use super::{NodeId, Program};
 
-/// An array's id is its own only within one part of the grammar, which is known by its first node.
+/// Names an array. Each part of a composed grammar, such as a tool, numbers its arrays by itself, so the
+/// key also holds the part's first node.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ArrayKey {
     pub part: NodeId,
@@ -21,7 +22,8 @@ pub(crate) struct ArrayKey {
 pub(crate) struct ArrayStart {
     pub key: ArrayKey,
     pub source: Arc<DistinctArray>,
-    /// For each of the source's forced items, a `Seq` of it alone.
+    /// A *forced* item is one that `minItems` or `contains` demands. Each is in a `Seq` of its own, so
+    /// that the parser can start from it.
     pub forced_items: Vec<NodeId>,
 }
 

@@ -81,9 +81,10 @@ pub(crate) struct NodeFacts {
     pub nullable: bool,
     /// Whether it can be reached from itself before any text is read.
     pub left_recursive: bool,
-    /// Higher than that of all it can start with, except for nodes that can also start with it.
+    /// Its place in the order of "can start with": `a: b "x"` ranks above `b`. Nodes that can start with
+    /// each other, through left recursion, have the same rank.
     pub rank: u32,
-    /// At least the characters that its texts start with.
+    /// The characters that its texts can start with, and perhaps others.
     pub starts: Starts,
 }
 

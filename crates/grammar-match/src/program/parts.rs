@@ -37,7 +37,8 @@ pub(super) struct Parts {
     pub token_sets: usize,
     /// The marker tokens that the caller named, which the parts were lowered with.
     pub named: BTreeSet<String>,
-    /// The terms of the last program in this line that started from nothing.
+    /// How many terms the program had when it was last built from nothing. A copy also inherits the terms
+    /// of parts that it no longer uses, and this tells when those have become too many.
     pub fresh_terms: usize,
 }
 

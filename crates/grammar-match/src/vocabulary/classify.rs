@@ -1,4 +1,8 @@
 //! Works out a partial mask, by walking a trie with a term.
+//!
+//! Each node of the trie is one more byte for the term to read. A token that it reads to the end is
+//! *inside*. A token *dies* at the first byte that the term cannot read. If the term could have ended
+//! before that byte, the rest of the token is a leftover.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +18,7 @@ use crate::parser::{ByteSet, Head, HeadKind, Heads};
 
 /// Up to this many tokens, setting their bits is quicker than adding a layer.
 const MAX_LISTED: usize = 256;
-/// About as much time as one step of other work.
+/// Visiting this many nodes is charged as one step of work.
 const NODES_PER_STEP: usize = 8;
 /// Only this many heads get a row of transitions, which bounds the memory of a walk.
 const MAX_ROWS: usize = 2048;
@@ -65,9 +69,9 @@ const UNKNOWN: Local = Local::MAX;
 struct Step {
     head: Local,
     node: u32,
-    /// In a walk that counts: the characters that have begun.
+    /// In a string with a `maxLength`: how many characters have begun.
     chars: u32,
-    /// Whether `end` has been worked out, which waits until a token dies below.
+    /// Whether `end` has been worked out. That is put off until a token dies below this node.
     is_noted: bool,
     /// The nearest [`End`] at or above the node.
     end: Option<u32>,

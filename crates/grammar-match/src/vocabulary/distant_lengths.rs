@@ -1,7 +1,8 @@
-//! A string with a `maxLength` that may not hold some text, such as its closing tag.
+//! Drops a far-off `maxLength` from a string that must also avoid some text, such as its closing tag.
 //!
-//! Each character read gives it a new term. While the end of the count is further off than any token
-//! can reach and still be completed, the term without the count has the same partial mask.
+//! With the count in it, the term is a new one after each character, and no partial mask is ever found
+//! in the cache. But with 900 characters to go, no token can reach the limit. Until it comes near, the
+//! term without the count has the same partial mask.
 
 use foldhash::{HashMap, HashSet};
 use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};

@@ -28,9 +28,11 @@ pub(super) struct Death<'a> {
     pub end: usize,
 }
 
-/// An end with many tokens, most of them leftovers, is an exit as it is. The leftovers of all the other ends are merged
-/// into one new trie, so that what follows the term reads `,` once for both `",` and `.",`.
-/// Returns the exits and the memory of that trie.
+/// Turns the leftovers into exits, and returns those with the memory of the trie that it made.
+///
+/// Most leftovers are merged into one new trie, so that what follows the term reads `,` once for both
+/// `",` and `.",`. Where many tokens below one node are leftovers, copying them would cost more than it
+/// saves, so that node itself is an exit.
 pub(super) fn gather_exits(
     lexicon: &Lexicon,
     place: &Place,

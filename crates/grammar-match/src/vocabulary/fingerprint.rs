@@ -57,8 +57,9 @@ impl Fingerprints {
         }
     }
 
-    /// Equal for terms that no token of up to `longest` bytes can tell apart by a count of
-    /// repeats. Under an intersection a count can decide what is live, so there it is kept.
+    /// Counts of repeats that no token of up to `longest` bytes can reach are left out, so
+    /// `[a-z]{0,900}` and `[a-z]{0,899}` have one fingerprint. Inside an intersection the count stays,
+    /// since it can decide whether the term can still be completed.
     fn of(&mut self, terms: &Terms, term: TermId, longest: usize, keys: &Keys) -> Fingerprint {
         let horizon = if terms.facts(term).plain { longest as u32 } else { UNBOUNDED };
         if let Some(&known) = self.0.get(&(term, horizon)) {

@@ -6,7 +6,7 @@ use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
 use crate::parser::{Head, HeadKind, Heads};
 
-/// A larger pattern is not searched for its peak.
+/// A larger pattern is not searched for the most characters that it can need to end.
 const MAX_VISITS: u32 = 512;
 
 /// Bounds on the characters of the rest of a string's value.
@@ -48,7 +48,7 @@ pub(super) fn split_head(terms: &mut Terms, head: Head) -> (Head, Length) {
     (head, Length::ANY)
 }
 
-/// The content without a length that no token of up to `longest` bytes can come near.
+/// Drops the content's `maxLength` if no token of up to `longest` bytes can come near it.
 pub(super) fn without_distant_length(terms: &Terms, content: TermId, longest: usize) -> TermId {
     if terms.as_length(content).is_some_and(|(_, max)| max == UNBOUNDED) {
         return content;

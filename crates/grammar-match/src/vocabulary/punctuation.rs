@@ -1,4 +1,5 @@
-//! The few tokens that can take JSON from one value into the next.
+//! The few tokens that can take JSON from one value into the next, such as `","`. Only they can start a
+//! new item of an array with `uniqueItems`.
 
 use outlines_vocab::{TokenId, Vocabulary};
 
@@ -23,10 +24,10 @@ pub(crate) struct Punctuation {
     pub into_arrays: Trie,
     /// Those with a comma, or with a `}` after a colon.
     pub across_values: Trie,
-    /// Those that do either from inside a string.
+    /// Those of `into_arrays`, and those of `across_values` that first close a string, such as `",`.
     pub out_of_strings: Trie,
     pub with_closing_brace: Vec<TokenId>,
-    /// These two are of the vocabulary's whole trie.
+    /// Of the vocabulary's whole trie, as is `has_quote`.
     pub blanks: Blanks,
     /// By node: whether its byte or one below it is a quote.
     has_quote: Vec<bool>,

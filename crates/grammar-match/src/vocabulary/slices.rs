@@ -32,7 +32,8 @@ enum Lengths {
     Long { tokens: Vec<u32>, chars: Vec<usize> },
 }
 
-/// The last is that of the long tokens.
+/// For each slice, the class of a token's first character and that of its others. The last slice takes
+/// the long tokens.
 fn classes() -> [(CharSet, CharSet); 11] {
     let letters = CharSet::new([('A', 'Z'), ('a', 'z')]);
     // What `\s` or `.` treats apart from the other characters beyond ASCII.
@@ -162,8 +163,8 @@ impl Slice {
         all.take(self.longest())
     }
 
-    /// The count of characters up to which all the slice's tokens stay inside the term, if that is
-    /// plain without a walk and no longer one can stay inside or leave.
+    /// Decides a whole slice without a walk, where it can. `Some(n)` means that the tokens of up to `n`
+    /// characters all end inside the term, and that no longer one is allowed or leaves a leftover.
     ///
     /// With a `prefix`, the term starts after that first byte. With a `max_chars`, the term is a JSON
     /// string that must be able to close within so many characters.

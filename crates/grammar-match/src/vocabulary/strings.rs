@@ -29,7 +29,7 @@ impl Strings {
         map_bytes(&self.values)
     }
 
-    /// Any other term stays as it is.
+    /// The simpler term for a JSON string. Any other term is returned as it is.
     pub fn simplify(
         &mut self,
         lexicon: &Lexicon,
@@ -54,7 +54,7 @@ impl Strings {
         let values = || &**values.or_insert_with(|| closed_values(lexicon, place, is_unopened));
 
         let mut content = without_distant_length(terms, original, lexicon.longest);
-        if let Some((others, excluded)) = exclusion(terms, content) {
+        if let Some(Exclusion { excluded, others }) = exclusion(terms, content) {
             if others != TermId::ANYTHING {
                 let guide = string(terms, excluded);
                 if dies_before_closing(heads, term, guide, place)? {
@@ -82,15 +82,22 @@ impl Strings {
     }
 }
 
-/// Takes apart a content that may not be any of some literals: its other conditions, and those.
-fn exclusion(terms: &mut Terms, content: TermId) -> Option<(TermId, TermId)> {
+/// A string's content that may not be any of some literals, as an undeclared key may not be a declared one.
+struct Exclusion {
+    excluded: TermId,
+    /// The content's other conditions.
+    others: TermId,
+}
+
+fn exclusion(terms: &mut Terms, content: TermId) -> Option<Exclusion> {
     let operands = if let Term::And(list) = terms.get(content) { list } else { &[content] };
     let (exclusion, excluded) = operands.iter().find_map(|&operand| match terms.get(operand) {
         Term::Not(inner) if terms.facts(inner).literal => Some((operand, inner)),
         _ => None,
     })?;
     let others: Vec<TermId> = operands.iter().copied().filter(|&one| one != exclusion).collect();
-    Some((if others.is_empty() { TermId::ANYTHING } else { terms.and(&others) }, excluded))
+    let others = if others.is_empty() { TermId::ANYTHING } else { terms.and(&others) };
+    Some(Exclusion { excluded, others })
 }
 
 /// The term of the values at some nodes.

@@ -291,6 +291,7 @@ impl Lowering<'_> {
         exprs.iter().map(|expr| self.piece(expr)).collect()
     }
 
+    /// The term and the count of leaves of a piece that may be joined to its neighbours.
     fn short(&self, piece: Piece) -> Option<(TermId, usize)> {
         let Piece::Term { term, leaves } = piece else { return None };
         let facts = self.program.terms.facts(term);
@@ -309,7 +310,8 @@ impl Lowering<'_> {
             let head = self.program.terms.concat_all(&run);
             let facts = self.program.terms.facts(head);
             match part {
-                // A word before a loop would only make the loop's cache key unique.
+                // Joined to a word such as `"name":`, the loop would be a term that no other grammar
+                // has, and its partial mask would not be in the cache.
                 Some(Piece::Term { term, leaves }) if !facts.literal || facts.max_chars <= 1 => {
                     merged.push(Piece::Term {
                         term: self.program.terms.concat(head, term),
