@@ -43,7 +43,7 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
         .tokenizer
         .as_ref()
         .map_or_else(|| llama3::tokenizer_file(shell), |path| Ok(absolute(path)?))?;
-    let mut command = cmd!(shell, "cargo run --release -p xtask --bin maskbench --features maskbench -- --tokenizer {tokenizer}")
+    let mut command = cmd!(shell, "cargo run --profile bench -p xtask --bin maskbench --features maskbench -- --tokenizer {tokenizer}")
         .args(args.json.then_some("--json"))
         .args(args.budget.map(|tokens| format!("--budget={tokens}")))
         .args(args.xgrammar.map(|every| format!("--xgrammar={every}")))
