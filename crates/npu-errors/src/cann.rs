@@ -38,6 +38,7 @@ const MEANINGS: &[(&str, &str)] = &[
     ("EL0004", "Memory could not be allocated. This process, or another on the same device, has used it up."),
     ("EZ1001", "An operator refused an argument, such as a shape, a type or a number of dimensions."),
     ("EZ3002", "No kernel supports this operator with these types or formats."),
+    ("EZ9903", "The runtime could not launch an operator, often because the device had already failed. Go by the number after it."),
     ("EZ9999", "An operator failed inside, often by reading or writing out of range. The next lines say how; ASCEND_LAUNCH_BLOCKING=1 makes the traceback point at it."),
 ];
 const INTERNAL: &str = "A failure that has no code of its own; go by the message after it.";

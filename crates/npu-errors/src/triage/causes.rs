@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::clue::{Clue, Tier};
+use super::clue::{Clue, Kind, Tier};
 use super::excerpt::{Excerpt, Stamp};
 use super::report::{Cause, First};
+use super::wording::shows_progress;
 use crate::ErrorKind;
 
-/// Where no prefix tells processes apart, a CANN message this near an exception is taken for its own.
+/// Messages this near each other are taken for parts of one failure, unless their prefixes differ.
 const NEAR_LINES: u64 = 40;
+
+/// What a launcher's prefix calls a process; `None` for lines without one.
+type Worker = Option<String>;
 
 /// Where a line is.
 #[derive(Clone, Copy)]
@@ -22,6 +26,7 @@ pub(super) struct Place<'a> {
 #[derive(Debug)]
 struct Candidate {
     tier: Tier,
+    kind: Kind,
     cause: Cause,
     log: u64,
     time: Option<Stamp>,
@@ -31,6 +36,11 @@ struct Candidate {
 }
 
 impl Candidate {
+    /// `line` is an earlier one of the same log.
+    fn is_near(&self, line: u64) -> bool {
+        self.cause.line - line <= NEAR_LINES
+    }
+
     /// Ties go to the one that was read first.
     fn beats(&self, other: &Self) -> bool {
         let trusts_times = self.log != other.log || (self.has_own_time && other.has_own_time);
@@ -44,59 +54,116 @@ impl Candidate {
 #[derive(Debug, Default)]
 pub(super) struct Causes {
     best: Option<Candidate>,
-    /// By process: an exception for which the same log may still have a CANN message.
-    waiting: BTreeMap<Option<String>, Candidate>,
+    /// An exception for which the same log may still have a CANN message.
+    waiting: BTreeMap<Worker, Candidate>,
+    /// The line of a CANN message that no exception has reported yet.
+    unreported: BTreeMap<Worker, u64>,
+    /// The line on which Python said that it ignores the next exception.
+    ignoring: BTreeMap<Worker, u64>,
+    /// The best exceptions since the job last made progress, by the tier they get if it makes more.
+    recent: BTreeMap<Tier, Candidate>,
 }
 
 impl Causes {
-    pub fn add(&mut self, clue: Clue, excerpt: &Excerpt<'_>, place: Place<'_>) {
+    /// Takes a line that may be a clue.
+    pub fn read(&mut self, excerpt: &Excerpt<'_>, place: Place<'_>) {
+        let line = excerpt.line();
+        if line.contains("Exception ignored") {
+            self.ignoring.insert(excerpt.worker(), place.line);
+            return;
+        }
+        let Some(clue) = Clue::of(&line, &excerpt.next_line()) else { return };
         let own_time = excerpt.time();
-        let mut new = Candidate {
+        let new = Candidate {
             tier: clue.tier,
-            cause: Cause { text: clue.text, file: place.file.to_owned(), line: place.line },
+            kind: clue.kind,
+            cause: Cause {
+                text: excerpt.without_json_tail(clue.text),
+                file: place.file.to_owned(),
+                line: place.line,
+            },
             log: place.log,
             time: own_time.or_else(|| excerpt.nearby_time()),
             has_own_time: own_time.is_some(),
             first_line: place.line,
         };
-        let worker = excerpt.worker();
-        if clue.may_report_cann {
-            // The first of a chain of exceptions is the one that began it.
-            let is_chained = |earlier: &Candidate| {
-                earlier.tier <= new.tier
-                    && place.line - earlier.cause.line <= NEAR_LINES
-                    && worker.is_some()
-            };
-            if !self.waiting.get(&worker).is_some_and(is_chained) {
-                let earlier = self.waiting.insert(worker, new);
-                earlier.into_iter().for_each(|earlier| self.offer(earlier));
-            }
-            return;
+        match new.kind {
+            Kind::Cann => self.add_cann(excerpt.worker(), new),
+            Kind::Memory | Kind::Report => self.add_report(excerpt.worker(), new),
+            Kind::Import | Kind::Exception => self.add_exception(excerpt.worker(), new),
         }
-        if clue.is_cann
-            && clue.tier != Tier::Echo
-            && let Some(report) = self.take_report(worker, &new)
+    }
+
+    /// Takes the text between such lines, which may show that the job outlived an exception.
+    pub fn pass(&mut self, text: &[u8]) {
+        if !self.recent.is_empty() && shows_progress(text) {
+            for (tier, candidate) in std::mem::take(&mut self.recent) {
+                self.offer(Candidate { tier, ..candidate });
+            }
+        }
+    }
+
+    fn add_exception(&mut self, worker: Worker, new: Candidate) {
+        if self.ignoring.remove(&worker).is_some_and(|line| new.is_near(line)) {
+            return self.offer(Candidate { tier: Tier::Harmless, ..new });
+        }
+        if new.tier > Tier::OtherFault {
+            return self.offer(new);
+        }
+        let outlived = if new.kind == Kind::Import { Tier::Harmless } else { Tier::Outlived };
+        if self.recent.get(&outlived).is_none_or(|best| new.beats(best)) {
+            self.recent.insert(outlived, new);
+        }
+    }
+
+    fn add_report(&mut self, worker: Worker, mut new: Candidate) {
+        let follows_cann = self.unreported.remove(&worker).is_some_and(|line| new.is_near(line));
+        if follows_cann && new.kind == Kind::Report {
+            new.tier = Tier::Echo;
+        }
+        // The first of a chain of exceptions is the one that began it.
+        let is_chained = |earlier: &Candidate| {
+            earlier.tier <= new.tier && new.is_near(earlier.cause.line) && worker.is_some()
+        };
+        if !self.waiting.get(&worker).is_some_and(is_chained)
+            && let Some(earlier) = self.waiting.insert(worker, new)
         {
-            new.tier = if new.tier == Tier::CannConsequence {
-                new.tier
-            } else {
-                new.tier.min(report.tier)
-            };
-            (new.first_line, new.time) = (report.first_line, report.time.or(new.time));
+            self.offer(earlier);
+        }
+    }
+
+    fn add_cann(&mut self, worker: Worker, mut new: Candidate) {
+        if new.tier == Tier::Echo {
+            return self.offer(new);
+        }
+        match self.take_report(&worker, &new) {
+            Some(report) => {
+                new.tier = match (new.tier, report.tier) {
+                    (Tier::CannConsequence, _) | (Tier::OtherFault, Tier::Consequence) => {
+                        Tier::CannConsequence
+                    }
+                    (own, reports) => own.min(reports),
+                };
+                (new.first_line, new.time) = (report.first_line, report.time.or(new.time));
+            }
+            None => _ = self.unreported.insert(worker, new.cause.line),
         }
         self.offer(new);
     }
 
     /// The exception that reports a CANN message.
-    fn take_report(&mut self, worker: Option<String>, cann: &Candidate) -> Option<Candidate> {
-        let report = self.waiting.get(&worker)?;
-        let is_own = match cann.tier {
-            // Memory that ran out is no report of a timeout, and nor is an unknown process's fault.
-            Tier::CannConsequence if report.tier == Tier::DeviceFault => false,
-            Tier::CannConsequence if report.tier == Tier::OtherFault => worker.is_some(),
-            _ => worker.is_some() || cann.cause.line - report.cause.line <= NEAR_LINES,
-        };
-        is_own.then(|| self.waiting.remove(&worker)).flatten()
+    fn take_report(&mut self, worker: &Worker, cann: &Candidate) -> Option<Candidate> {
+        // A logger may put its prefix before the first line of a message only.
+        let (owner, report) = match worker {
+            Some(_) => self.waiting.get_key_value(worker),
+            None => (self.waiting.iter().max_by_key(|(_, report)| report.cause.line))
+                .filter(|(_, report)| cann.is_near(report.cause.line)),
+        }?;
+        // What else CANN says once memory has run out does not explain that.
+        if report.kind == Kind::Memory && !cann.cause.text.to_lowercase().contains("memory") {
+            return None;
+        }
+        self.waiting.remove(&owner.clone())
     }
 
     fn offer(&mut self, candidate: Candidate) {
@@ -106,34 +173,46 @@ impl Causes {
     }
 
     pub fn end_log(&mut self) {
-        std::mem::take(&mut self.waiting).into_values().for_each(|waiting| self.offer(waiting));
+        let Self { best, waiting, recent, .. } = std::mem::take(self);
+        self.best = best;
+        waiting.into_values().chain(recent.into_values()).for_each(|open| self.offer(open));
     }
 
     /// The likeliest clue, or else the first error line.
     pub fn finish(self, first: Option<&First>) -> Option<Cause> {
+        let clue = self.best.filter(|best| best.tier != Tier::Harmless);
         let Some(First { error, file, line, context }) = first else {
-            return self.best.map(|best| best.cause);
+            return clue.map(|clue| clue.cause);
         };
-        let says_little = matches!(
-            error.code.kind(),
+        let says_little = match error.code.kind() {
+            Some(ErrorKind::Application) => !ends_in_unread_exception(context),
             Some(
                 ErrorKind::Acl
-                    | ErrorKind::Hccl
-                    | ErrorKind::GraphEngine
-                    | ErrorKind::Timeout
-                    | ErrorKind::Application
-            )
-        );
-        let clue = self.best.filter(|best| says_little || best.tier < Tier::ErrorLine);
-        Some(clue.map_or_else(
-            || {
-                let summary = format!("{} {} {}", error.code, error.submodule, error.message);
-                let text = context
-                    .last()
-                    .map_or(summary.clone(), |message| format!("{} ({summary})", message.trim()));
-                Cause { text, file: file.clone(), line: *line }
-            },
-            |best| best.cause,
-        ))
+                | ErrorKind::Hccl
+                | ErrorKind::GraphEngine
+                | ErrorKind::Timeout
+                | ErrorKind::Internal,
+            ) => true,
+            _ => false,
+        };
+        if let Some(clue) = clue.filter(|clue| says_little || clue.tier < Tier::ErrorLine) {
+            return Some(clue.cause);
+        }
+        let summary = format!("{} {} {}", error.code, error.submodule, error.message);
+        let text = match context.last() {
+            Some(message) => format!("{} ({summary})", message.trim()),
+            None => summary,
+        };
+        Some(Cause { text, file: file.clone(), line: *line })
     }
+}
+
+/// Whether a traceback ends in an exception that its name does not give away, as `StopIteration`.
+fn ends_in_unread_exception(context: &[String]) -> bool {
+    let [frames @ .., last] = context else { return false };
+    let is_indented = |line: &String| line.contains("  ");
+    frames.iter().any(|line| line.contains("File \""))
+        && frames.last().is_some_and(is_indented)
+        && !is_indented(last)
+        && Clue::of(last, "").is_none()
 }

@@ -1,15 +1,20 @@
 //! Reads one line of a log as a possible cause: a CANN message, a Python exception, or memory
 //! running out.
 
+use super::wording::{
+    DEVICE_REPORTS, ECHOES, HEADINGS, MILD_LEVELS, MISTAKES, NO_CONTEXT, has_any, is_consequence,
+};
 use crate::CannCode;
 
 /// How likely a clue is to be the cause. The first is the likeliest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
-    /// Memory ran out, or CANN names a fault.
-    DeviceFault,
+    /// Memory ran out, CANN names a fault, or a rank died of a mistake in the program.
+    Fault,
     /// Any other failure that began in this process.
     OtherFault,
+    /// An exception after which the job went on working.
+    Outlived,
     /// An error line that says more than that a call failed.
     ErrorLine,
     /// A timeout or a failed collective, which another rank's fault brings about.
@@ -17,70 +22,28 @@ pub(super) enum Tier {
     Consequence,
     /// It only says that something else has failed.
     Echo,
+    /// An exception that Python ignored, or a failed import that the job did without.
+    Harmless,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Cann,
+    /// The allocator's word that memory ran out, for which CANN may have a message too.
+    Memory,
+    /// An exception that says that a call to CANN failed. CANN's own message says why.
+    Report,
+    /// A failed import. Programs often print one and go on without the module.
+    Import,
+    Exception,
 }
 
 #[derive(Debug)]
 pub(super) struct Clue {
     pub tier: Tier,
+    pub kind: Kind,
     /// Without the launcher's prefix.
     pub text: String,
-    pub is_cann: bool,
-    /// Whether it is an exception that may only report a CANN message.
-    pub may_report_cann: bool,
-}
-
-/// In lower case, as are the other lists. The numbers are the runtime's codes for waits that ran out.
-const CONSEQUENCES: &[&str] = &[
-    "timeout",
-    "timed out",
-    "times out",
-    "time out",
-    "107019",
-    "107020",
-    "507046",
-    "507047",
-    "507048",
-    "hccl",
-    "gloo",
-    "notify wait",
-    "connection reset",
-    "connection closed",
-    "connection refused",
-    "broken pipe",
-    "distnetworkerror",
-    "diststoreerror",
-    "eoferror",
-];
-/// A kernel that hangs is a fault of its own, and the names of the functions that wait say nothing.
-const NOT_CONSEQUENCES: &[&str] = &["core timeout", "withtimeout"];
-const ECHOES: &[&str] = &[
-    "root cause",
-    "reported as above",
-    "childfailederror",
-    "enginedeaderror",
-    "enginegenerateerror",
-    "calledprocesserror",
-    "signalexception",
-    "processexitedexception",
-    "processraisedexception",
-    "cancellederror",
-    "initialization failed due to",
-    "actordiederror",
-    "executor failed",
-];
-const DEVICE_REPORTS: &[&str] =
-    &["error code is", "npu function error", "npu error", "aclnn", "acl api", "acl stream"];
-/// What a program logs at these levels, it has survived.
-const MILD_LEVELS: &[&str] = &["WARNING", "Warning", "WARN", "INFO", "DEBUG"];
-
-fn has_any(text: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| text.contains(word))
-}
-
-fn is_consequence(lower: &str) -> bool {
-    let rest =
-        NOT_CONSEQUENCES.iter().fold(lower.to_owned(), |text, words| text.replace(words, ""));
-    has_any(&rest, CONSEQUENCES)
 }
 
 impl Clue {
@@ -97,77 +60,96 @@ impl Clue {
             [":", ")", "]", "[", "  "].iter().any(|mark| line[start + 6..].starts_with(mark))
         };
         let (start, code) = CannCode::all_in(line.as_bytes()).find(is_labelled)?;
-        if has_any(&line[..start], &["INFO", "DEBUG"]) {
+        if is_logged_as(&line[..start], &["INFO", "DEBUG"]) {
             return None;
         }
         let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_([".contains(c);
         let mut text =
             line[line[..start].trim_end_matches(is_in_word).len()..].trim_end().to_owned();
-        // This heading comes before the message, which may or may not repeat the code.
-        if text.trim_end_matches(['!', '.']).ends_with("Inner Error") {
+        // A heading comes before the message, which may or may not repeat the code.
+        if HEADINGS.iter().any(|heading| text.trim_end_matches(['!', '.']).ends_with(heading)) {
             if CannCode::find(next).is_some() {
-                return Some(Self {
-                    tier: Tier::Echo,
-                    text,
-                    is_cann: true,
-                    may_report_cann: false,
-                });
+                return Some(Self { tier: Tier::Echo, kind: Kind::Cann, text });
             }
             text = format!("{text} {}", next.strip_prefix(&line[..start]).unwrap_or(next).trim());
         }
+        let lower = text.to_lowercase();
         let tier = match code.as_str() {
             "EI0002" | "EI0006" | "EE1002" | "EI9999" => Tier::CannConsequence,
-            _ if code.is_internal() && is_consequence(&text.to_lowercase()) => {
+            name if (code.is_internal() || name == "EZ9903") && is_consequence(&lower) => {
                 Tier::CannConsequence
             }
             // The runtime also gives these while a process that has failed otherwise shuts down.
             "EE9999" | "EE8888" | "EH9999" => Tier::OtherFault,
-            _ => Tier::DeviceFault,
+            _ if has_any(&lower, NO_CONTEXT) => Tier::OtherFault,
+            _ => Tier::Fault,
         };
-        Some(Self { tier, text, is_cann: true, may_report_cann: false })
+        Some(Self { tier, kind: Kind::Cann, text })
     }
 
-    /// A name that ends in `Error` or `Exception`, with only a prefix before it.
     fn of_exception(line: &str) -> Option<Self> {
-        let starts = |suffix: &'static str| {
-            line.match_indices(suffix).filter_map(move |(at, _)| {
-                let before = line[..at]
-                    .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
-                let (prefix, after) = (before.trim_end(), line[at + suffix.len()..].trim_end());
-                let is_named = before.len() < at || suffix == "Exception";
-                let follows_prefix = prefix.is_empty()
-                    || prefix.ends_with([']', ')', ':', '"', '\'', '|', '-'])
-                    || prefix.ends_with(|c: char| c.is_ascii_digit() || c == 'Z');
-                (is_named && follows_prefix && (after.is_empty() || after.starts_with(':')))
-                    .then_some(before.len())
-            })
-        };
-        let start = starts("Error").chain(starts("Exception")).min()?;
-        if has_any(&line[..start], MILD_LEVELS) {
+        let (prefix, text) = line.split_at(exception_start(line)?);
+        if is_logged_as(prefix, MILD_LEVELS) {
             return None;
         }
-        let text = line[start..].trim_end().to_owned();
-        let lower = text.to_lowercase();
-        let is_memory = has_any(&lower, &["out of memory", "memoryerror"]);
-        let tier = match () {
-            () if is_memory => Tier::DeviceFault,
-            () if has_any(&lower, ECHOES) => Tier::Echo,
-            () if is_consequence(&lower) => Tier::Consequence,
-            () => Tier::OtherFault,
+        let (text, lower) = (text.trim_end().to_owned(), text.to_lowercase());
+        let class = text.split(':').next().unwrap_or_default();
+        let (tier, kind) = if has_any(&lower, &["out of memory", "memoryerror"]) {
+            (Tier::Fault, Kind::Memory)
+        } else if ["ImportError", "ModuleNotFoundError"].contains(&class) {
+            (Tier::OtherFault, Kind::Import)
+        } else if MISTAKES.contains(&class) && !has_any(&lower, DEVICE_REPORTS) {
+            (if is_uncaught(prefix) { Tier::Fault } else { Tier::OtherFault }, Kind::Exception)
+        } else {
+            let tier = match () {
+                () if has_any(&lower, ECHOES) => Tier::Echo,
+                () if is_consequence(&lower) => Tier::Consequence,
+                () => Tier::OtherFault,
+            };
+            (tier, if has_any(&lower, DEVICE_REPORTS) { Kind::Report } else { Kind::Exception })
         };
-        Some(Self {
-            tier,
-            text,
-            is_cann: false,
-            may_report_cann: is_memory || has_any(&lower, DEVICE_REPORTS),
-        })
+        Some(Self { tier, kind, text })
     }
 
     /// The allocator's own message, or the kernel's.
     fn of_memory(line: &str) -> Option<Self> {
         let start = line.find("NPU out of memory").or_else(|| line.find("Out of memory: Kill"))?;
         let text = line[start..].trim_end().to_owned();
-        let clue = Self { tier: Tier::DeviceFault, text, is_cann: false, may_report_cann: true };
-        (!has_any(&line[..start], MILD_LEVELS)).then_some(clue)
+        let clue = Self { tier: Tier::Fault, kind: Kind::Memory, text };
+        (!is_logged_as(&line[..start], MILD_LEVELS)).then_some(clue)
     }
+}
+
+/// Where a name that ends in `Error` or `Exception` starts, if only a prefix stands before it.
+fn exception_start(line: &str) -> Option<usize> {
+    let starts = |suffix: &'static str| {
+        line.match_indices(suffix).filter_map(move |(at, _)| {
+            let before = line[..at]
+                .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
+            let after = line[at + suffix.len()..].trim_end();
+            let is_named = before.len() < at || suffix == "Exception";
+            (is_named && is_prefix(before) && (after.is_empty() || after.starts_with(':')))
+                .then_some(before.len())
+        })
+    };
+    starts("Error").chain(starts("Exception")).min()
+}
+
+/// A prefix ends in a mark, a time, or capitals such as `ERROR`. Code and prose do not.
+fn is_prefix(text: &str) -> bool {
+    text.trim_end().chars().next_back().is_none_or(|last| {
+        "]):\"'|->".contains(last) || last.is_ascii_digit() || last.is_ascii_uppercase()
+    })
+}
+
+/// A launcher may relay a worker's errors at a level of its own, so the last level counts.
+fn is_logged_as(prefix: &str, levels: &[&str]) -> bool {
+    let last = levels.iter().filter_map(|level| prefix.rfind(level)).max();
+    last.is_some_and(|at| !is_uncaught(&prefix[at..]) && !prefix[at..].contains("ERROR"))
+}
+
+/// PyTorch writes `[rank3]:` before the exception that ends a rank.
+fn is_uncaught(prefix: &str) -> bool {
+    let rest = prefix.trim_end().strip_suffix("]:").unwrap_or_default();
+    rest.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with("[rank")
 }

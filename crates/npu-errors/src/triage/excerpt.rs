@@ -7,6 +7,8 @@ use crate::colour;
 /// How far a line is read to either side of the place that made it a candidate.
 pub(super) const SPAN: usize = 1024;
 const BLOCK: usize = 128;
+/// How far into a line its prefixes reach.
+const PREFIX: usize = 192;
 
 /// The first offset in a range at which a word of a clue may stand: `Error`, `Exception`, a CANN code,
 /// or the `f m` of `out of memory`.
@@ -45,6 +47,32 @@ fn printable(bytes: &[u8]) -> String {
     text.replace(|c: char| c.is_control() || c == '\u{feff}', "")
 }
 
+/// Undoes JSON's escapes, also where they were applied twice.
+fn unescape(mut text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    while let Some(&byte) = text.split_off_first() {
+        let escaped = |hex: &[u8]| {
+            char::from_u32(u32::from_str_radix(str::from_utf8(hex.get(..4)?).ok()?, 16).ok()?)
+        };
+        match (byte, text) {
+            (b'\\', [] | [b'\\' | b'"' | b'/', ..]) => {}
+            (b'\\', [b't' | b'r', rest @ ..]) => {
+                plain.push(b' ');
+                text = rest;
+            }
+            (b'\\', [b'u', rest @ ..]) => match escaped(rest) {
+                Some(c) => {
+                    plain.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
+                    text = &rest[4..];
+                }
+                None => plain.push(byte),
+            },
+            _ => plain.push(byte),
+        }
+    }
+    plain
+}
+
 impl<'a> Excerpt<'a> {
     pub fn around(text: &'a [u8], at: usize) -> Self {
         let breaks_at = |&index: &usize| is_break(&text[index..text.len().min(index + 2)]);
@@ -57,7 +85,28 @@ impl<'a> Excerpt<'a> {
     }
 
     pub fn line(&self) -> String {
-        printable(&self.text[self.range.clone()])
+        let line = &self.text[self.range.clone()];
+        if self.is_in_json() { printable(&unescape(line)) } else { printable(line) }
+    }
+
+    /// The line from where the log's own line starts, as far as that is within reach.
+    fn with_prefix(&self) -> &'a [u8] {
+        let before = &self.text[self.range.start.saturating_sub(SPAN)..self.range.end];
+        &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..]
+    }
+
+    fn is_in_json(&self) -> bool {
+        self.text[..self.range.start].ends_with(b"\\n")
+            || memchr::memmem::find(self.with_prefix(), b"{\"").is_some()
+    }
+
+    /// A message from this line, less the fields that follow its JSON string.
+    pub fn without_json_tail(&self, mut message: String) -> String {
+        let end = ["\",\"", "\", \"", "\"}"].iter().filter_map(|mark| message.find(mark)).min();
+        if let Some(end) = end.filter(|&end| self.is_in_json() && !message[..end].contains("{\"")) {
+            message.truncate(end);
+        }
+        message
     }
 
     /// The next line that is not blank.
@@ -69,11 +118,12 @@ impl<'a> Excerpt<'a> {
 
     /// What a launcher's prefix calls the process, such as `[rank3` or `pid=204`.
     pub fn worker(&self) -> Option<String> {
-        let before = &self.text[self.range.start.saturating_sub(SPAN)..self.range.end];
-        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-        let prefix = printable(&before[start..before.len().min(start + 128)]);
-        ["pid=", "[rank", "[default", "worker-"].into_iter().find_map(|label| {
-            let digits = prefix.split_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
+        let line = self.with_prefix();
+        let prefix = printable(&line[..line.len().min(PREFIX)]);
+        // Ray and vLLM each add a prefix to their child's, so the last is the writer's own.
+        [" pid=", "(pid=", "[rank", "[default", "worker-"].into_iter().find_map(|label| {
+            let digits =
+                prefix.rsplit_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
             (!digits.is_empty()).then(|| [label, digits].concat())
         })
     }

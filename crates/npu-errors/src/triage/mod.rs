@@ -6,6 +6,7 @@ mod context;
 mod excerpt;
 mod report;
 mod source;
+mod wording;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
@@ -17,7 +18,6 @@ use rustc_hash::FxHashMap;
 use walkdir::WalkDir;
 
 use self::causes::{Causes, Place};
-use self::clue::Clue;
 use self::context::HISTORY;
 use self::excerpt::{Excerpt, SPAN, next_candidate};
 pub use self::report::{Cause, First, Group, Report};
@@ -33,16 +33,18 @@ const LOOKAHEAD: usize = 2 * REACH + 2 * SPAN;
 ///
 /// The [cause](Report::cause) is the earliest message of the first of these kinds that the logs have:
 ///
-/// 1. memory that ran out, or a fault that CANN names;
+/// 1. memory that ran out, a fault that CANN names, or a rank's death of a `ValueError` or the like;
 /// 2. another exception, or an internal error of CANN's runtime;
-/// 3. a timeout or a failed collective, which usually follows from a fault on another rank;
-/// 4. a launcher's or a server's word that a process has died.
+/// 3. an exception after which the job went on training;
+/// 4. an error line with a code of its own;
+/// 5. a timeout or a failed collective, which usually follows from a fault on another rank;
+/// 6. a launcher's or a server's word that a process has died.
 ///
 /// A CANN message takes the place of the exception that reports it.
 ///
-/// Among error lines of equal times, timeouts, HCCL failures and `ERR99999` rank behind other errors, since they are
-/// usually echoes. An ACL failure counts as a timeout if its message says `error code is 107020`.
-/// Other ties go to the line that was read first.
+/// The [first](Report::first) error line is the earliest. Among lines of the same second, timeouts,
+/// HCCL failures and `ERR99999` go last, since they are usually echoes. An ACL failure counts as a
+/// timeout if its message says `error code is 107020`. Other ties go to the line that was read first.
 ///
 /// ```
 /// let log = "\
@@ -172,13 +174,13 @@ impl Triage {
         let (mut from, mut counted) = (range.start, range.start);
         while let Some(at) = next_candidate(chunk, from..range.end) {
             let excerpt = Excerpt::around(chunk, at);
-            if let Some(clue) = Clue::of(&excerpt.line(), &excerpt.next_line()) {
-                place.line += memchr::memchr_iter(b'\n', &chunk[counted..at]).count() as u64;
-                counted = at;
-                self.causes.add(clue, &excerpt, place);
-            }
+            place.line += memchr::memchr_iter(b'\n', &chunk[counted..at]).count() as u64;
+            counted = at;
+            self.causes.pass(&chunk[from..at]);
+            self.causes.read(&excerpt, place);
             from = excerpt.range.end.max(at + 1);
         }
+        self.causes.pass(&chunk[from.min(range.end)..range.end]);
     }
 
     /// Counts the lines at these anchors, and gives the new first error if it is among them.

@@ -90,6 +90,96 @@ fn what_a_job_survived_is_no_cause() {
 }
 
 #[test]
+fn a_mistake_in_the_program_is_no_consequence() {
+    let timeout =
+        "[rank0]: RuntimeError: sync failed, error code is 507048\n[rank0]: EI0002: no notify";
+    for mistake in [
+        "[rank3]: => ValueError: timeout must be positive",
+        "=> ImportError: libhccl.so: cannot open shared object file",
+        "E       => FileNotFoundError: hccl_8p.json",
+        "2026-03-01 09:00:00 ERROR => KeyError: 'gloo'",
+        "2026-03-01T09:00:00.5Z stderr F => TypeError: no",
+        "[1,3]<stderr> => OSError: [Errno 28] No space left on device",
+        "INFO launcher: [rank3]: => ValueError: bad batch",
+    ] {
+        check(&[&format!("{timeout}\n{mistake}\n")]);
+    }
+}
+
+#[test]
+fn what_cann_says_after_a_death_does_not_hide_it() {
+    for log in [
+        "=> ValueError: bad batch\nEE1001: The argument is invalid. reason=[context pointer null]",
+        "[rank3]: => IndexError: bad label\n[rank0]: EZ9999: there is an sdma error",
+        "[rank5]: => RuntimeError: NPU out of memory.\n[rank5]: EE9999: Inner Error!\n  no device",
+        "AclNN_Runtime_Error(EZ9903): launch failed: 507048\n=> RuntimeError: size mismatch",
+        "[rank0]: RuntimeError: ACL stream synchronize failed, error code:507048\n[rank0]: EE9999: task failed\n=> RuntimeError: size mismatch",
+    ] {
+        check(&[log]);
+    }
+}
+
+#[test]
+fn a_cann_message_finds_its_exception_on_either_side_and_under_any_prefix() {
+    let report = "RuntimeError: NPU function error, error code is 507011";
+    let watchdog = ACL.replace("ERR00100 PTA call acl api failed", "ERR02005 DIST internal error");
+    for log in [
+        format!("{report}\n{ACL}\n=> EE1002: Stream synchronize timeout"),
+        format!("=> EE1002: Stream synchronize timeout\n{report}\n{ACL}"),
+        format!("[rank1]: {report}\n{ACL}\n=> EI0002: no notify"),
+        format!("(Core pid=1) (Ray pid=2) => {report}\n(Core pid=1) (Ray pid=3) EI0002: no notify"),
+        format!("watchdog terminated\n{watchdog}\n=> EI0002: no notify"),
+        "EZ9999: Inner Error, Please contact support engineer!\n=> EZ9999  out of range".to_owned(),
+    ] {
+        check(&[&log]);
+    }
+}
+
+#[test]
+fn an_exception_that_the_job_outlived_gives_way() {
+    let import = "ModuleNotFoundError: No module named 'apex'";
+    let ignored = "Exception ignored in: <function __del__>\n  File \"a.py\"\nAttributeError: gone";
+    for progress in
+        ["{'loss': 2.31, 'epoch': 0.1}", "lm loss: 1.2E+01", "Application startup complete."]
+    {
+        check(&[&format!("{import}\n{progress}\n=> EI0002: no notify\n{ignored}")]);
+        check(&[&format!("[rank0]: KeyError: 'a'\n{progress}\n=> RuntimeError: size mismatch")]);
+        // Buffered output may come after the traceback.
+        check(&[&format!("{import}\n=> KeyError: 'a'\n{progress}\nEI0002: no notify")]);
+        assert_eq!(triage(&[&format!("{import}\n{progress}\n{ignored}")]).cause, None);
+    }
+    check(&[&format!("=> {import}\n    loss = 0\n    loss.backward()\nRuntimeError: cannot load")]);
+}
+
+#[test]
+fn json_is_unescaped_and_its_other_fields_are_left_out() {
+    for (log, text) in [
+        (
+            r#"{"log":"\u001b[36m(W pid=2)\u001b[0m KeyError: \"\u00e9\"","stream":"stderr"}"#,
+            "KeyError: \"é\"",
+        ),
+        (r#"{"level": "INFO", "msg": "[rank1]: ValueError: no", "pid": 7}"#, "ValueError: no"),
+        (
+            r#"{"body": "{\"error\": \"failed\\r\\n\\tEZ1001: bad shape\\n\"}"}"#,
+            "EZ1001: bad shape",
+        ),
+        (r#"ValueError: {"a": "b", "c": "d"}"#, r#"ValueError: {"a": "b", "c": "d"}"#),
+    ] {
+        assert_eq!(triage(&[log]).cause.unwrap().text, text);
+    }
+}
+
+#[test]
+fn an_exception_of_any_name_is_found_before_its_error_line() {
+    let end =
+        ACL.replace("ERR00100 PTA call acl api failed", "ERR99999 UNKNOWN applicaiton exception");
+    let log = format!(
+        "  File \"a.py\", line 1\n    next(rows)\nStopIteration\n{end}\nChildFailedError: "
+    );
+    assert!(triage(&[&log]).cause.unwrap().text.starts_with("StopIteration"));
+}
+
+#[test]
 fn the_earliest_of_several_logs_wins() {
     let late = "RuntimeError: NPU out of memory. b\n[ERROR] 2026-03-01-09:10:00 (PID:8, Device:1, RankID:1) ERR99999 UNKNOWN x";
     check(&[late, &format!("=> RuntimeError: NPU out of memory. a\n{ACL}")]);
