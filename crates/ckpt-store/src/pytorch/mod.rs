@@ -17,10 +17,16 @@ use crate::{Checkpoint, Error, Result};
 ///
 /// Both of `torch.save`'s formats are read. A file may hold more than the model:
 ///
-/// - Weights under `state_dict`, `model_state_dict`, `model` or `module` are taken alone. So is the
-///   only dict of tensors in a file that has no other weights.
+/// - Weights under `state_dict`, `model_state_dict`, `model`, `module` or `model_state` are taken
+///   alone. So is the only dict of tensors in a file that has no other weights.
 /// - Otherwise every tensor is taken, and nested keys are joined with dots.
 /// - The states of optimisers, schedulers and random generators are left out.
+///
+/// | The file holds | The tensors are named |
+/// |---|---|
+/// | `{"net": {"w": ...}, "loss": tensor(0.5), "optimizer": ...}` | `w` |
+/// | `{"net": {"w": ...}, "ema": {"w": ...}}` | `net.w` and `ema.w` |
+/// | `({"w": ...}, optimizer.state_dict())` | `w` |
 #[derive(Debug)]
 pub struct StateDict {
     bytes: Mmap,

@@ -4,9 +4,11 @@ use super::pickle::{Value, ValueId, Values};
 use super::tensor::Description;
 
 /// The keys under which trainers put the weights of a larger checkpoint.
-const WRAPPERS: [&str; 4] = ["state_dict", "model_state_dict", "model", "module"];
-/// A key that holds a dict and has one of these words is the trainer's state, not the model's.
-const TRAINER_WORDS: [&str; 5] = ["optim", "sched", "scaler", "rng", "random_state"];
+const WRAPPERS: [&str; 5] = ["state_dict", "model_state_dict", "model", "module", "model_state"];
+/// A key with one of these words, as in `lr_scheduler` or `optimizerG`, holds the trainer's state.
+const TRAINER_WORDS: [&str; 8] =
+    ["optim", "optimizer", "optimiser", "sched", "scheduler", "scaler", "gradscaler", "rng"];
+const REMEDY: &str = "save `model.state_dict()`, not the model";
 /// Deeper values are left out, which also ends a cycle.
 const DEEPEST_NESTING: usize = 32;
 /// A pickle can mention one dict many times, so the bytes of the names that are made are limited.
@@ -24,9 +26,18 @@ struct Member {
     value: ValueId,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Holding {
+    AnyTensor,
+    /// A tensor of more than one element.
+    Weights,
+}
+
 struct Selector<'a> {
     values: &'a Values,
     bytes_left: usize,
+    /// Whether a key has said that this is the model, so that all its tensors count.
+    is_in_model: bool,
     selection: Selection,
 }
 
@@ -36,22 +47,35 @@ pub(super) fn select(
     root: ValueId,
     key: Option<&str>,
 ) -> Result<Selection, String> {
-    if !matches!(values.get(root), Value::Entries(_)) {
-        return Err("it holds no state dict: save `model.state_dict()`, not the model".to_owned());
+    if !matches!(values.get(root), Value::Entries(_) | Value::Items(_)) {
+        return Err(format!("it holds no state dict: {REMEDY}"));
     }
-    let mut selector =
-        Selector { values, bytes_left: MOST_NAME_BYTES, selection: Selection::default() };
+    let mut selector = Selector {
+        values,
+        bytes_left: MOST_NAME_BYTES,
+        is_in_model: false,
+        selection: Selection::default(),
+    };
     let mut model = key.map_or(Ok(root), |key| selector.descend(root, key))?;
     if Description::is_tensor(values, model) {
         selector.selection.tensors.push((key.unwrap_or_default().to_owned(), model));
     }
+    selector.is_in_model = key.is_some();
     for _ in 0..DEEPEST_NESTING {
         let Some(inner) = selector.unwrap(model)? else { break };
         model = inner;
     }
     selector.flatten(model, "", 0)?;
-    selector.selection.skipped.sort();
-    Ok(selector.selection)
+    let mut selection = selector.selection;
+    selection.skipped.sort();
+    // A loss that stands beside a pickled module must not pass for the model.
+    if selection.tensors.iter().all(|&(_, tensor)| Description::is_scalar(values, tensor))
+        && !selector.is_in_model
+        && let Some(key) = selection.skipped.iter().find(|key| WRAPPERS.contains(&key.as_str()))
+    {
+        return Err(format!("its `{key}` is no state dict: {REMEDY}"));
+    }
+    Ok(selection)
 }
 
 impl Selector<'_> {
@@ -112,37 +136,49 @@ impl Selector<'_> {
     fn unwrap(&mut self, dict: ValueId) -> Result<Option<ValueId>, String> {
         let (members, mut parts) = (self.members(dict)?, Vec::new());
         for (index, member) in members.iter().enumerate() {
-            if self.is_model_part(member, 0)? {
+            if self.holds(member, Holding::AnyTensor, 0)? {
                 parts.push(index);
             }
         }
+        let values = self.values;
         let is_dict =
-            |index: &usize| matches!(self.values.get(members[*index].value), Value::Entries(_));
+            |index: &usize| matches!(values.get(members[*index].value), Value::Entries(_));
         let named = |wrapper: &&str| {
             parts.iter().copied().filter(is_dict).find(|&index| members[index].key == *wrapper)
         };
+        if let Some(index) = WRAPPERS.iter().find_map(named) {
+            self.is_in_model = true;
+            return Ok(Some(self.pick(members, index).value));
+        }
         // A loss or a step may be a tensor too, and so is the state of a random generator.
         let is_weight = |member: &Member| {
-            Description::is_tensor(self.values, member.value)
-                && !Description::is_scalar(self.values, member.value)
+            Description::is_tensor(values, member.value)
+                && !Description::is_scalar(values, member.value)
                 && !is_trainers(&member.key)
         };
-        let only = match parts[..] {
-            [only]
-                if is_dict(&only)
+        // So may the metrics in a dict beside the weights.
+        let mut with_weights = Vec::new();
+        for &index in &parts {
+            if self.holds(&members[index], Holding::Weights, 0)? {
+                with_weights.push(index);
+            }
+        }
+        Ok(match if with_weights.is_empty() { &parts[..] } else { &with_weights } {
+            &[only]
+                if !self.is_in_model
+                    && is_dict(&only)
                     && !members[only].key.ends_with("_extra_state")
                     && !members.iter().any(is_weight) =>
             {
-                Some(only)
+                Some(self.pick(members, only).value)
             }
             _ => None,
-        };
-        Ok(WRAPPERS.iter().find_map(named).or(only).map(|index| self.pick(members, index).value))
+        })
     }
 
-    /// Whether it is a dict or a list with tensors in it, other than the trainer's.
-    fn is_model_part(&mut self, member: &Member, depth: usize) -> Result<bool, String> {
-        if depth >= DEEPEST_NESTING || is_trainers(&member.key) {
+    /// Whether it is a dict or a list with such tensors in it, other than the trainer's.
+    fn holds(&mut self, member: &Member, what: Holding, depth: usize) -> Result<bool, String> {
+        if depth >= DEEPEST_NESTING || (!self.is_in_model && is_trainers(&member.key)) {
             return Ok(false);
         }
         let members = self.members(member.value)?;
@@ -151,10 +187,12 @@ impl Selector<'_> {
         }
         // A list of scalars is a history of losses.
         let is_list = !matches!(self.values.get(member.value), Value::Entries(_));
+        let takes_scalars = what == Holding::AnyTensor && (self.is_in_model || !is_list);
         for inner in &members {
             let is_tensor = Description::is_tensor(self.values, inner.value);
-            let is_history = is_list && Description::is_scalar(self.values, inner.value);
-            if (is_tensor && !is_history) || self.is_model_part(inner, depth + 1)? {
+            if (is_tensor && (takes_scalars || !Description::is_scalar(self.values, inner.value)))
+                || self.holds(inner, what, depth + 1)?
+            {
                 return Ok(true);
             }
         }
@@ -167,7 +205,7 @@ impl Selector<'_> {
             let name = [prefix, &member.key].concat();
             if Description::is_tensor(self.values, member.value) {
                 self.selection.tensors.push((name, member.value));
-            } else if self.is_model_part(&member, depth)? {
+            } else if self.holds(&member, Holding::AnyTensor, depth)? {
                 self.flatten(member.value, &format!("{name}."), depth + 1)?;
             } else if member.key != "_metadata" {
                 // That one is PyTorch's note of each module's version.
@@ -178,7 +216,17 @@ impl Selector<'_> {
     }
 }
 
+/// Whole words only: an `upscaler` and an `optimized_net` are models.
 fn is_trainers(key: &str) -> bool {
-    let key = key.to_lowercase();
-    TRAINER_WORDS.iter().any(|word| key.contains(word))
+    let mut spaced = String::new();
+    let mut follows_lower = false;
+    for letter in key.chars() {
+        if follows_lower && letter.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        follows_lower = letter.is_ascii_lowercase();
+        spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+    }
+    let mut words = spaced.split(' ').map(|word| word.strip_suffix('s').unwrap_or(word));
+    spaced.contains("random state") || words.any(|word| TRAINER_WORDS.contains(&word))
 }

@@ -68,19 +68,27 @@ fn rebuilder(values: &Values, id: ValueId) -> Option<(&str, &[ValueId])> {
         }
     };
     let (mut callable, mut args) = as_call(id)?;
-    // A parameter or a subclass is a tensor in a wrapper.
+    // A parameter, a subclass or a tensor of a device without storages is a tensor in a wrapper.
     for _ in 0..MOST_WRAPPERS {
         let Value::Global { module, name } = values.get(callable) else { break };
         (callable, args) = match (name.as_str(), values.items(args)) {
-            _ if !module.starts_with("torch.") || !name.starts_with("_rebuild") => break,
-            ("_rebuild_parameter" | "_rebuild_parameter_with_state", &[tensor, ..]) => {
-                as_call(tensor)?
-            }
+            _ if !is_pytorchs(module) || !name.starts_with("_rebuild") => break,
+            (
+                "_rebuild_parameter"
+                | "_rebuild_parameter_with_state"
+                | "_rebuild_device_tensor_from_cpu_tensor",
+                &[tensor, ..],
+            ) => as_call(tensor)?,
             ("_rebuild_from_type_v2", &[callable, _, args, ..]) => (callable, args),
             call => return Some(call),
         };
     }
     None
+}
+
+/// torch_npu saves the tensors on an Ascend device through a function of its own.
+fn is_pytorchs(module: &str) -> bool {
+    module.starts_with("torch.") || module.starts_with("torch_npu.")
 }
 
 /// What the pickle says about a tensor. Offsets and strides are in elements.
@@ -102,7 +110,7 @@ impl<'a> Description<'a> {
     pub fn parse(values: &'a Values, id: ValueId) -> Result<Self, String> {
         let (name, args) = rebuilder(values, id).ok_or("is not a tensor")?;
         let (
-            "_rebuild_tensor_v2" | "_rebuild_tensor_v3",
+            "_rebuild_tensor_v2" | "_rebuild_tensor_v3" | "_rebuild_npu_tensor",
             &[source, offset, shape, strides, _, _, ref rest @ ..],
         ) = (name, args)
         else {

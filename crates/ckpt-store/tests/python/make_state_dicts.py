@@ -40,3 +40,35 @@ trainer = {
 torch.save({"net": weights, **trainer}, folder / "trainer.pt")
 pair = {"generator": weights, "average": weights, "adam": trainer["adam"]}
 torch.save(pair, folder / "pair.pt", pickle_protocol=4)
+
+# Each entry is tried alone, as a layout that a training script may choose.
+layer = {"w": torch.ones(2)}
+layouts = {
+    "nested": {"upscaler": layer, "encoder": layer, "gates": [torch.tensor(1.0)]},
+    "scaled": {"state_dict": {"logit_scale": torch.tensor(2.0), "encoder": layer}},
+}
+torch.save(layouts, folder / "layouts.pt")
+torch.save({"model": model[0], "loss": torch.tensor(0.5)}, folder / "module.pt")
+torch.save(
+    (layer, trainer["adam"], {"accuracy": torch.tensor(0.5)}), folder / "tuple.pt"
+)
+torch.save(
+    {"upscaler": layer, "optimizerG": layer, "RNGs": layer}, folder / "upscaler.pt"
+)
+
+
+def _rebuild_npu_tensor():
+    """Stands in for torch_npu's function of this name."""
+
+
+class OnNpu:
+    """Is pickled as torch_npu pickles a tensor on its device."""
+
+    def __reduce__(self):
+        return _rebuild_npu_tensor, (*layer["w"].__reduce_ex__(2)[1], True)
+
+
+_rebuild_npu_tensor.__module__ = "torch_npu.utils.storage"
+for name in ["torch_npu", _rebuild_npu_tensor.__module__]:
+    sys.modules[name] = sys.modules[__name__]
+torch.save({"w": OnNpu()}, folder / "npu.pt")

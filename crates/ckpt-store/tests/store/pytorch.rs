@@ -63,6 +63,30 @@ fn the_model_is_found_beside_the_trainers_state() {
 }
 
 #[test]
+fn no_tensor_of_the_model_is_left_out() {
+    let (_folder, store) = fresh(Store::options());
+    for (file, key, names) in [
+        ("layouts.pt", Some("nested"), &["encoder.w", "gates.0", "upscaler.w"][..]),
+        ("layouts.pt", Some("scaled"), &["encoder.w", "logit_scale"]),
+        ("tuple.pt", None, &["w"]),
+        ("upscaler.pt", None, &["w"]),
+        ("npu.pt", None, &["w"]),
+    ] {
+        let state = match key {
+            Some(key) => StateDict::from_entry(fixture(file), key),
+            None => StateDict::from_file(fixture(file)),
+        };
+        store.save(0, state.unwrap().to_checkpoint()).unwrap();
+        let loaded = store.load(0).unwrap();
+        assert_eq!(Vec::from_iter(loaded.weights().iter().map(|(name, _)| name)), names, "{file}");
+        let ones = [1f32; 2].map(f32::to_le_bytes).concat();
+        assert!(loaded.weights().get("w").is_none_or(|weight| weight.data() == ones));
+    }
+    let error = StateDict::from_file(fixture("module.pt")).unwrap_err().to_string();
+    assert!(error.contains("its `model` is no state dict"), "{error}");
+}
+
+#[test]
 fn pickles_that_call_nest_or_multiply_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let magic = &fs::read(fixture("stream.pkl")).unwrap()[..15];
