@@ -8,6 +8,7 @@ mod checkpoint;
 #[cfg(test)]
 mod crash_tests;
 mod error;
+mod export;
 mod journal;
 mod layout;
 mod loaded;

@@ -1,7 +1,7 @@
 //! A checkpoint that has been read.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use safetensors::tensor::TensorView;
 
@@ -129,29 +129,6 @@ impl Loaded {
     /// has one.
     pub fn shard_info(&self) -> &[Info] {
         &self.shards
-    }
-
-    /// Writes the weights to `folder/model.safetensors`, where transformers looks for them, and
-    /// returns that path. Shards are joined, and the optimiser's state is left out.
-    pub fn export(&self, folder: impl AsRef<Path>) -> Result<PathBuf> {
-        let folder = folder.as_ref();
-        let path = folder.join("model.safetensors");
-        std::fs::create_dir_all(folder).map_err(|error| Error::io("create", folder, error))?;
-        // Nothing of the store's own, so that other programs can rewrite the file.
-        let mut fields = HashMap::from_iter(self.info.metadata.clone());
-        fields.entry("format".to_owned()).or_insert("pt".to_owned());
-        // It writes a file beside the path, and renames that.
-        safetensors::serialize_to_file(self.weights.iter(), Some(fields), &path)
-            .map_err(|error| Error::io("write", &path, std::io::Error::other(error)))?;
-        // That file is its owner's alone, and a server may run as someone else.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::PermissionsExt;
-            let mode = folder.metadata().map(|folder| folder.permissions().mode() & 0o664);
-            mode.and_then(|mode| std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)))
-                .map_err(|error| Error::io("set the permissions of", &path, error))?;
-        }
-        Ok(path)
     }
 
     /// The same tensors and [`Info`], ready to be saved elsewhere.

@@ -4,6 +4,7 @@
 mod candle;
 mod concurrency;
 mod damage;
+mod export;
 mod folder;
 mod formats;
 mod kill;
