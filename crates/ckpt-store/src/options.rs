@@ -8,8 +8,8 @@ use crate::{Better, Error, Result};
 /// The settings of a [`Store`](crate::Store).
 ///
 /// The folder remembers [`better`](Self::better) and the three `keep_` settings, so a program that
-/// leaves one out never removes more than the last that gave it. A folder that remembers none keeps at
-/// least as many checkpoints as it has.
+/// leaves one out gets the value that was last given. A folder that remembers none, and already
+/// holds more than the default of 5, keeps all until a number is given.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {

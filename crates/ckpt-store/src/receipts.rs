@@ -65,6 +65,12 @@ impl Store {
         Ok(saves.into_iter().map(describe).collect())
     }
 
+    /// The index of the save that a file of the work folder waits for, if it is a shard or a receipt.
+    pub(crate) fn awaited_index(&self, name: &str) -> Option<u64> {
+        let (index, rest) = split_number(name.strip_prefix(&self.waiting_prefix())?)?;
+        rest.starts_with('-').then_some(index)
+    }
+
     /// What the names of waiting shards and of their receipts start with.
     pub(crate) fn waiting_prefix(&self) -> String {
         format!("{WORK_DIR}/shard-{}_", self.layout().prefix)

@@ -1,7 +1,7 @@
 //! Remembering the policy, and removing the recent checkpoints that it does not keep.
 
 use crate::backend::WORK_DIR;
-use crate::journal;
+use crate::journal::{self, Snapshot};
 use crate::policy::{DEFAULT_KEEP, Policy};
 use crate::transaction::Transaction;
 use crate::{Id, Result, Store};
@@ -14,16 +14,7 @@ impl Store {
         let bytes = before.read(&name)?;
         let remembered: Option<Policy> =
             bytes.map(|bytes| journal::decode(before.backend, &name, &bytes)).transpose()?;
-        // A folder that remembers none may have been filled under a wider policy than the default.
-        let earlier = remembered.unwrap_or_else(|| {
-            let ranks = self.layout().ids(&before.names).range(Id::Best(0)..Id::Demoted).count();
-            let recent = self.read_indices(before).len();
-            Policy {
-                keep_last: recent.max(DEFAULT_KEEP),
-                keep_best: ranks.max(DEFAULT_KEEP),
-                keep_every: 0,
-            }
-        });
+        let earlier = remembered.map_or_else(|| self.presumed_policy(before), Ok)?;
         let policy = Policy {
             keep_last: self.options.keep_last.unwrap_or(earlier.keep_last).max(1),
             keep_best: self.options.keep_best.unwrap_or(earlier.keep_best).max(1),
@@ -33,6 +24,20 @@ impl Store {
             transaction.put_bytes(name, &journal::encode(&policy))?;
         }
         Ok(policy)
+    }
+
+    /// The policy of a folder that remembers none. If it holds more than the default allows, it was
+    /// filled under a wider policy. Which one is unknown, so nothing is removed until an option says.
+    fn presumed_policy(&self, snapshot: &Snapshot<'_>) -> Result<Policy> {
+        let (layout, served) = (self.layout(), self.read_served(snapshot)?);
+        let ranks = layout.ids(&snapshot.names).range(Id::Best(0)..Id::Demoted).count();
+        let mut recent = self.read_indices(snapshot);
+        // The checkpoint being served stays under any policy, so it is no sign of a wider one.
+        if let Some(served) = served {
+            recent.retain(|&index| served.suffix_of(layout, Id::Recent(index)).is_none());
+        }
+        let limit = |held| if held > DEFAULT_KEEP { usize::MAX } else { DEFAULT_KEEP };
+        Ok(Policy { keep_last: limit(recent.len()), keep_best: limit(ranks), keep_every: 0 })
     }
 
     /// Makes room for `index`, and returns the indices that it removes.

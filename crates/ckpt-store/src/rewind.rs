@@ -1,5 +1,8 @@
 //! Going back to an earlier checkpoint, after a run has diverged.
 
+use std::cmp::Reverse;
+
+use crate::backend::Area;
 use crate::journal::Snapshot;
 use crate::layout::split_number;
 use crate::loaded::Opened;
@@ -47,8 +50,10 @@ impl Store {
     /// [step](crate::Checkpoint::step), or by being one of those checkpoints. The model being served
     /// stays the same, under its new name.
     ///
-    /// If retention has removed `index`, a rank with that step takes its place. Failing that, the
-    /// next lower index becomes the newest, and it is an error if there is none.
+    /// If there is no checkpoint at `index`, the nearest below it becomes the newest, and it is an
+    /// error if there is none. That may be one that retention has left only among the best, provided
+    /// that indices are steps. [Incomplete](Self::incomplete) saves above it are deleted, so stop the
+    /// job first.
     ///
     /// ```
     /// use ckpt_store::{Checkpoint, Dtype, Store, TensorView};
@@ -72,18 +77,36 @@ impl Store {
             (0..scores.len()).map(Id::Best).map(origin_of).collect::<Result<_>>()?;
         let abandoned: Vec<Origin> =
             later.iter().copied().map(Id::Recent).map(origin_of).collect::<Result<_>>()?;
-
-        let stand_in = ranks
-            .iter()
-            .position(|rank| rank.step == Some(index))
-            .filter(|_| !kept.contains(&index));
-        let Some(latest) = stand_in.map(|_| index).or(kept.last().copied()) else {
-            return Err(Error::Invalid(format!(
-                "{} has no checkpoint at {index} or before; its indices are {indices:?}",
-                self.backend.locate("").display()
-            )));
+        let newest_kept = match kept.last() {
+            Some(&index) => Some((index, origin_of(Id::Recent(index))?)),
+            None => None,
         };
-        let last_step = origin_of(Id::Recent(latest))?.step.unwrap_or(index);
+
+        // Where an index counts something else, such as epochs, a rank's step names no index.
+        let recent = later.iter().copied().zip(&abandoned);
+        let indices_are_steps = recent
+            .chain(newest_kept.iter().map(|(index, origin)| (*index, origin)))
+            .all(|(index, origin)| origin.step.is_none_or(|step| step == index));
+        let may_stand_in = |step: u64| {
+            let is_wanted = step == index || (step < index && !later.is_empty());
+            indices_are_steps && is_wanted && kept.last().is_none_or(|&kept| kept < step)
+        };
+        let stand_in = (ranks.iter().enumerate())
+            .filter_map(|(rank, origin)| {
+                Some((rank, origin.step.filter(|&step| may_stand_in(step))?))
+            })
+            .min_by_key(|&(_, step)| Reverse(step));
+        let (latest, last_step) = match (stand_in, newest_kept) {
+            (Some((_, step)), _) => (step, index),
+            (None, Some((kept, _))) if indices_are_steps => (kept, index),
+            (None, Some((kept, origin))) => (kept, origin.step.unwrap_or(index)),
+            (None, None) => {
+                return Err(Error::Invalid(format!(
+                    "{} has no checkpoint at {index} or before; its indices are {indices:?}",
+                    self.backend.locate("").display()
+                )));
+            }
+        };
         let is_later = |rank: &Origin| {
             let is_abandoned =
                 rank.save.is_some() && abandoned.iter().any(|one| one.save == rank.save);
@@ -96,11 +119,11 @@ impl Store {
             "{ASIDE}{}_",
             numbers.map(|(number, _)| number).max().unwrap_or(0).saturating_add(1)
         );
-        if let Some(rank) = stand_in {
+        if let Some((rank, _)) = stand_in {
             self.restem(
                 &mut transaction,
                 Id::Best(rank),
-                &self.layout().stem(Id::Recent(index)),
+                &self.layout().stem(Id::Recent(latest)),
                 Original::Stays,
             )?;
         }
@@ -113,6 +136,14 @@ impl Store {
             let are_later: Vec<bool> = ranks.iter().map(is_later).collect();
             set_aside.extend(self.close_ranks(&mut transaction, &scores, &are_later, &prefix)?);
         }
+        // A shard of the abandoned run must not complete a checkpoint of the next.
+        for name in self.backend.list(Area::Work)? {
+            if self.awaited_index(&name).is_some_and(|index| index > latest) {
+                transaction.remove(name);
+            }
+        }
+        // Afterwards the folder may hold too few checkpoints to show that it had a wide policy.
+        self.settle_policy(&mut transaction)?;
         transaction.commit()?;
         Ok(Rewound { latest, set_aside })
     }

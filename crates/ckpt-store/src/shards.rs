@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::backend::Area;
 use crate::journal;
-use crate::layout::{WEIGHTS, shard_suffix, split_number};
+use crate::layout::{WEIGHTS, shard_suffix};
 use crate::receipts::Receipt;
 use crate::save::Staged;
 use crate::shard_index::{MOST_SHARDS, ShardIndex};
@@ -122,8 +122,7 @@ impl Store {
         let staged = self.gather(&receipts)?;
         let used: BTreeSet<_> = staged.files.iter().map(|(file, _)| file).collect();
         for name in waiting.into_iter().filter(|name| !used.contains(name)) {
-            let number = name.strip_prefix(&self.waiting_prefix()).and_then(split_number);
-            if number.is_some_and(|(other, rest)| other <= index && rest.starts_with('-')) {
+            if self.awaited_index(&name).is_some_and(|other| other <= index) {
                 transaction.remove(name);
             }
         }

@@ -225,8 +225,22 @@ fn a_store_remembers_its_policy_until_an_option_changes_it() {
 
     // As a release that remembered no policy left it.
     std::fs::remove_file(folder.path().join(".ckpt/policy-model.json")).unwrap();
-    assert_eq!((save(&plain, 22).removed.len(), plain.scores().unwrap().len()), (1, 7));
+    assert_eq!((save(&plain, 22).removed.len(), plain.scores().unwrap().len()), (0, 8));
 
     save(&Store::options().keep_last(1).open(folder.path()).unwrap(), 23);
     assert_eq!(save(&plain, 24).removed, [23]);
+}
+
+#[test]
+fn a_folder_that_remembers_no_policy_gets_the_default_only_if_it_fits() {
+    for (held, served, removed) in [(5, None, 1), (6, Some("model_0"), 1), (6, None, 0)] {
+        let (folder, store) = fresh(Store::options().keep_last(9));
+        (0..held).for_each(|index| drop(store.save(index, marked(index)).unwrap()));
+        served.into_iter().for_each(|name| store.set_served(name).unwrap());
+        std::fs::remove_file(folder.path().join(".ckpt/policy-model.json")).unwrap();
+        let plain = Store::open(folder.path()).unwrap();
+        for index in 10..13 {
+            assert_eq!(plain.save(index, marked(index)).unwrap().removed.len(), removed);
+        }
+    }
 }
