@@ -83,10 +83,11 @@ impl<W: Write> Relay<W> {
             (!std::mem::take(&mut self.is_passing)).then(|| Line::parse_leniently(&self.held));
         match (line.flatten(), &mut self.recorder) {
             (Some(line), Some(recorder)) => {
+                let is_doubtful = line.is_doubtful;
                 let logged = recorder.record(line);
-                self.swallows_newline = self.held.ends_with(b"\r");
                 // A record that cannot be logged is at least seen.
-                if logged.is_ok() {
+                if logged.is_ok() && !is_doubtful {
+                    self.swallows_newline = self.held.ends_with(b"\r");
                     self.held.clear()
                 } else {
                     self.pass()

@@ -15,6 +15,8 @@ pub struct Line {
     pub step: Option<i64>,
     pub metrics: Vec<(String, f64)>,
     pub hparams: Option<Map<String, Value>>,
+    /// It has numbers, but nothing else says that it is a record: it may be a message or a config.
+    pub is_doubtful: bool,
 }
 
 impl Line {
@@ -46,10 +48,14 @@ impl Line {
     /// `None` unless it has hyperparameters or a number to log. Its numbers are metrics, whether they
     /// are under "metrics" or not, and its other values are left out.
     pub fn parse_leniently(bytes: &[u8]) -> Option<Self> {
-        let mut line = Self::default();
-        for (key, value) in object(bytes).ok()?? {
+        let (mut line, fields) = (Self::default(), object(bytes).ok()??);
+        let has = |name| fields.keys().any(|key| key.eq_ignore_ascii_case(name));
+        let has_step = has("step");
+        line.is_doubtful = !["step", "global_step", "metrics", "hparams"].into_iter().any(has);
+        for (key, value) in fields {
             match (&*key.to_ascii_lowercase(), value) {
-                ("step", Value::Null) => {}
+                ("step" | "global_step", Value::Null) => {}
+                ("global_step", step) if !has_step => line.step = Some(whole(&step)?),
                 ("step", step) => line.step = Some(whole(&step)?),
                 ("hparams", Value::Object(hparams)) => line.hparams = Some(hparams),
                 ("metrics", Value::Object(metrics)) => line.add_numbers("", metrics),

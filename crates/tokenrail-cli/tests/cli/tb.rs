@@ -102,3 +102,13 @@ fn lenient_passes_other_lines_through_and_reads_to_the_end() {
     let (code, printed, warning) = tb(folder.path(), "log input --lenient", &input);
     assert!(code == 2 && printed == input && warning.starts_with("warning: "), "{warning}");
 }
+
+#[test]
+fn lenient_hides_no_line_that_may_be_a_message() {
+    let folder = tempfile::tempdir().unwrap();
+    let message = "{\"error\": \"cannot reach the data\", \"code\": 503}\r\n";
+    let input = format!("{message}{{\"global_step\": 7, \"loss\": 0.5}}\n");
+    let printed = tb(folder.path(), "log logs --version v --lenient", &input).1;
+    assert_eq!(printed.split_once('\n').unwrap().1, message);
+    assert_eq!(rows(folder.path())[1..], ["default/v,code,0,503.0", "default/v,loss,7,0.5"]);
+}
