@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
 
-use crate::format::Spelling;
-use crate::model_files::ModelFiles;
+use crate::spelling::Spelling;
 use crate::vocabulary::Table;
-use crate::{Error, Kind, TokenId, Vocabulary, format};
+use crate::{Error, Kind, TokenId, Vocabulary};
 
 pub(crate) const DEFAULT_MAX_TOKENS: usize = 2_000_000;
 /// A trie node's depth has 16 bits.
@@ -39,34 +37,20 @@ pub struct VocabularyBuilder {
     pub(crate) added: BTreeMap<TokenId, Vec<u8>>,
     pub(crate) special: BTreeMap<TokenId, String>,
     pub(crate) eos: Vec<TokenId>,
-    /// That of a `tokenizer.json`, for the tokens that its config files add.
+    /// How a `tokenizer.json` spells bytes. Kept to convert the tokens that its config files add.
     pub(crate) spelling: Option<Spelling>,
     size: Option<usize>,
     max_tokens: Option<usize>,
 }
 
+impl Vocabulary {
+    /// Starts a vocabulary of plain (bytes, id) pairs.
+    pub fn builder() -> VocabularyBuilder {
+        VocabularyBuilder::default()
+    }
+}
+
 impl VocabularyBuilder {
-    /// Reads a tokenizer file, or the tokenizer in a model's folder.
-    ///
-    /// The format is told by content. The EOS is taken from the model's config files in the same
-    /// folder, or else from the tokenizer itself. At most 512 MiB of a file are read; a larger
-    /// tokenizer can be given to [`from_bytes`](Self::from_bytes).
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        ModelFiles::read(path.as_ref())?.parse()
-    }
-
-    /// Reads the content of a tokenizer file.
-    pub fn from_bytes(content: &[u8]) -> Result<Self, Error> {
-        format::read(content)
-    }
-
-    /// Reads a tokenizer of the `tokenizers` crate. It names no EOS, so give one.
-    #[cfg(feature = "tokenizers")]
-    pub fn from_tokenizer(tokenizer: &tokenizers::Tokenizer) -> Result<Self, Error> {
-        let json = tokenizer.to_string(false);
-        Self::from_bytes(json.map_err(|error| Error::Unsupported(error.to_string()))?.as_bytes())
-    }
-
     /// Adds a text token. Several ids may spell the same bytes, and ids may have gaps.
     pub fn token(mut self, bytes: impl AsRef<[u8]>, id: impl Into<TokenId>) -> Self {
         self.push(bytes.as_ref(), id.into());
@@ -195,7 +179,7 @@ impl VocabularyBuilder {
         self.entries().find_map(|(id, bytes)| (bytes == name.as_bytes()).then_some(id))
     }
 
-    /// The same for many names, in one pass.
+    /// Like [`find`](Self::find), for many names in one pass.
     pub(crate) fn find_all<'n>(
         &self,
         names: impl IntoIterator<Item = &'n str>,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use sha2::{Digest, Sha256};
 
-use crate::Vocabulary;
+use crate::TokenId;
 
 /// The SHA-256 of a vocabulary's canonical form. It prints as 64 hex digits.
 ///
@@ -19,11 +19,15 @@ use crate::Vocabulary;
 pub struct VocabularyHash([u8; 32]);
 
 impl VocabularyHash {
-    pub(crate) fn of(vocabulary: &Vocabulary) -> Self {
+    /// `eos` and `tokens` must be in ascending order of id.
+    pub(crate) fn of<'a>(
+        eos: &[TokenId],
+        tokens: impl Iterator<Item = (TokenId, &'a [u8])>,
+    ) -> Self {
         let mut form = b"outlines-vocab 1\n".to_vec();
-        form.extend((vocabulary.eos_ids().len() as u32).to_le_bytes());
-        form.extend(vocabulary.eos_ids().iter().flat_map(|id| id.get().to_le_bytes()));
-        for (id, bytes) in vocabulary.tokens() {
+        form.extend((eos.len() as u32).to_le_bytes());
+        form.extend(eos.iter().flat_map(|id| id.get().to_le_bytes()));
+        for (id, bytes) in tokens {
             form.extend(id.get().to_le_bytes());
             form.extend((bytes.len() as u32).to_le_bytes());
             form.extend(bytes);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::builder::token_id;
-use crate::format::Spelling;
+use crate::spelling::Spelling;
 use crate::{Error, Kind, VocabularyBuilder, format};
 
 /// The names that tokenizers go by, the most complete format first.

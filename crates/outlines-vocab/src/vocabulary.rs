@@ -1,10 +1,9 @@
 //! The exact bytes of each token.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, Kind, TokenId, Trie, VocabularyBuilder, VocabularyHash};
+use crate::{Kind, TokenId, Trie, VocabularyHash};
 
 /// The bytes that each token id stands for, the special tokens, and the ids that end a sequence.
 ///
@@ -18,7 +17,7 @@ struct Shared {
     hash: OnceLock<VocabularyHash>,
 }
 
-/// What a [`VocabularyBuilder`] has checked.
+/// The tokens, as the builder hands them over once it has checked them.
 pub(crate) struct Table {
     pub kind: Kind,
     pub bytes: Vec<u8>,
@@ -35,25 +34,13 @@ impl Vocabulary {
         Self(Arc::new(Shared { table, trie: OnceLock::new(), hash: OnceLock::new() }))
     }
 
-    /// Reads a tokenizer file or a model's folder, with the EOS that the model's files name.
-    ///
-    /// To give the EOS or the number of logits yourself, use [`VocabularyBuilder::from_file`].
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        VocabularyBuilder::from_file(path)?.build()
-    }
-
-    /// Starts a vocabulary of plain (bytes, id) pairs.
-    pub fn builder() -> VocabularyBuilder {
-        VocabularyBuilder::default()
-    }
-
     /// The kind of tokenizer that this was read from.
     pub fn kind(&self) -> Kind {
         self.0.table.kind
     }
 
     /// The width of the id space, and so of a mask: the highest id plus one, unless
-    /// [`VocabularyBuilder::size`] was given.
+    /// [`VocabularyBuilder::size`](crate::VocabularyBuilder::size) was given.
     #[inline]
     pub fn size(&self) -> usize {
         self.0.table.offsets.len() - 1
@@ -109,7 +96,7 @@ impl Vocabulary {
 
     /// The SHA-256 of the text tokens and the EOS ids, computed on first use.
     pub fn hash(&self) -> VocabularyHash {
-        *self.0.hash.get_or_init(|| VocabularyHash::of(self))
+        *self.0.hash.get_or_init(|| VocabularyHash::of(self.eos_ids(), self.tokens()))
     }
 }
 

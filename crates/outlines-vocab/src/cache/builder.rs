@@ -1,12 +1,13 @@
-//! A cache's settings.
+//! Making a cache, with the default settings or with others.
 
 use std::fmt;
 #[cfg(feature = "disk")]
 use std::path::PathBuf;
 
+use super::Cache;
 #[cfg(feature = "disk")]
 use super::disk;
-use super::{Cache, Memory};
+use super::memory::Memory;
 use crate::IndexOptions;
 
 /// The settings of a [`Cache`].
@@ -17,6 +18,24 @@ pub struct CacheBuilder {
     index_options: IndexOptions,
     #[cfg(feature = "disk")]
     disk: disk::Settings,
+}
+
+impl Cache {
+    /// A cache of 128 entries in memory, and on disk too if `VLLM_V1_USE_OUTLINES_CACHE=1`.
+    pub fn new() -> Self {
+        Self::builder().build()
+    }
+
+    /// Starts a cache with other settings.
+    pub fn builder() -> CacheBuilder {
+        CacheBuilder::default()
+    }
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self::new()
+    }
 }
 
 impl CacheBuilder {

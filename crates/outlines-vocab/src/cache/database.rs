@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Key;
+use super::key::Key;
 
 /// How long we wait for another process, or for sled, before we build the entry ourselves.
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -15,7 +15,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use super::database::{self, wait_for};
-use super::{Key, folder};
+use super::folder;
+use super::key::Key;
 use crate::{Error, stored};
 
 /// Written after the database is closed, so an entry without it is not whole. Its time of

@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use lru::LruCache;
 
-use super::Key;
+use super::key::Key;
 use crate::Error;
 
 pub(super) struct Memory<T> {

@@ -7,21 +7,18 @@ mod database;
 mod disk;
 #[cfg(feature = "disk")]
 mod folder;
+mod key;
 mod memory;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use sha2::{Digest, Sha256};
-
 pub use self::builder::CacheBuilder;
+use self::key::{Key, key};
 use self::memory::Memory;
 use crate::model_files::ModelFiles;
 use crate::{Error, Index, IndexOptions, TokenId, Vocabulary};
-
-/// The SHA-256 of all that an entry depends on.
-type Key = [u8; 32];
 
 /// Keeps indexes and parsed vocabularies, so that each is built once.
 ///
@@ -68,16 +65,6 @@ enum Entry {
 }
 
 impl Cache {
-    /// A cache of 128 entries in memory, and on disk too if `VLLM_V1_USE_OUTLINES_CACHE=1`.
-    pub fn new() -> Self {
-        Self::builder().build()
-    }
-
-    /// Starts a cache with other settings.
-    pub fn builder() -> CacheBuilder {
-        CacheBuilder::default()
-    }
-
     /// The index of `regex`, keyed by it and by the vocabulary's hash and size.
     pub fn index(&self, regex: &str, vocabulary: &Vocabulary) -> Result<Index, Error> {
         let options = self.index_options;
@@ -160,23 +147,8 @@ impl Cache {
     }
 }
 
-impl Default for Cache {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl fmt::Debug for Cache {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Cache").field("stats", &self.stats()).finish_non_exhaustive()
     }
-}
-
-fn key<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Key {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    hasher.finalize().into()
 }

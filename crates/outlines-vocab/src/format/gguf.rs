@@ -13,9 +13,9 @@ use super::end_tokens::EndTokens;
 use super::sentencepiece::{
     BYTE, CONTROL, NORMAL, UNKNOWN, UNUSED, USER_DEFINED, piece_byte, piece_text,
 };
-use super::spelling::Spelling;
 use crate::builder::token_id;
 use crate::cursor::Cursor;
+use crate::spelling::Spelling;
 use crate::{Error, Kind, VocabularyBuilder};
 
 const STRING: u32 = 8;

@@ -4,7 +4,6 @@ mod end_tokens;
 mod gguf;
 mod pieces;
 mod sentencepiece;
-mod spelling;
 mod tekken;
 mod tiktoken;
 mod tokenizer_json;
@@ -15,7 +14,6 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 
-pub(crate) use self::spelling::Spelling;
 use crate::{Error, VocabularyBuilder};
 
 enum Format {

@@ -2,8 +2,8 @@
 
 use prost::Message;
 
-use super::spelling::{Spelling, fallback_byte};
 use crate::builder::token_id;
+use crate::spelling::{Spelling, fallback_byte};
 use crate::{Error, Kind, TokenId, VocabularyBuilder};
 
 // The types of piece. GGUF uses the same numbers.

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::pieces::Pieces;
-use super::spelling::{METASPACE, Spelling};
 use crate::builder::token_id;
+use crate::spelling::{METASPACE, Spelling};
 use crate::{Error, Kind, VocabularyBuilder};
 
 /// What the WordPiece decoder's `cleanup` does to each token.

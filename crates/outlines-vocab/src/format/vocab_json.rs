@@ -1,8 +1,8 @@
 //! `vocab.json`: a bare map from tokens to ids. How they are spelled is told from the tokens.
 
 use super::pieces::Pieces;
-use super::spelling::{METASPACE, Spelling};
 use crate::builder::token_id;
+use crate::spelling::{METASPACE, Spelling};
 use crate::{Error, Kind, VocabularyBuilder};
 
 pub(super) fn read(pieces: &Pieces) -> Result<VocabularyBuilder, Error> {
