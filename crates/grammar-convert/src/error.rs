@@ -38,7 +38,7 @@ struct Place {
 }
 
 /// Characters shown on each side of the caret: a minified schema is one long line.
-const EXCERPT: usize = 60;
+const EXCERPT_CHARS: usize = 60;
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
@@ -74,8 +74,12 @@ impl Error {
             offset,
             line: head.matches('\n').count() + 1,
             column: column + 1,
-            before: line_head.chars().skip(column.saturating_sub(EXCERPT)).map(visible).collect(),
-            after: line_tail.chars().take(EXCERPT).map(visible).collect(),
+            before: line_head
+                .chars()
+                .skip(column.saturating_sub(EXCERPT_CHARS))
+                .map(visible)
+                .collect(),
+            after: line_tail.chars().take(EXCERPT_CHARS).map(visible).collect(),
         });
         self
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::Error;
 
 /// Longer names get no suggestion, which keeps the search linear.
-const LONGEST_COMPARED: usize = 40;
+const MAX_COMPARED_LEN: usize = 40;
 
 /// Lists every missing name in order, and suggests a defined one for the first that was used.
 pub(crate) fn error<'n>(missing: &[&str], defined: impl IntoIterator<Item = &'n str>) -> Error {
@@ -25,7 +25,7 @@ pub(crate) fn nearest<'n>(
 ) -> Option<&'n str> {
     let allowed = (name.len() / 3).clamp(usize::from(name.len() > 1), 3);
     let comparable = |other: &&str| {
-        other.len() <= LONGEST_COMPARED && other.len().abs_diff(name.len()) <= allowed
+        other.len() <= MAX_COMPARED_LEN && other.len().abs_diff(name.len()) <= allowed
     };
     let scored = candidates.into_iter().filter(comparable).map(|other| {
         let (name, lower) = (name.to_ascii_lowercase(), other.to_ascii_lowercase());

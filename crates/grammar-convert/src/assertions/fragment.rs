@@ -13,9 +13,9 @@ use crate::pattern::{Direction, Neighbour, Pattern};
 use crate::work::Work;
 
 /// Bounds the alternatives and their parts, and so the size and the depth of the result.
-const MOST_WAYS: usize = 256;
-const MOST_PARTS: usize = 64;
-const DEEPEST_RESULT: usize = 400;
+const MAX_WAYS: usize = 256;
+const MAX_PARTS: usize = 64;
+const MAX_RESULT_DEPTH: usize = 400;
 
 #[derive(Clone)]
 pub(super) enum Part {
@@ -144,8 +144,8 @@ impl Fragment {
         }
         let mut ways = vec![Vec::new()];
         for run in runs.into_iter().chain([last.ways()]) {
-            if ways.len() * run.len() > MOST_WAYS.max(ways.len()).max(run.len())
-                || ways.iter().any(|way| way.len() > MOST_PARTS)
+            if ways.len() * run.len() > MAX_WAYS.max(ways.len()).max(run.len())
+                || ways.iter().any(|way| way.len() > MAX_PARTS)
             {
                 return Err(too_many());
             }
@@ -235,7 +235,7 @@ fn copying_steps(ways: &[Vec<Part>]) -> usize {
 fn fits(expr: &Expr, nodes_left: &mut u64, depth: usize) -> bool {
     *nodes_left = nodes_left.saturating_sub(1);
     *nodes_left > 0
-        && depth <= DEEPEST_RESULT
+        && depth <= MAX_RESULT_DEPTH
         && expr.children().all(|child| fits(child, nodes_left, depth + 1))
 }
 
@@ -256,7 +256,7 @@ pub(super) fn prepend_to_all(
     let allowed = 4 * work.left();
     let mut left = allowed;
     let is_small =
-        longer.len() <= MOST_WAYS && longer.iter().all(|(_, rest)| fits(rest, &mut left, 0));
+        longer.len() <= MAX_WAYS && longer.iter().all(|(_, rest)| fits(rest, &mut left, 0));
     spend(work, ((allowed - left) / 4) as usize)?;
     if is_small { Ok(longer) } else { Err(too_many()) }
 }

@@ -20,7 +20,7 @@ use crate::{Error, Reader};
 /// The work that intersections may take, besides what the pattern's size explains.
 const INTERSECTION_WORK: u64 = 1_000_000;
 /// The most nodes of an automaton that is written as one expression.
-const LARGEST_EXPRESSION: usize = 4000;
+const MAX_EXPRESSION_NODES: usize = 4000;
 
 /// The texts that the pattern matches from end to end. It may add rules.
 pub(crate) fn whole_matches(
@@ -49,9 +49,9 @@ pub(crate) fn texts_with_a_match(
         let anything = Pattern::Repeat { body, min: 0, max: None, lazy: false };
         let padded = Pattern::Seq(vec![anything.clone(), pattern, anything]);
         let dfa = Dfa::of_pattern(&padded, Semantics::AnyMatch, work);
-        let dfa = dfa.and_then(|dfa| work.spend(10 * LARGEST_EXPRESSION).map(|()| dfa));
+        let dfa = dfa.and_then(|dfa| work.spend(10 * MAX_EXPRESSION_NODES).map(|()| dfa));
         let network = dfa.map_err(|_| reader.too_much_work())?.network();
-        network.expression(LARGEST_EXPRESSION).ok_or(refusal)
+        network.expression(MAX_EXPRESSION_NODES).ok_or(refusal)
     })
 }
 

@@ -10,7 +10,7 @@ use crate::terms::OutOfFuel;
 use crate::work::Work;
 
 /// Operations recurse once for each question of a condition.
-const MOST_QUESTIONS: usize = 500;
+const MAX_QUESTIONS: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Condition(u32);
@@ -57,7 +57,7 @@ impl Conditions {
         }
         let questions = |answer| self.entry(answer).map_or(0, |(_, questions)| questions);
         let questions = 1 + questions(decision.yes).max(questions(decision.no));
-        if questions > MOST_QUESTIONS {
+        if questions > MAX_QUESTIONS {
             return Err(OutOfFuel);
         }
         Ok(*self.ids.entry(decision).or_insert_with(|| {

@@ -6,9 +6,9 @@ use crate::ir::{Expr, Rule, RuleId};
 use crate::work::size;
 
 /// Elimination is cubic, and its result is unreadable long before this many states.
-const MOST_ELIMINATED: usize = 48;
+const MAX_ELIMINATED_STATES: usize = 48;
 /// How many choices may nest before a state becomes a rule.
-const DEEPEST_INLINED: usize = 6;
+const MAX_INLINED_DEPTH: usize = 6;
 
 /// The first state is the start.
 #[derive(Clone, Default)]
@@ -44,7 +44,7 @@ impl Network {
     /// The language as one expression of at most `limit` nodes, by eliminating states.
     pub fn expression(&self, limit: usize) -> Option<Expr> {
         let count = self.edges.len();
-        if count == 0 || count > MOST_ELIMINATED {
+        if count == 0 || count > MAX_ELIMINATED_STATES {
             return (count == 0).then(Expr::nothing);
         }
         let (entry, exit) = (count, count + 1);
@@ -127,7 +127,7 @@ impl Writer<'_> {
             state = *to;
         }
         let is_end = self.network.edges[state].is_empty();
-        parts.push(if is_end || self.entries[state] == 1 && depth < DEEPEST_INLINED {
+        parts.push(if is_end || self.entries[state] == 1 && depth < MAX_INLINED_DEPTH {
             self.body(state, depth + 1)
         } else {
             Expr::Rule(*self.ids[state].get_or_insert_with(|| {

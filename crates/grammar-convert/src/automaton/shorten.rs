@@ -12,7 +12,7 @@ use crate::terms::OutOfFuel;
 use crate::work::Work;
 
 /// The most characters that are counted in one loop.
-const LONGEST_STAY: usize = 256;
+const MAX_LOOP_CHARS: usize = 256;
 
 impl Dfa {
     /// Some sentences of at most `max_chars` characters, and how many each may have in one loop.
@@ -50,7 +50,7 @@ impl Dfa {
             }
             longest.pop().unwrap_or(0)
         };
-        let stays: Vec<usize> = (1..=LONGEST_STAY).collect();
+        let stays: Vec<usize> = (1..=MAX_LOOP_CHARS).collect();
         let stay = stays.partition_point(|&stay| longest_sentence(stay) <= max_chars);
         if stay == 0 || groups.is_empty() {
             return Ok(None);

@@ -217,11 +217,11 @@ impl Schedule {
         let chosen = self.cheapest_members(progress, &cost);
         let total = chosen.iter().map(|&member| cost(member)).fold(0, u64::saturating_add);
         let extras = chosen.iter().filter(|&&member| !progress.owed.has(member));
-        let dearest_extra = extras.map(|&member| cost(member)).max().unwrap_or(0);
+        let costliest_extra = extras.map(|&member| cost(member)).max().unwrap_or(0);
         for member in self.allowed(progress) {
             let saved = match (progress.owed.has(member), progress.fresh.has(member)) {
                 (true, _) => cost(member),
-                (false, true) => cost(member).min(dearest_extra),
+                (false, true) => cost(member).min(costliest_extra),
                 (false, false) => 0,
             };
             visit(member, total - saved);

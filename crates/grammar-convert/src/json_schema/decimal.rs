@@ -12,10 +12,10 @@ pub(super) struct Decimal {
 }
 
 /// Numbers are spelled out, so their digits and exponents are limited to a little more than `f64` needs.
-pub(super) const MOST_DIGITS: usize = 400;
+pub(super) const MAX_DIGITS: usize = 400;
 
 impl Decimal {
-    /// Reads a JSON number, unless it passes [`MOST_DIGITS`].
+    /// Reads a JSON number, unless it passes [`MAX_DIGITS`].
     pub fn parse(number: &str) -> Option<Self> {
         let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
         let magnitude = mantissa.trim_start_matches('-');
@@ -28,7 +28,7 @@ impl Decimal {
         let leading_zeros = all.len() - all.trim_start_matches('0').len();
         let point =
             i64::from(exponent.parse::<i32>().ok()?) + whole.len() as i64 - leading_zeros as i64;
-        (digits.len().max(point.unsigned_abs() as usize) <= MOST_DIGITS).then(|| Self {
+        (digits.len().max(point.unsigned_abs() as usize) <= MAX_DIGITS).then(|| Self {
             is_negative: mantissa.starts_with('-'),
             digits: digits.into(),
             point: point as i32,

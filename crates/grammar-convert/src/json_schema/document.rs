@@ -76,7 +76,7 @@ pub(crate) struct Documents {
     pub replaced: Vec<ValueId>,
     sorted_members: HashMap<ValueId, Vec<ValueId>>,
     /// The work of lookups that has not been charged yet.
-    pub unpaid: Cell<usize>,
+    pub uncharged: Cell<usize>,
 }
 
 impl Documents {
@@ -204,7 +204,7 @@ impl Documents {
 
     /// Notes work, which is charged at the reader's next check.
     pub fn charge(&self, steps: usize) {
-        self.unpaid.set(self.unpaid.get() + steps);
+        self.uncharged.set(self.uncharged.get() + steps);
     }
 
     fn mark_replaced(&mut self, object: ValueId, members: &mut Vec<ValueId>) {

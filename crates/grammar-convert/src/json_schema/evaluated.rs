@@ -11,7 +11,7 @@ use super::keywords::{Keyword, Site};
 use super::references::{Draft, Scope};
 use crate::Error;
 
-const MOST_CASES: usize = 1024;
+const MAX_CASES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Case {
@@ -194,8 +194,8 @@ impl Schema<'_> {
         cases.dedup_by(|next, kept| {
             *next == *kept || Case { condition: Formula::TRUE, ..*next } == *kept
         });
-        if cases.len() > MOST_CASES {
-            return Err(self.too_complex(&format!("more than {MOST_CASES} cases")));
+        if cases.len() > MAX_CASES {
+            return Err(self.too_complex(&format!("more than {MAX_CASES} cases")));
         }
         Ok(cases)
     }

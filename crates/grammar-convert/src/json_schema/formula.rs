@@ -136,14 +136,14 @@ pub(super) enum ObjectRule {
 
 /// The types of which some value may be in a formula, and those of which every value surely is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Span {
+pub(super) struct TypeSummary {
     pub some: Types,
     pub all: Types,
 }
 
 struct Entry {
     node: Node,
-    span: Option<Span>,
+    summary: Option<TypeSummary>,
     /// For a subschema, the formula of its keywords.
     body: Option<Formula>,
     is_open: bool,
@@ -158,7 +158,7 @@ pub(super) struct Formulas {
     key_ids: HashMap<Rc<str>, Key>,
     requirements: HashMap<Key, ValueId>,
     /// The work that has not been charged yet, and the most that ever can be.
-    pub unpaid: usize,
+    pub uncharged: usize,
     max_work: usize,
 }
 
@@ -170,7 +170,7 @@ impl Formulas {
             keys: Vec::new(),
             key_ids: HashMap::default(),
             requirements: HashMap::default(),
-            unpaid: 0,
+            uncharged: 0,
             max_work: usize::try_from(max_work).unwrap_or(usize::MAX),
         };
         formulas.add(Node::Types(ALL));
@@ -205,10 +205,10 @@ impl Formulas {
 
     pub fn add(&mut self, node: Node) -> Formula {
         *self.ids.entry(node).or_insert_with_key(|node| {
-            self.unpaid += 4;
+            self.uncharged += 4;
             self.entries.push(Entry {
                 node: node.clone(),
-                span: None,
+                summary: None,
                 body: None,
                 is_open: false,
                 origin: None,
@@ -226,7 +226,7 @@ impl Formulas {
     }
 
     pub fn key(&mut self, name: &str) -> Key {
-        self.unpaid += 1 + text_steps(name);
+        self.uncharged += 1 + text_steps(name);
         self.key_ids.get(name).copied().unwrap_or_else(|| {
             let (name, key) = (Rc::<str>::from(name), Key(self.keys.len() as u32));
             self.keys.push(name.clone());
@@ -240,7 +240,7 @@ impl Formulas {
     }
 
     pub fn one_of_values(&mut self, mut values: Vec<Scalar>) -> Formula {
-        self.unpaid += 2 * values.iter().map(Scalar::steps).sum::<usize>();
+        self.uncharged += 2 * values.iter().map(Scalar::steps).sum::<usize>();
         if self.is_overdrawn() {
             return Formula::FALSE;
         }
@@ -281,7 +281,7 @@ impl Formulas {
 
     /// Whether the schema is sure to be refused at the next check, so that any answer will do.
     fn is_overdrawn(&self) -> bool {
-        self.unpaid > self.max_work
+        self.uncharged > self.max_work
     }
 
     fn connect(
@@ -295,7 +295,7 @@ impl Formulas {
             match (&self.entries[operand.0 as usize].node, unit) {
                 _ if operand == zero || self.is_overdrawn() => return zero,
                 (Node::And(inner), Formula::TRUE) | (Node::Or(inner), Formula::FALSE) => {
-                    self.unpaid += inner.len() / 4;
+                    self.uncharged += inner.len() / 4;
                     list.extend_from_slice(inner)
                 }
                 _ => list.push(operand),
@@ -325,33 +325,40 @@ impl Schema<'_> {
     /// The formula of a subschema's keywords; any other formula is its own.
     pub(super) fn body(&mut self, mut formula: Formula) -> Result<Formula, Error> {
         // This reads the keywords, and refuses a loop.
-        self.span(formula)?;
+        self.summary(formula)?;
         while let Some(body) = self.formulas.entry(formula).body {
             formula = body;
         }
         Ok(formula)
     }
 
-    pub(super) fn span(&mut self, formula: Formula) -> Result<Span, Error> {
-        if let Some(span) = self.formulas.entry(formula).span {
-            return Ok(span);
+    pub(super) fn summary(&mut self, formula: Formula) -> Result<TypeSummary, Error> {
+        if let Some(summary) = self.formulas.entry(formula).summary {
+            return Ok(summary);
         }
-        let about = |types: Types| Span { some: ALL, all: ALL & !types };
-        let span = match self.formulas.get(formula).clone() {
+        let about = |types: Types| TypeSummary { some: ALL, all: ALL & !types };
+        let summary = match self.formulas.get(formula).clone() {
             Node::Schema(value, scope) => self.read_subschema(formula, value, scope)?,
-            Node::And(list) => list.iter().try_fold(Span { some: ALL, all: ALL }, |a, &one| {
-                self.span(one).map(|b| Span { some: a.some & b.some, all: a.all & b.all })
+            Node::And(list) => {
+                list.iter().try_fold(TypeSummary { some: ALL, all: ALL }, |a, &one| {
+                    self.summary(one)
+                        .map(|b| TypeSummary { some: a.some & b.some, all: a.all & b.all })
+                })?
+            }
+            Node::Or(list) => {
+                list.iter().try_fold(TypeSummary { some: 0, all: 0 }, |a, &one| {
+                    self.summary(one)
+                        .map(|b| TypeSummary { some: a.some | b.some, all: a.all | b.all })
+                })?
+            }
+            Node::Not(inner) => self.summary(inner).map(|summary| TypeSummary {
+                some: ALL & !summary.all,
+                all: ALL & !summary.some,
             })?,
-            Node::Or(list) => list.iter().try_fold(Span { some: 0, all: 0 }, |a, &one| {
-                self.span(one).map(|b| Span { some: a.some | b.some, all: a.all | b.all })
-            })?,
-            Node::Not(inner) => self
-                .span(inner)
-                .map(|span| Span { some: ALL & !span.all, all: ALL & !span.some })?,
-            Node::Types(types) => Span { some: types, all: types },
+            Node::Types(types) => TypeSummary { some: types, all: types },
             Node::Enum(values) => {
                 let some = values.iter().fold(0, |types, value| types | value.json_type());
-                Span { some, all: some & NULL }
+                TypeSummary { some, all: some & NULL }
             }
             Node::Compare(..)
             | Node::Preferred(..)
@@ -361,8 +368,8 @@ impl Schema<'_> {
             Node::Array(_) => about(ARRAY),
             Node::Object(_) => about(OBJECT),
         };
-        self.formulas.entry(formula).span = Some(span);
-        Ok(span)
+        self.formulas.entry(formula).summary = Some(summary);
+        Ok(summary)
     }
 
     fn read_subschema(
@@ -370,14 +377,14 @@ impl Schema<'_> {
         formula: Formula,
         value: ValueId,
         scope: Scope,
-    ) -> Result<Span, Error> {
+    ) -> Result<TypeSummary, Error> {
         if std::mem::replace(&mut self.formulas.entry(formula).is_open, true) {
             return Err(self.reference_loop(value));
         }
         self.nested(value, |schema| {
             let body = schema.keywords(value, scope)?;
             schema.formulas.entry(formula).body = Some(body);
-            schema.span(body)
+            schema.summary(body)
         })
     }
 

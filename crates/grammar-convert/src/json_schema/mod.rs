@@ -28,7 +28,7 @@ use crate::work::{Work, text_steps};
 use crate::{Error, ErrorKind, Grammar, Reader, Syntax, Warning};
 
 /// Past this many, annotations share one warning.
-const MOST_WARNINGS: usize = 200;
+const MAX_WARNINGS: usize = 200;
 
 impl Grammar {
     /// Reads a JSON Schema with the default options; [`Reader`] has the others.
@@ -69,7 +69,7 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         formulas: Formulas::new(work.left()),
         terms: Terms::new(work.left()),
         scalars: scalars::Memo::default(),
-        void: HashMap::default(),
+        unsatisfiable: HashMap::default(),
         depth: 0,
         blamed: root,
         warnings: Vec::new(),
@@ -101,7 +101,7 @@ struct Schema<'a> {
     /// Decides questions about strings and numbers, and counts all work.
     terms: Terms,
     scalars: scalars::Memo,
-    void: HashMap<Formula, bool>,
+    unsatisfiable: HashMap<Formula, bool>,
     /// How many schemas apply to one value through each other.
     depth: usize,
     /// The keyword to name if the work limit is passed.
@@ -120,8 +120,9 @@ impl Schema<'_> {
     /// For what cannot fail. After a `false` it may skip its work, as the schema will be refused.
     #[inline]
     fn try_to_spend(&mut self, steps: usize) -> bool {
-        let unpaid = self.documents.unpaid.take() + std::mem::take(&mut self.formulas.unpaid);
-        self.terms.spend(steps + unpaid).is_ok()
+        let uncharged =
+            self.documents.uncharged.take() + std::mem::take(&mut self.formulas.uncharged);
+        self.terms.spend(steps + uncharged).is_ok()
     }
 
     /// Lends what is left of the work to a reader of patterns.
@@ -172,7 +173,7 @@ impl Schema<'_> {
             let error = Error::unsupported(format!("valid values would be lost: {message}"));
             self.first_loss = Some(self.place(error, value));
         }
-        if !narrows && self.warnings.len() >= MOST_WARNINGS && !self.warned.contains(&message) {
+        if !narrows && self.warnings.len() >= MAX_WARNINGS && !self.warned.contains(&message) {
             message = "more keywords or formats are read as annotations".to_owned();
         }
         if !self.warned.contains(&message) {

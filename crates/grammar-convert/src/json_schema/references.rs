@@ -28,7 +28,7 @@ impl Scope {
 }
 
 /// A resolver could go on supplying new documents for ever.
-const MOST_DOCUMENTS: usize = 1000;
+const MAX_DOCUMENTS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct References {
@@ -225,8 +225,8 @@ impl Schema<'_> {
             return Ok(known);
         }
         let text = match &self.reader.resolver {
-            _ if self.documents.outside.len() >= MOST_DOCUMENTS => {
-                Err(format!("the limit is {MOST_DOCUMENTS} outside documents"))
+            _ if self.documents.outside.len() >= MAX_DOCUMENTS => {
+                Err(format!("the limit is {MAX_DOCUMENTS} outside documents"))
             }
             Some(resolver) => resolver(&uri),
             None => Err("nothing is fetched, and no resolver was given".to_owned()),

@@ -111,21 +111,21 @@ impl Schema<'_> {
         has_point: bool,
         side: Side,
     ) -> Result<bool, Error> {
-        let (span, json_type) = (self.span(formula)?, value.json_type());
-        if span.all & json_type != 0 || span.some & json_type == 0 {
-            return Ok(span.all & json_type != 0);
+        let (summary, json_type) = (self.summary(formula)?, value.json_type());
+        if summary.all & json_type != 0 || summary.some & json_type == 0 {
+            return Ok(summary.all & json_type != 0);
         }
         self.spend(value.steps())?;
         let body = self.body(formula)?;
         Ok(match (self.formulas.get(body).clone(), value) {
             (Node::And(list), _) => {
-                self.formulas.unpaid += list.len() / 8;
+                self.formulas.uncharged += list.len() / 8;
                 list.iter().try_fold(true, |all, &one| {
                     Ok(all && self.holds(one, value, has_point, side)?)
                 })?
             }
             (Node::Or(list), _) => {
-                self.formulas.unpaid += list.len() / 8;
+                self.formulas.uncharged += list.len() / 8;
                 list.iter().try_fold(false, |any, &one| {
                     Ok(any || self.holds(one, value, has_point, side)?)
                 })?
@@ -152,7 +152,7 @@ impl Schema<'_> {
                 let term = *term.get_or_insert_with(|| {
                     self.terms.from_expr(language, &|_| None).unwrap_or(TermId::NOTHING)
                 });
-                self.formulas.unpaid += text.len() / 4;
+                self.formulas.uncharged += text.len() / 4;
                 self.terms.matches(term, text).map_err(|_| self.out_of_fuel())?
             }
             _ => true,
@@ -196,7 +196,7 @@ impl Schema<'_> {
         }
         let mut all = Vec::new();
         for &branch in branches {
-            let some = self.span(branch)?.some;
+            let some = self.summary(branch)?.some;
             if some & (ARRAY | OBJECT) != 0 {
                 return Ok(None);
             }
@@ -231,9 +231,9 @@ impl Schema<'_> {
         formula: Formula,
         json_type: Types,
     ) -> Result<Option<Vec<Scalar>>, Error> {
-        let span = self.span(formula)?;
-        if span.all & json_type != 0 || span.some & json_type == 0 {
-            return Ok((span.some & json_type == 0).then(Vec::new));
+        let summary = self.summary(formula)?;
+        if summary.all & json_type != 0 || summary.some & json_type == 0 {
+            return Ok((summary.some & json_type == 0).then(Vec::new));
         }
         self.spend(1)?;
         let body = self.body(formula)?;
@@ -256,7 +256,7 @@ impl Schema<'_> {
                     list.iter().map(|&one| self.candidates(one, json_type)).collect();
                 lists?.map(|lists| {
                     let mut values = lists.concat();
-                    self.formulas.unpaid += values.len();
+                    self.formulas.uncharged += values.len();
                     values.sort_unstable();
                     values.dedup();
                     values
@@ -275,9 +275,9 @@ impl Schema<'_> {
         holds: bool,
         leaf: &impl Fn(&Self, &Node, bool) -> Expr,
     ) -> Result<Expr, Error> {
-        let span = self.span(formula)?;
-        if span.all & json_type != 0 || span.some & json_type == 0 {
-            return Ok(if (span.all & json_type != 0) == holds {
+        let summary = self.summary(formula)?;
+        if summary.all & json_type != 0 || summary.some & json_type == 0 {
+            return Ok(if (summary.all & json_type != 0) == holds {
                 Expr::anything()
             } else {
                 Expr::nothing()
@@ -363,8 +363,8 @@ impl Schema<'_> {
         let (mut pending, mut large) = (vec![formula], Vec::new());
         while let Some(formula) = pending.pop() {
             self.spend(1)?;
-            let span = self.span(formula)?;
-            if (span.some & !span.all) & json_type == 0 {
+            let summary = self.summary(formula)?;
+            if (summary.some & !summary.all) & json_type == 0 {
                 continue;
             }
             let body = self.body(formula)?;

@@ -14,8 +14,8 @@ use crate::terms::OutOfFuel;
 use crate::work::Work;
 
 /// Sizes of expression: one that is read at a glance, and the largest that is worth making.
-const SMALL: usize = 40;
-const LARGE: usize = 2000;
+const MAX_READABLE_NODES: usize = 40;
+const MAX_EXPRESSION_NODES: usize = 2000;
 
 pub(super) enum Language {
     /// Order and laziness make no difference.
@@ -36,7 +36,7 @@ pub(super) fn language(
     let plain = pattern.plain();
     match &plain {
         Some(plain)
-            if is_longest_first(pattern) || is_forward(pattern, &CharSet::of(""), work)? =>
+            if is_longest_first(pattern) || is_deterministic(pattern, &CharSet::of(""), work)? =>
         {
             return Ok(Language::Plain(plain.clone()));
         }
@@ -54,13 +54,15 @@ pub(super) fn language(
         if all == tokens {
             return Ok(Language::Plain(plain));
         }
-        if network.expression(SMALL).is_none() && all.shortest(work)? == tokens {
+        if network.expression(MAX_READABLE_NODES).is_none() && all.shortest(work)? == tokens {
             let longer = Expr::seq([plain.clone(), Expr::Class(CharSet::any()).plus()]);
             return Ok(Language::Narrowed(Expr::and([plain, longer.complement()])));
         }
     }
-    work.spend(LARGE)?;
-    Ok(Language::Narrowed(network.expression(LARGE).unwrap_or_else(|| network.rules(name, rules))))
+    work.spend(MAX_EXPRESSION_NODES)?;
+    Ok(Language::Narrowed(
+        network.expression(MAX_EXPRESSION_NODES).unwrap_or_else(|| network.rules(name, rules)),
+    ))
 }
 
 /// The texts of a terminal that looks around it, each with where it may stand.
@@ -106,16 +108,20 @@ fn is_longest_first(pattern: &Pattern) -> bool {
 
 /// Whether the next character settles every choice, and stopping is always tried last. Most
 /// terminals pass, and then need no automaton however large their counts are.
-fn is_forward(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<bool, OutOfFuel> {
+fn is_deterministic(
+    pattern: &Pattern,
+    follow: &CharSet,
+    work: &mut Work,
+) -> Result<bool, OutOfFuel> {
     if has_one_width(pattern) {
         return Ok(true);
     }
     match pattern {
-        Pattern::Named(_, inner) => is_forward(inner, follow, work),
+        Pattern::Named(_, inner) => is_deterministic(inner, follow, work),
         Pattern::Seq(parts) => {
             let mut follow = follow.clone();
             for part in parts.iter().rev() {
-                if !is_forward(part, &follow, work)? {
+                if !is_deterministic(part, &follow, work)? {
                     return Ok(false);
                 }
                 follow = first(part, &follow, work)?;
@@ -126,7 +132,7 @@ fn is_forward(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<bo
             let mut ranges = Vec::new();
             for (index, one) in list.iter().enumerate() {
                 let stops_early = index + 1 < list.len() && one.width().0 == 0;
-                if stops_early || !is_forward(one, follow, work)? {
+                if stops_early || !is_deterministic(one, follow, work)? {
                     return Ok(false);
                 }
                 ranges.extend_from_slice(first(one, follow, work)?.ranges());
@@ -139,7 +145,7 @@ fn is_forward(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<bo
             if *lazy || body.width().0 == 0 || !again.intersection(follow).is_empty() {
                 return Ok(false);
             }
-            is_forward(
+            is_deterministic(
                 body,
                 &if *max == Some(1) { follow.clone() } else { again.union(follow) },
                 work,

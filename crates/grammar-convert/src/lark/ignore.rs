@@ -6,14 +6,14 @@
 
 use foldhash::HashMap;
 
-use super::rule_terms::{RuleTerms, Share, expression};
+use super::rule_terms::{Overlap, RuleTerms, expression};
 use crate::automaton::{Dfa, Network};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::terms::{OutOfFuel, TermId};
 use crate::work::Work;
 
 /// The largest expression for a run of ignored text.
-const LARGEST_RUN: usize = 200;
+const MAX_RUN_NODES: usize = 200;
 
 pub(super) struct Ignored {
     pub terminal: Expr,
@@ -67,14 +67,14 @@ impl Gaps {
             }
         }
         for (part, to) in matches {
-            let shares = gaps.shares(&part, rules)?;
-            for (from, share) in
-                shares.iter().enumerate().take(if is_once { 1 } else { usize::MAX })
+            let overlaps = gaps.overlaps(&part, rules)?;
+            for (from, overlap) in
+                overlaps.iter().enumerate().take(if is_once { 1 } else { usize::MAX })
             {
-                match share {
-                    Share::All => gaps.network.add_edge(from, part.clone(), to),
-                    Share::Part => gaps.network.add_edge(from, gaps.allowed(&part, from), to),
-                    Share::None => {}
+                match overlap {
+                    Overlap::All => gaps.network.add_edge(from, part.clone(), to),
+                    Overlap::Part => gaps.network.add_edge(from, gaps.allowed(&part, from), to),
+                    Overlap::None => {}
                 }
             }
         }
@@ -114,12 +114,12 @@ impl Gaps {
             return Ok(Expr::empty());
         }
         let (terminal, is_optional) = self.without_empty(terminal, rules)?;
-        let shares = self.shares(&terminal, rules)?;
-        let whole = shares.iter().map(|share| matches!(share, Share::All)).collect();
+        let overlaps = self.overlaps(&terminal, rules)?;
+        let whole = overlaps.iter().map(|overlap| matches!(overlap, Overlap::All)).collect();
         let mut ways = vec![Expr::seq([self.run(whole, rules)?, terminal.clone()])];
-        for (state, share) in shares.iter().enumerate() {
-            if let Share::Part = share {
-                let only = (0..shares.len()).map(|other| other == state).collect();
+        for (state, overlap) in overlaps.iter().enumerate() {
+            if let Overlap::Part = overlap {
+                let only = (0..overlaps.len()).map(|other| other == state).collect();
                 ways.push(Expr::seq([self.run(only, rules)?, self.allowed(&terminal, state)]));
             }
         }
@@ -129,8 +129,8 @@ impl Gaps {
     /// The ignored text before a JSON value, which has no automaton to compare.
     pub fn before_json(&mut self, rules: &mut Vec<Rule>) -> Result<Expr, OutOfFuel> {
         let opening = Expr::Class(CharSet::of("{[\"-0123456789tfn"));
-        let shares = self.shares(&opening, rules)?;
-        self.run(shares.iter().map(|share| !matches!(share, Share::None)).collect(), rules)
+        let overlaps = self.overlaps(&opening, rules)?;
+        self.run(overlaps.iter().map(|overlap| !matches!(overlap, Overlap::None)).collect(), rules)
     }
 
     /// The ignored text before the end, or before a special token.
@@ -146,7 +146,7 @@ impl Gaps {
         ends.iter()
             .enumerate()
             .for_each(|(state, &is_end)| self.network.set_accepts(state, is_end));
-        let body = self.network.expression(LARGEST_RUN);
+        let body = self.network.expression(MAX_RUN_NODES);
         let body = body.unwrap_or_else(|| self.network.rules("ignored", rules));
         rules.push(Rule::new("ignored", body));
         let run = Expr::Rule(RuleId::new(rules.len() - 1));
@@ -154,17 +154,17 @@ impl Gaps {
         Ok(run)
     }
 
-    fn shares(&mut self, next: &Expr, rules: &[Rule]) -> Result<Vec<Share>, OutOfFuel> {
+    fn overlaps(&mut self, next: &Expr, rules: &[Rule]) -> Result<Vec<Overlap>, OutOfFuel> {
         if self.forbidden.len() == 1 {
-            return Ok(vec![Share::All]);
+            return Ok(vec![Overlap::All]);
         }
         let term = self.terms.term(next, rules).ok_or(OutOfFuel)?;
-        let mut shares = Vec::new();
+        let mut overlaps = Vec::new();
         for &(_, forbidden) in &self.forbidden {
             let allowed = self.terms.terms.not(forbidden);
-            shares.push(self.terms.share(term, allowed)?);
+            overlaps.push(self.terms.overlap(term, allowed)?);
         }
-        Ok(shares)
+        Ok(overlaps)
     }
 
     /// The terminal without the empty text, and whether it had it. Python's lark refuses such a

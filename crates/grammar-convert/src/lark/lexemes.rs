@@ -18,7 +18,7 @@ use crate::terms::{OutOfFuel, TermId};
 use crate::work::{Work, expr_steps};
 
 /// The substrings of a long text nest more deeply than this, and than a matcher can intersect.
-const DEEPEST_TERM: u16 = 580;
+const MAX_TERM_DEPTH: u16 = 580;
 
 /// What the lexer reads in one piece.
 #[derive(Clone)]
@@ -91,7 +91,7 @@ impl Lexer {
             symbols: Vec::new(),
             symbol_numbers: HashMap::default(),
             rows: Vec::new(),
-            rivals: Vec::new(),
+            lazy_texts: Vec::new(),
             matters: Vec::new(),
             places: Vec::new(),
             states: HashMap::default(),
@@ -99,7 +99,7 @@ impl Lexer {
         if has_lazy {
             let symbol_of = &mut |leaf: &Expr, work: &mut Work| lexing.symbol(leaf, rules, work);
             lexing.rows = rows(rules, start, symbol_of, work)?;
-            lexing.find_contests(rules, work)?;
+            lexing.find_lazy_conflicts(rules, work)?;
         }
         let row = lexing.matters.first().is_some_and(|&matters| matters).then_some(0);
         lexing.state(Place { is_first, row, written: None });
@@ -179,7 +179,7 @@ struct Lexing {
     symbol_numbers: HashMap<Identity, usize>,
     rows: Vec<Row>,
     /// For each row, the texts at which one of its lazy lexemes wins.
-    rivals: Vec<Expr>,
+    lazy_texts: Vec<Expr>,
     /// For each row, whether it or one after it changes a lexeme.
     matters: Vec<bool>,
     places: Vec<Place>,
@@ -199,7 +199,7 @@ impl Lexing {
         if !lexeme.is_grammar {
             let term = self.terms.term(&lexeme.text, rules);
             lexeme.is_grammar =
-                term.is_some_and(|term| self.terms.terms.facts(term).depth > DEEPEST_TERM);
+                term.is_some_and(|term| self.terms.terms.facts(term).depth > MAX_TERM_DEPTH);
         }
         Some(lexeme)
     }
@@ -228,13 +228,13 @@ impl Lexing {
         Ok(Some(Symbol { number, is_nullable }))
     }
 
-    fn find_contests(&mut self, rules: &[Rule], work: &mut Work) -> Result<(), OutOfFuel> {
+    fn find_lazy_conflicts(&mut self, rules: &[Rule], work: &mut Work) -> Result<(), OutOfFuel> {
         let mut sources = vec![Vec::new(); self.rows.len()];
         let mut changing = Vec::new();
         for number in 0..self.rows.len() {
             let row = self.rows[number].clone();
             let lazy = row.keys().filter_map(|&symbol| self.symbols[symbol].lazy.clone());
-            self.rivals.push(Expr::choice(lazy));
+            self.lazy_texts.push(Expr::choice(lazy));
             for (symbol, next) in row {
                 sources[next].push(number);
                 let lexeme = self.symbols[symbol].clone();
@@ -259,13 +259,18 @@ impl Lexing {
         row: usize,
         rules: &[Rule],
     ) -> Result<Expr, OutOfFuel> {
-        let rivals = &self.rivals[row];
-        if lexeme.is_grammar || rivals.is_nothing() || lexeme.lazy.as_ref() == Some(rivals) {
+        let lazy_texts = &self.lazy_texts[row];
+        if lexeme.is_grammar || lazy_texts.is_nothing() || lexeme.lazy.as_ref() == Some(lazy_texts)
+        {
             return Ok(lexeme.text.clone());
         }
         // Lazy lexemes that end together all win.
         let further = Expr::Class(CharSet::any()).repeat(lexeme.lazy.is_some().into(), None);
-        self.terms.narrow(&lexeme.text, &Expr::seq([rivals.clone(), further]).complement(), rules)
+        self.terms.narrow(
+            &lexeme.text,
+            &Expr::seq([lazy_texts.clone(), further]).complement(),
+            rules,
+        )
     }
 
     fn after(&self, symbol: Symbol, row: Option<usize>, rules: &[Rule]) -> Place {

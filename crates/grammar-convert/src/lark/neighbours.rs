@@ -23,19 +23,19 @@ pub(super) struct Placed {
 }
 
 /// The terminals that look around, by a rule that has all their texts wherever they may stand.
-pub(super) type Lookers = HashMap<RuleId, Vec<Placed>>;
+pub(super) type LookArounds = HashMap<RuleId, Vec<Placed>>;
 
 /// Rewrites the grammar so that each such terminal stands only where it matches. Returns the start.
 pub(super) fn enforce(
-    lookers: &Lookers,
+    look_arounds: &LookArounds,
     start: RuleId,
     rules: &mut Vec<Rule>,
     work: &mut Work,
 ) -> Result<RuleId, OutOfFuel> {
-    let befores = lookers.values().flatten().map(|placed| &placed.before);
+    let befores = look_arounds.values().flatten().map(|placed| &placed.before);
     let looks_behind = befores.clone().any(|before| !before.is_anything());
     let mut neighbours = Neighbours {
-        lookers,
+        look_arounds,
         terms: RuleTerms::new(work),
         classes: match looks_behind {
             true => partition(befores.map(|before| before.chars.clone()).collect(), work)?,
@@ -54,18 +54,18 @@ pub(super) fn enforce(
 }
 
 /// The terminal that looks around which an expression is, or is a part of.
-pub(super) fn looker<'l>(
+pub(super) fn look_around<'l>(
     expr: &Expr,
-    lookers: &'l Lookers,
+    look_arounds: &'l LookArounds,
     rules: &[Rule],
 ) -> Option<&'l [Placed]> {
     match expr {
-        Expr::Rule(rule) => lookers.get(rule).map(Vec::as_slice).or_else(|| {
+        Expr::Rule(rule) => look_arounds.get(rule).map(Vec::as_slice).or_else(|| {
             let Expr::Rule(inner) = &rules[rule.index()].body else { return None };
-            lookers.get(inner).map(Vec::as_slice)
+            look_arounds.get(inner).map(Vec::as_slice)
         }),
         // Ignored text before it may have narrowed it.
-        Expr::And(operands) => looker(&operands[0], lookers, rules),
+        Expr::And(operands) => look_around(&operands[0], look_arounds, rules),
         _ => None,
     }
 }
@@ -85,7 +85,7 @@ struct Demand {
 }
 
 struct Neighbours<'a> {
-    lookers: &'a Lookers,
+    look_arounds: &'a LookArounds,
     terms: RuleTerms,
     classes: Vec<CharSet>,
     /// The first asks for nothing.
@@ -194,7 +194,7 @@ impl Transitions for Neighbours<'_> {
     ) -> Result<Option<Ways>, OutOfFuel> {
         let from = self.boundaries[state];
         let mut parts = Vec::new();
-        if let Some(all) = looker(leaf, self.lookers, rules) {
+        if let Some(all) = look_around(leaf, self.look_arounds, rules) {
             for Placed { before, text, rest } in all {
                 work.spend(20 + rest.size())?;
                 if !self.allows(before, from.last) {

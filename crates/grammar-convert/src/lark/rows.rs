@@ -12,7 +12,7 @@ use crate::terms::OutOfFuel;
 use crate::work::Work;
 
 /// Up to this many nodes, each use of a rule and each round of a small count has its own.
-const MOST_COPIED_NODES: usize = 20_000;
+const MAX_COPIED_NODES: usize = 20_000;
 const SMALL_COUNT: u32 = 16;
 
 /// A terminal, by a number of the caller's.
@@ -63,7 +63,7 @@ struct Node {
     steps: Vec<(usize, usize)>,
 }
 
-/// The nodes of one use of a rule. The rules of a cycle share one `family` of copies.
+/// The nodes of one use of a rule. The rules of a cycle overlap one `family` of copies.
 #[derive(Clone, Copy)]
 struct RuleCopy {
     rule: RuleId,
@@ -109,7 +109,7 @@ impl Graph<'_, '_> {
             }
             &Expr::Repeat { ref body, min, max } => {
                 let count = max.unwrap_or(min).max(1);
-                let is_exact = count <= SMALL_COUNT && self.nodes.len() < MOST_COPIED_NODES;
+                let is_exact = count <= SMALL_COUNT && self.nodes.len() < MAX_COPIED_NODES;
                 let rounds = if is_exact { count } else { 1 };
                 let mut after = from;
                 for done in 0..rounds {
@@ -145,7 +145,7 @@ impl Graph<'_, '_> {
         let cycle = self.cycle_of[rule.index()];
         let family = match caller {
             Some(caller) if self.cycle_of[caller.rule.index()] == cycle => caller.family,
-            _ => self.nodes.len().min(MOST_COPIED_NODES),
+            _ => self.nodes.len().min(MAX_COPIED_NODES),
         };
         if let Some(&known) = self.copies.get(&(rule, family)) {
             return Ok(known);

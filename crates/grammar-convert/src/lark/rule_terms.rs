@@ -10,10 +10,10 @@ use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::work::Work;
 
 /// The largest expression that is made of an automaton.
-const LARGEST: usize = 2000;
+const MAX_EXPRESSION_NODES: usize = 2000;
 
 /// How much of a language is in another.
-pub(super) enum Share {
+pub(super) enum Overlap {
     All,
     Part,
     None,
@@ -64,16 +64,16 @@ impl RuleTerms {
         self.term(expr, rules).is_some_and(|term| self.terms.facts(term).nullable)
     }
 
-    pub fn share(&mut self, language: TermId, within: TermId) -> Result<Share, OutOfFuel> {
+    pub fn overlap(&mut self, language: TermId, within: TermId) -> Result<Overlap, OutOfFuel> {
         self.terms.spend(4)?;
         let outside = self.terms.not(within);
         let [lost, kept] = [outside, within].map(|part| self.terms.and(&[language, part]));
         Ok(if !self.terms.is_live(lost)? {
-            Share::All
+            Overlap::All
         } else if self.terms.is_live(kept)? {
-            Share::Part
+            Overlap::Part
         } else {
-            Share::None
+            Overlap::None
         })
     }
 
@@ -89,10 +89,10 @@ impl RuleTerms {
         }
         let terms = self.term(language, rules).zip(self.term(within, rules));
         let (language_term, within_term) = terms.ok_or(OutOfFuel)?;
-        Ok(match self.share(language_term, within_term)? {
-            Share::All => language.clone(),
-            Share::Part => Expr::and([language.clone(), within.clone()]),
-            Share::None => Expr::nothing(),
+        Ok(match self.overlap(language_term, within_term)? {
+            Overlap::All => language.clone(),
+            Overlap::Part => Expr::and([language.clone(), within.clone()]),
+            Overlap::None => Expr::nothing(),
         })
     }
 
@@ -110,5 +110,5 @@ impl RuleTerms {
 /// An automaton's language as one expression.
 pub(super) fn expression(dfa: &Dfa, work: &mut Work) -> Result<Expr, OutOfFuel> {
     work.spend(10 * dfa.size() + dfa.state_count().min(48).pow(2))?;
-    dfa.network().expression(LARGEST).ok_or(OutOfFuel)
+    dfa.network().expression(MAX_EXPRESSION_NODES).ok_or(OutOfFuel)
 }

@@ -10,7 +10,7 @@ use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::{Error, Warning};
 
 /// Derivatives recurse as deeply as a term nests.
-const DEEPEST_TERM: u16 = 800;
+const MAX_TERM_DEPTH: u16 = 800;
 
 /// The size of a pattern's automaton times its maximum length, from which it may be narrowed.
 const LARGE_AUTOMATON: usize = 50_000;
@@ -73,7 +73,7 @@ fn operand_terms(rules: &[Rule], terms: &mut Terms) -> Vec<Option<TermId>> {
     components(rules.len(), operands, successors, |members| {
         if let (&[only], Ok(())) = (members, terms.spend(1)) {
             let term = terms.from_expr(&rules[only as usize].body, &|rule| known[rule.index()]);
-            known[only as usize] = term.filter(|&term| terms.facts(term).depth <= DEEPEST_TERM);
+            known[only as usize] = term.filter(|&term| terms.facts(term).depth <= MAX_TERM_DEPTH);
         }
     });
     known

@@ -7,15 +7,15 @@ use crate::ir::{Expr, Rule, RuleId};
 use crate::reachable::reachable;
 
 /// Brackets nest no deeper than this.
-const DEEPEST: usize = 24;
+const MAX_DEPTH: usize = 24;
 /// A class with more ranges is written once.
-const LONGEST_CLASS: usize = 16;
+const MAX_INLINE_RANGES: usize = 16;
 /// llama.cpp refuses a repeat whose count, times the rules it makes of the body, reaches 2,000.
-const LLAMA_COUNT: u32 = 1000;
+const MAX_LLAMA_COUNT: u32 = 1000;
 /// xgrammar keeps counts in 32 signed bits.
-const XGRAMMAR_COUNT: u32 = 1 << 30;
+const MAX_XGRAMMAR_COUNT: u32 = 1 << 30;
 /// lark multiplies out the choices in a sequence, and the counts below 50.
-const LARK_ALTERNATIVES: u64 = 32;
+const MAX_LARK_ALTERNATIVES: u64 = 32;
 const LARK_UNROLLED: u32 = 50;
 
 pub(super) fn fit(draft: &mut Draft, roots: &[RuleId], dialect: Dialect) {
@@ -63,7 +63,7 @@ impl Fitter<'_> {
                 let body = self.fit(body);
                 self.repeat(body, *min, *max)
             }
-            Expr::Class(set) if set.ranges().len() > LONGEST_CLASS => {
+            Expr::Class(set) if set.ranges().len() > MAX_INLINE_RANGES => {
                 Fitted::atom(self.draft.name("class", expr.clone()))
             }
             Expr::Literal(text) => self.literal(text),
@@ -100,8 +100,8 @@ impl Fitter<'_> {
         let multiplies = is_seq && self.dialect == Dialect::Lark;
         let (mut exprs, mut depth, mut weight) = (Vec::new(), 0, 1u64);
         for mut operand in operands {
-            let is_heavy = operand.weight > 1 && weight * operand.weight > LARK_ALTERNATIVES;
-            if operand.depth >= DEEPEST || multiplies && is_heavy {
+            let is_heavy = operand.weight > 1 && weight * operand.weight > MAX_LARK_ALTERNATIVES;
+            if operand.depth >= MAX_DEPTH || multiplies && is_heavy {
                 operand = self.apart(operand);
             }
             depth = depth.max(operand.depth + 1);
@@ -115,8 +115,8 @@ impl Fitter<'_> {
     fn repeat(&mut self, mut body: Fitted, min: u32, max: Option<u32>) -> Fitted {
         let count = max.unwrap_or(min).max(1);
         let largest = match self.dialect {
-            Dialect::Gbnf => LLAMA_COUNT,
-            Dialect::Ebnf => XGRAMMAR_COUNT,
+            Dialect::Gbnf => MAX_LLAMA_COUNT,
+            Dialect::Ebnf => MAX_XGRAMMAR_COUNT,
             Dialect::Lark => u32::MAX,
         };
         if count > largest {
@@ -124,11 +124,11 @@ impl Fitter<'_> {
             return self.in_blocks(&body, min, max, largest);
         }
         let is_heavy = match self.dialect {
-            Dialect::Gbnf => body.weight * u64::from(count) > u64::from(LLAMA_COUNT),
+            Dialect::Gbnf => body.weight * u64::from(count) > u64::from(MAX_LLAMA_COUNT),
             Dialect::Ebnf => false,
             Dialect::Lark => count > 1,
         };
-        if is_heavy || body.depth >= DEEPEST {
+        if is_heavy || body.depth >= MAX_DEPTH {
             body = self.apart(body);
         }
         if self.dialect == Dialect::Lark && min > 1 && max.is_none() {

@@ -15,14 +15,14 @@ use crate::terms::OutOfFuel;
 use crate::work::size;
 
 /// An expression with more nodes becomes a rule before it is copied.
-const LARGEST_COPIED: usize = 16;
+const MAX_COPIED_NODES: usize = 16;
 
 /// Returns the new start rule.
 pub(super) fn remove(draft: &mut Draft, start: RuleId) -> Result<RuleId, Error> {
     let mut remover = Remover {
         nullable: draft.nullable(),
         draft,
-        solid: HashMap::default(),
+        nonempty: HashMap::default(),
         pending: Vec::new(),
         current: start,
     };
@@ -44,7 +44,7 @@ struct Remover<'d> {
     draft: &'d mut Draft,
     nullable: Vec<bool>,
     /// For a nullable rule, the one that has its other texts.
-    solid: HashMap<RuleId, RuleId>,
+    nonempty: HashMap<RuleId, RuleId>,
     pending: Vec<RuleId>,
     current: RuleId,
 }
@@ -64,7 +64,7 @@ impl Remover<'_> {
             let body = self.draft.rules[index].body.map_rules(&mut |rule| {
                 Expr::Rule(rule).repeat(u32::from(!stripped.contains(&rule)), Some(1))
             });
-            let mut body = self.with_solid_repeats(&body)?;
+            let mut body = self.with_nonempty_repeats(&body)?;
             if stripped.contains(&self.current) {
                 body = self.without_empty(&body)?;
             }
@@ -75,7 +75,7 @@ impl Remover<'_> {
         }
         while let Some(rule) = self.pending.pop() {
             let body = self.without_empty(&self.draft.rules[rule.index()].body.clone())?;
-            self.draft.rules[self.solid[&rule].index()].body = body;
+            self.draft.rules[self.nonempty[&rule].index()].body = body;
         }
         self.draft.drop_unproductive();
         Ok(start)
@@ -84,12 +84,14 @@ impl Remover<'_> {
     /// The groups of rules that can begin with one another.
     fn cycles(&self) -> Vec<Vec<RuleId>> {
         let (rules, mut cycles) = (&self.draft.rules, Vec::new());
-        let corners = |rule: u32, found: &mut Vec<u32>| {
-            self.corners(&rules[rule as usize].body, &mut |rule| found.push(rule.index() as u32));
+        let left_corners = |rule: u32, found: &mut Vec<u32>| {
+            self.left_corners(&rules[rule as usize].body, &mut |rule| {
+                found.push(rule.index() as u32)
+            });
         };
-        components(rules.len(), 0..rules.len() as u32, corners, |members| {
+        components(rules.len(), 0..rules.len() as u32, left_corners, |members| {
             let mut own = Vec::new();
-            corners(members[0], &mut own);
+            left_corners(members[0], &mut own);
             if members.len() > 1 || own.contains(&members[0]) {
                 cycles.push(members.iter().map(|&rule| RuleId::new(rule as usize)).collect());
             }
@@ -98,21 +100,23 @@ impl Remover<'_> {
     }
 
     /// Visits the rules that an expression can begin with, and says whether it can be empty.
-    fn corners(&self, expr: &Expr, visit: &mut impl FnMut(RuleId)) -> bool {
+    fn left_corners(&self, expr: &Expr, visit: &mut impl FnMut(RuleId)) -> bool {
         match expr {
             Expr::Rule(rule) => {
                 visit(*rule);
                 self.nullable[rule.index()]
             }
-            Expr::Seq(parts) => parts.iter().all(|part| self.corners(part, visit)),
-            Expr::Choice(list) => list.iter().filter(|one| self.corners(one, visit)).count() > 0,
-            Expr::Repeat { body, min, .. } => self.corners(body, visit) || *min == 0,
+            Expr::Seq(parts) => parts.iter().all(|part| self.left_corners(part, visit)),
+            Expr::Choice(list) => {
+                list.iter().filter(|one| self.left_corners(one, visit)).count() > 0
+            }
+            Expr::Repeat { body, min, .. } => self.left_corners(body, visit) || *min == 0,
             leaf => leaf.is_empty(),
         }
     }
 
     fn is_nullable(&self, expr: &Expr) -> bool {
-        self.corners(expr, &mut |_| {})
+        self.left_corners(expr, &mut |_| {})
     }
 
     /// Adds a rule that is named after another.
@@ -123,12 +127,12 @@ impl Remover<'_> {
 
     fn shared(&mut self, expr: Expr) -> Result<Expr, OutOfFuel> {
         let size = size(&expr);
-        self.draft.work.spend(4 * size + if size > LARGEST_COPIED { RULE_WORK } else { 0 })?;
-        Ok(if size > LARGEST_COPIED { Expr::Rule(self.add(self.current, expr)) } else { expr })
+        self.draft.work.spend(4 * size + if size > MAX_COPIED_NODES { RULE_WORK } else { 0 })?;
+        Ok(if size > MAX_COPIED_NODES { Expr::Rule(self.add(self.current, expr)) } else { expr })
     }
 
-    fn with_solid_repeats(&mut self, expr: &Expr) -> Result<Expr, OutOfFuel> {
-        let expr = try_rebuild(expr, |child| self.with_solid_repeats(child))?;
+    fn with_nonempty_repeats(&mut self, expr: &Expr) -> Result<Expr, OutOfFuel> {
+        let expr = try_rebuild(expr, |child| self.with_nonempty_repeats(child))?;
         match &expr {
             Expr::Repeat { body, max, .. } if *max != Some(1) && self.is_nullable(body) => {
                 Ok(self.without_empty(body)?.repeat(0, *max))
@@ -142,13 +146,13 @@ impl Remover<'_> {
         match expr {
             _ if !self.is_nullable(expr) => Ok(expr.clone()),
             Expr::Rule(rule) => {
-                if !self.solid.contains_key(rule) {
-                    let solid = self.add(*rule, Expr::nothing());
-                    self.draft.rules[solid.index()].name += "_nonempty";
-                    self.solid.insert(*rule, solid);
+                if !self.nonempty.contains_key(rule) {
+                    let nonempty = self.add(*rule, Expr::nothing());
+                    self.draft.rules[nonempty.index()].name += "_nonempty";
+                    self.nonempty.insert(*rule, nonempty);
                     self.pending.push(*rule);
                 }
-                Ok(Expr::Rule(self.solid[rule]))
+                Ok(Expr::Rule(self.nonempty[rule]))
             }
             Expr::Seq(parts) => {
                 // Halving keeps the result near the size of the sequence, not its square.
@@ -216,7 +220,7 @@ impl Remover<'_> {
     ) -> Result<(), OutOfFuel> {
         self.draft.work.spend(size(expr))?;
         let mut is_recursive = false;
-        self.corners(expr, &mut |rule| is_recursive |= cycle.contains(&rule));
+        self.left_corners(expr, &mut |rule| is_recursive |= cycle.contains(&rule));
         match expr {
             Expr::Rule(rule) if is_recursive => {
                 equation.tails.entry(*rule).or_default().push(tail.clone());
@@ -228,8 +232,8 @@ impl Remover<'_> {
                 }
             }
             Expr::Seq(parts) if is_recursive => {
-                let solid = parts.iter().position(|part| !self.is_nullable(part));
-                let (leading, rest) = parts.split_at(solid.map_or(parts.len(), |at| at + 1));
+                let nonempty = parts.iter().position(|part| !self.is_nullable(part));
+                let (leading, rest) = parts.split_at(nonempty.map_or(parts.len(), |at| at + 1));
                 let mut tail = Expr::seq(rest.iter().chain([tail]).cloned());
                 for part in leading.iter().rev() {
                     tail = if leading.len() > 1 { self.shared(tail)? } else { tail };

@@ -6,7 +6,7 @@ use crate::Error;
 use crate::ir::{CharSet, Expr, Rule, RuleId, TokenSet};
 
 /// The most token ids that a range is written out as.
-const MOST_IDS: usize = 100_000;
+const MAX_IDS: usize = 100_000;
 
 pub(super) fn write(
     rules: &[Rule],
@@ -206,8 +206,8 @@ fn token(set: &TokenSet, dialect: Dialect) -> Result<String, Error> {
     }
     let mut ways = set.names.clone();
     let ids = || set.ids.iter().flat_map(|&(low, high)| low..=high);
-    if dialect != Dialect::Lark && ids().nth(MOST_IDS).is_some() {
-        return refuse(&format!("a range of more than {MOST_IDS} token ids"));
+    if dialect != Dialect::Lark && ids().nth(MAX_IDS).is_some() {
+        return refuse(&format!("a range of more than {MAX_IDS} token ids"));
     }
     match dialect {
         Dialect::Gbnf => ways.extend(ids().map(|id| format!("<[{id}]>"))),

@@ -10,7 +10,7 @@ const LITERAL_PIECE: usize = 48;
 /// A choice of this many literals becomes a trie at once. Left flat, each first derivative would
 /// go over all of them, in the middle of decoding.
 const MANY_LITERALS: usize = 64;
-const DEEPEST_TRIE: usize = 32;
+const MAX_TRIE_DEPTH: usize = 32;
 
 impl Terms {
     /// The term of a regular expression, given the terms of the rules it mentions. `None` if it
@@ -106,7 +106,7 @@ impl Terms {
             return prefix;
         }
         let next_char = |text: &str| text[shared..].chars().next();
-        let groups = texts.chunk_by(|a, b| depth < DEEPEST_TRIE && next_char(a) == next_char(b));
+        let groups = texts.chunk_by(|a, b| depth < MAX_TRIE_DEPTH && next_char(a) == next_char(b));
         let branches: Vec<TermId> =
             groups.map(|group| self.trie(group, shared, depth + 1)).collect();
         let branches = self.or(&branches);

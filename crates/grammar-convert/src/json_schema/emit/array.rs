@@ -20,7 +20,7 @@ impl Emitter<'_, '_> {
                 shape.close_tuple();
             }
             for index in (0..=shape.prefix.len() as u32).rev() {
-                if self.schema.span(shape.item(index))?.some == 0 {
+                if self.schema.summary(shape.item(index))?.some == 0 {
                     shape.max = shape.max.into_iter().chain([index]).min();
                 }
             }
@@ -137,7 +137,7 @@ impl Emitter<'_, '_> {
                     [(others, 0), (if is_counted { contains.items } else { Formula::FALSE }, 1)]
                 {
                     let item = self.schema.formulas.both(item, part);
-                    if !self.schema.is_void(item)? {
+                    if !self.schema.is_unsatisfiable(item)? {
                         let mut counts = counts.clone();
                         counts[which] += step;
                         kinds.push((item, counts));

@@ -18,8 +18,8 @@ use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::ArrayShape;
 
 /// `uniqueItems` is exact up to this many possible items, or fewer when they need counters.
-pub(super) const MOST_UNIQUE: usize = 1024;
-pub(super) const MOST_UNIQUE_COUNTED: usize = 8;
+pub(super) const MAX_UNIQUE: usize = 1024;
+pub(super) const MAX_UNIQUE_COUNTED: usize = 8;
 
 pub(super) const DISTINCT_STRINGS: &str = "their first letters or digits all differ, or the last decimal digits of their last ones' codes do";
 
@@ -53,7 +53,7 @@ impl Emitter<'_, '_> {
         let is_uniform = shape.prefix.is_empty() && shape.contains.is_empty();
         let items =
             self.schema.formulas.or((0..=shape.prefix.len() as u32).map(|index| shape.item(index)));
-        let most = if is_uniform { MOST_UNIQUE } else { MOST_UNIQUE_COUNTED };
+        let most = if is_uniform { MAX_UNIQUE } else { MAX_UNIQUE_COUNTED };
         let narrowed =
             "`uniqueItems` is narrowed, as there are too many possible items: they differ in type";
         let classes = match self.few_values(items)? {
@@ -64,7 +64,7 @@ impl Emitter<'_, '_> {
                 );
                 self.schema.warn(keyword, true, message);
                 let list = self.roughly_unique_list(&shape)?;
-                if list.is_nothing() && !self.schema.is_void(items)? {
+                if list.is_nothing() && !self.schema.is_unsatisfiable(items)? {
                     let message = format!(
                         "`uniqueItems` cannot be enforced on at least {} such items",
                         shape.min
@@ -108,7 +108,7 @@ impl Emitter<'_, '_> {
         let unlisted = formulas.or([below, above, fractional]);
         classes.push(formulas.both(numbers, unlisted));
 
-        let has_strings = self.schema.span(shape.item(0))?.some & STRING != 0;
+        let has_strings = self.schema.summary(shape.item(0))?.some & STRING != 0;
         let mut lists = Vec::new();
         for partition in self.string_partitions().into_iter().take(1 + usize::from(has_strings)) {
             let of_strings: Vec<Formula> = partition
@@ -124,7 +124,7 @@ impl Emitter<'_, '_> {
         let mut members = Vec::new();
         for &class in classes {
             let item = self.schema.formulas.both(shape.item(0), class);
-            if !self.schema.is_void(item)? {
+            if !self.schema.is_unsatisfiable(item)? {
                 members.push(self.item(item)?);
             }
         }
@@ -154,7 +154,7 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn few_values(&mut self, formula: Formula) -> Result<Option<Vec<Scalar>>, Error> {
-        if self.schema.span(formula)?.some & (ARRAY | OBJECT) != 0 {
+        if self.schema.summary(formula)?.some & (ARRAY | OBJECT) != 0 {
             return Ok(None);
         }
         let mut all = Vec::new();
@@ -185,7 +185,7 @@ impl Emitter<'_, '_> {
             }
         }
         let is_few = is_integer
-            && high.saturating_sub(low) < MOST_UNIQUE as i64
+            && high.saturating_sub(low) < MAX_UNIQUE as i64
             && low > -i64::MAX
             && high < i64::MAX;
         Ok(is_few.then(|| {

@@ -12,7 +12,7 @@ use crate::json_schema::formula::{
 impl Emitter<'_, '_> {
     /// The types of the formula's values that are written.
     pub(super) fn types(&mut self, formula: Formula) -> Result<Types, Error> {
-        let some = self.schema.span(formula)?.some;
+        let some = self.schema.summary(formula)?.some;
         if some != ALL || !self.schema.reader.is_in_tag {
             return Ok(some);
         }

@@ -129,7 +129,7 @@ impl Emitter<'_, '_> {
     /// The values in a formula.
     fn value(&mut self, formula: Formula, name: &str) -> Result<Expr, Error> {
         let formula = self.schema.body(formula)?;
-        if self.schema.span(formula)?.some == 0 {
+        if self.schema.summary(formula)?.some == 0 {
             return Ok(Expr::nothing());
         }
         let role = match self.markup {
@@ -193,7 +193,7 @@ impl Emitter<'_, '_> {
 
     fn numbers(&mut self, formula: Formula) -> Result<Expr, Error> {
         let formula =
-            if self.schema.span(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
+            if self.schema.summary(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
         let is_compared = self.is_compared && formula == Formula::TRUE;
         let role = if is_compared { Role::ComparedNumber } else { Role::Number };
         if let Some(&rule) = self.values.get(&(formula, role)) {

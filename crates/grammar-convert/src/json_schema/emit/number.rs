@@ -11,7 +11,7 @@ use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{Comparison, Formula, NUMBER, Node, Scalar};
 use crate::json_schema::scalars::Side;
 
-const LARGEST_EXPONENT: i32 = 307;
+const MAX_EXPONENT: i32 = 307;
 
 impl Schema<'_> {
     pub(in crate::json_schema) fn number_language(
@@ -56,7 +56,7 @@ impl Schema<'_> {
                     Expr::range('1', '9'),
                     Expr::literal("0").star(),
                 ]);
-                signed(Expr::choice([plain, scientific(any_mantissa(), -LARGEST_EXPONENT, -1)]))
+                signed(Expr::choice([plain, scientific(any_mantissa(), -MAX_EXPONENT, -1)]))
             }
             &Node::Multiple { modulus, exponent } => {
                 let multiples = multiples(modulus, exponent);
@@ -232,7 +232,7 @@ fn magnitudes(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr 
 }
 
 fn scientific(mantissa: Expr, lowest: i32, highest: i32) -> Expr {
-    let (lowest, highest) = (lowest.max(-LARGEST_EXPONENT), highest.min(LARGEST_EXPONENT));
+    let (lowest, highest) = (lowest.max(-MAX_EXPONENT), highest.min(MAX_EXPONENT));
     let with_sign = |sign: Expr, low: i32, high: i32| {
         let (low, high) = (low.max(0), high);
         let by_width = (1..=3)
@@ -242,7 +242,7 @@ fn scientific(mantissa: Expr, lowest: i32, highest: i32) -> Expr {
     };
     let exponents = [
         with_sign(Expr::literal("+").optional(), lowest, highest),
-        with_sign(Expr::literal("-"), -highest.max(-LARGEST_EXPONENT - 1), -lowest),
+        with_sign(Expr::literal("-"), -highest.max(-MAX_EXPONENT - 1), -lowest),
     ];
     Expr::seq([mantissa, exponent_mark(), Expr::choice(exponents)])
 }

@@ -14,13 +14,13 @@ use super::{Emitter, key_order};
 use crate::ir::{Expr, Member, Schedule, Unordered};
 use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING};
 use crate::json_schema::scalars::Side;
-use crate::json_schema::shapes::{MOST_SHAPES, ObjectShape};
+use crate::json_schema::shapes::{MAX_SHAPES, ObjectShape};
 use crate::reader::AnyOrder;
 use crate::work::text_steps;
 use crate::{Error, Style};
 
 /// A free order keeps a set of keys for each key.
-const MOST_UNORDERED: usize = 4096;
+const MAX_UNORDERED_KEYS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Keys {
@@ -166,10 +166,10 @@ impl Emitter<'_, '_> {
                 let formulas = &mut self.schema.formulas;
                 let [fitting, failing] = [values, other_values]
                     .map(|part| formulas.and([entry.value, entry.last_value, part]));
-                if !is_inside || self.schema.is_void(fitting)? {
+                if !is_inside || self.schema.is_unsatisfiable(fitting)? {
                     continue;
                 }
-                let always_fits = self.schema.is_void(failing)?;
+                let always_fits = self.schema.is_unsatisfiable(failing)?;
                 if always_fits && entry.is_required {
                     alternatives = vec![layout.clone()];
                     break;
@@ -185,10 +185,10 @@ impl Emitter<'_, '_> {
                 alternatives.push(layout);
             }
             all.append(&mut alternatives);
-            if all.len() > MOST_SHAPES {
+            if all.len() > MAX_SHAPES {
                 return Err(self
                     .schema
-                    .too_complex(&format!("more than {MOST_SHAPES} alternatives")));
+                    .too_complex(&format!("more than {MAX_SHAPES} alternatives")));
             }
         }
         all.sort_unstable();
@@ -231,7 +231,7 @@ impl Emitter<'_, '_> {
             entries[..named].iter().enumerate().map(|(index, entry)| (entry.keys, index)).collect();
         let is_order_free = match self.schema.reader.any_order {
             AnyOrder::Never => false,
-            AnyOrder::WhereOpen => named < entries.len() && entries.len() <= MOST_UNORDERED,
+            AnyOrder::WhereOpen => named < entries.len() && entries.len() <= MAX_UNORDERED_KEYS,
             AnyOrder::Always => true,
         };
         let declared = shape.orders.iter().filter(|_| !is_order_free);
@@ -349,9 +349,9 @@ impl Emitter<'_, '_> {
         mut orders: Vec<Vec<usize>>,
         needs: &BTreeMap<usize, Vec<usize>>,
     ) -> Result<Expr, Error> {
-        if entries.len() > MOST_UNORDERED {
+        if entries.len() > MAX_UNORDERED_KEYS {
             return Err(self.schema.too_complex(&format!(
-                "more than {MOST_UNORDERED} keys whose order is free or which are counted"
+                "more than {MAX_UNORDERED_KEYS} keys whose order is free or which are counted"
             )));
         }
         let (mut members, mut kinds, mut last_members) = (Vec::new(), Vec::new(), Vec::new());

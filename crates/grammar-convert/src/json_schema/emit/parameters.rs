@@ -80,7 +80,7 @@ impl Emitter<'_, '_> {
         formula: Formula,
     ) -> Result<Expr, Error> {
         let mut types = self.types(formula)?;
-        let takes_any_string = self.schema.span(formula)?.all & types & STRING != 0;
+        let takes_any_string = self.schema.summary(formula)?.all & types & STRING != 0;
         if takes_any_string && !matches!(markup.heads, Heads::Typed { .. }) {
             // Where no head tells the type, a value that is written as JSON reads as a string too.
             types &= STRING | if markup.nests { ARRAY | OBJECT } else { 0 };

@@ -37,9 +37,9 @@ impl Emitter<'_, '_> {
         if !is_trimmed || is_indifferent {
             return Ok(language);
         }
-        let solid = Expr::Class(CharSet::of(WHITESPACE).complement());
-        let rest = Expr::seq([Expr::anything(), solid.clone()]).optional();
-        let trimmed = Expr::and([language.clone(), Expr::seq([solid, rest]).optional()]);
+        let non_space = Expr::Class(CharSet::of(WHITESPACE).complement());
+        let rest = Expr::seq([Expr::anything(), non_space.clone()]).optional();
+        let trimmed = Expr::and([language.clone(), Expr::seq([non_space, rest]).optional()]);
         Ok(if self.schema.has_sentence(&trimmed)? { trimmed } else { language })
     }
 

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::Emitter;
-use super::distinct::{MOST_UNIQUE, MOST_UNIQUE_COUNTED};
+use super::distinct::{MAX_UNIQUE, MAX_UNIQUE_COUNTED};
 use crate::ir::{DistinctArray, Expr};
 use crate::json_schema::document::ValueId;
 use crate::json_schema::formula::Formula;
@@ -16,7 +16,7 @@ use crate::json_schema::shapes::ArrayShape;
 use crate::{Error, Style};
 
 /// Up to this many values, a grammar that takes each at most once is as quick as the matcher.
-const MOST_LISTED: usize = 16;
+const MAX_LISTED_VALUES: usize = 16;
 
 /// A kind of item that an array can be forced to take.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,9 +38,9 @@ impl Emitter<'_, '_> {
             return Ok(false);
         }
         let most = match shape.prefix.is_empty() && shape.contains.is_empty() {
-            true if shape.min > 1 => MOST_UNIQUE,
-            true => MOST_LISTED,
-            false => MOST_UNIQUE_COUNTED,
+            true if shape.min > 1 => MAX_UNIQUE,
+            true => MAX_LISTED_VALUES,
+            false => MAX_UNIQUE_COUNTED,
         };
         let items = (0..=shape.prefix.len() as u32).map(|index| shape.item(index));
         let items = self.schema.formulas.or(items);
@@ -106,7 +106,7 @@ impl Emitter<'_, '_> {
         for &earlier in &shape.prefix[..index as usize] {
             self.schema.spend(8)?;
             let both = self.schema.formulas.both(earlier, item);
-            rivals += u32::from(!self.schema.is_void(both)?);
+            rivals += u32::from(!self.schema.is_unsatisfiable(both)?);
         }
         Ok(rivals)
     }

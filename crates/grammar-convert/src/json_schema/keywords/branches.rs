@@ -35,7 +35,7 @@ impl Schema<'_> {
         }
         self.blamed = keyword;
         let objects = self.branches_with(OBJECT, branches)?;
-        let Some((key, tags)) = self.telling_key(&objects)? else {
+        let Some((key, tags)) = self.distinguishing_key(&objects)? else {
             return self.exactly_one(keyword, branches);
         };
         let tagged = self.switch(keyword, key, tags, branches, true)?;
@@ -86,7 +86,7 @@ impl Schema<'_> {
     fn branches_with(&mut self, types: u8, branches: &[Formula]) -> Result<Vec<Formula>, Error> {
         let mut kept = Vec::new();
         for &branch in branches {
-            if self.span(branch)?.some & types != 0 {
+            if self.summary(branch)?.some & types != 0 {
                 kept.push(branch);
             }
         }
@@ -94,7 +94,7 @@ impl Schema<'_> {
     }
 
     /// A key whose values all branches list, with no value in more than half of them.
-    fn telling_key(&mut self, branches: &[Formula]) -> Result<Option<(Key, Tags)>, Error> {
+    fn distinguishing_key(&mut self, branches: &[Formula]) -> Result<Option<(Key, Tags)>, Error> {
         let (mut pending, mut keys) = (Vec::from_iter(branches.first().copied()), Vec::new());
         while let Some(formula) = pending.pop() {
             self.spend(1)?;
@@ -130,7 +130,7 @@ impl Schema<'_> {
     /// A formula that has every value which the key can have in these objects, and maybe more.
     pub(super) fn value_of_key(&mut self, objects: Formula, key: Key) -> Result<Formula, Error> {
         self.spend(1)?;
-        if self.span(objects)?.some & OBJECT == 0 {
+        if self.summary(objects)?.some & OBJECT == 0 {
             return Ok(Formula::FALSE);
         }
         let body = self.body(objects)?;
@@ -164,7 +164,7 @@ impl Schema<'_> {
                 self.spend(keys.len() / 32)?;
                 keys.contains(&key)
             }
-            _ => self.span(body)?.some & OBJECT == 0,
+            _ => self.summary(body)?.some & OBJECT == 0,
         })
     }
 
@@ -173,7 +173,7 @@ impl Schema<'_> {
         &mut self,
         formula: Formula,
     ) -> Result<Option<Vec<Scalar>>, Error> {
-        if self.span(formula)?.some & (ARRAY | OBJECT) != 0 {
+        if self.summary(formula)?.some & (ARRAY | OBJECT) != 0 {
             return Ok(None);
         }
         let mut all = Vec::new();

@@ -50,7 +50,7 @@ impl Schema<'_> {
         let key = self.string(name).map(|name| self.formulas.key(&name))?;
         let mut branches = Vec::new();
         for (schema, &formula) in self.list(keyword)?.into_iter().zip(formulas) {
-            if self.span(formula)?.some & OBJECT != 0 {
+            if self.summary(formula)?.some & OBJECT != 0 {
                 let reference = self.documents.member(schema, "$ref");
                 let reference = reference.map(|value| self.string(value)).transpose()?;
                 let allowed = self.value_of_key(formula, key)?;

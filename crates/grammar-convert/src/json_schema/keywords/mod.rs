@@ -11,7 +11,7 @@ pub(super) use self::table::Keyword;
 use self::table::keyword;
 use self::wrappers::WRAPPERS;
 use super::Schema;
-use super::decimal::{Decimal, MOST_DIGITS};
+use super::decimal::{Decimal, MAX_DIGITS};
 use super::document::{Documents, LONE_SURROGATE, Value, ValueId};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
@@ -22,7 +22,7 @@ use crate::Error;
 use crate::work::text_steps;
 
 /// `multipleOf` is run as a remainder, with a state for each.
-const LARGEST_MODULUS: u32 = 200_000;
+const MAX_MODULUS: u32 = 200_000;
 
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
@@ -262,7 +262,7 @@ impl Schema<'_> {
         self.documents.charge(text_steps(text));
         Decimal::parse(text).ok_or_else(|| {
             self.place(
-                Error::limit(format!("the number passes the limit of {MOST_DIGITS} digits")),
+                Error::limit(format!("the number passes the limit of {MAX_DIGITS} digits")),
                 value,
             )
         })
@@ -381,10 +381,10 @@ impl Schema<'_> {
         if step.is_zero() || step.is_negative {
             return Err(self.malformed(value, "greater than 0"));
         }
-        let Some(modulus) = step.digits.parse().ok().filter(|&modulus| modulus <= LARGEST_MODULUS)
+        let Some(modulus) = step.digits.parse().ok().filter(|&modulus| modulus <= MAX_MODULUS)
         else {
             let message = format!(
-                "`multipleOf` cannot be enforced when its significant digits, read as an integer, exceed {LARGEST_MODULUS}"
+                "`multipleOf` cannot be enforced when its significant digits, read as an integer, exceed {MAX_MODULUS}"
             );
             return Err(self.place(Error::unsupported(message), value));
         };

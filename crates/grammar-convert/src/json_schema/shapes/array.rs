@@ -42,7 +42,7 @@ impl Shape for ArrayShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Array(rule) = rule else { return };
-        schema.formulas.unpaid += match rule {
+        schema.formulas.uncharged += match rule {
             ArrayRule::ItemsFrom(..) => self.prefix.len(),
             ArrayRule::Contains(_) => self.contains.len() / 16,
             _ => 0,
@@ -110,13 +110,13 @@ impl Shape for ArrayShape {
         formulas.or(alternatives)
     }
 
-    fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
+    fn is_unsatisfiable(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
         let (max, distinct) = (self.max.unwrap_or(u32::MAX), self.prefix.len() as u32 + 1);
         if self.min > max || (self.unique.is_some() && self.not_unique.is_some()) {
             return Ok(true);
         }
         for index in 0..self.min.min(distinct) {
-            if schema.is_void(self.item(index))? {
+            if schema.is_unsatisfiable(self.item(index))? {
                 return Ok(true);
             }
         }
@@ -124,7 +124,7 @@ impl Shape for ArrayShape {
             let mut can_be_met = false;
             for index in contains.from..max.min(distinct) {
                 let counted = schema.formulas.both(self.item(index), contains.items);
-                can_be_met = can_be_met || !schema.is_void(counted)?;
+                can_be_met = can_be_met || !schema.is_unsatisfiable(counted)?;
             }
             if !can_be_met || contains.max.is_some_and(|most| most < contains.min) {
                 return Ok(true);

@@ -15,11 +15,11 @@ use super::formula::{
 };
 use crate::Error;
 
-pub(super) const MOST_SHAPES: usize = 4096;
+pub(super) const MAX_SHAPES: usize = 4096;
 /// Where it comes to more, this many for each branch of the longest list.
 const SHAPES_PER_BRANCH: usize = 2;
 /// How far into nested values a contradiction is looked for.
-const DEEPEST_CONTRADICTION: usize = 24;
+const MAX_CONTRADICTION_DEPTH: usize = 24;
 
 pub(super) trait Shape: Clone + Default {
     const TYPE: Types;
@@ -47,7 +47,7 @@ pub(super) trait Shape: Clone + Default {
     }
 
     /// Whether surely no value has this shape.
-    fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error>;
+    fn is_unsatisfiable(&self, schema: &mut Schema<'_>) -> Result<bool, Error>;
 
     /// The work of copying or checking it.
     fn size(&self) -> usize;
@@ -86,7 +86,7 @@ impl Schema<'_> {
             return Ok(exact);
         }
         let (keyword, refusal) =
-            (self.blamed, self.too_complex(&format!("more than {MOST_SHAPES} alternatives")));
+            (self.blamed, self.too_complex(&format!("more than {MAX_SHAPES} alternatives")));
         match self.first_shapes(formula, Search::Narrowed) {
             Ok(Some(narrowed)) if !narrowed.is_empty() => {
                 let name = self.documents.key(keyword).unwrap_or("the schema");
@@ -113,11 +113,13 @@ impl Schema<'_> {
         while (search != Search::One || shapes.is_empty())
             && let Some((mut partial, chosen, is_checked)) = pending.pop()
         {
-            if !self.absorb(&mut partial, chosen)? || (is_checked && partial.shape.is_void(self)?) {
+            if !self.absorb(&mut partial, chosen)?
+                || (is_checked && partial.shape.is_unsatisfiable(self)?)
+            {
                 continue;
             }
             match self.next_choice(&mut partial, search)? {
-                None if shapes.len() >= MOST_SHAPES.max(widest_choice * SHAPES_PER_BRANCH) => {
+                None if shapes.len() >= MAX_SHAPES.max(widest_choice * SHAPES_PER_BRANCH) => {
                     return Ok(None);
                 }
                 None => shapes.push(partial.shape),
@@ -156,7 +158,7 @@ impl Schema<'_> {
             (Some(Node::Object(ObjectRule::Properties(properties))), None)
                 if properties.len() == 1 =>
             {
-                Ok(self.span(properties[0].1)?.some & (ARRAY | OBJECT) == 0)
+                Ok(self.summary(properties[0].1)?.some & (ARRAY | OBJECT) == 0)
             }
             _ => Ok(false),
         }
@@ -204,7 +206,7 @@ impl Schema<'_> {
     fn excludes<S: Shape>(&mut self, shape: &S, formula: Formula) -> Result<bool, Error> {
         self.spend(8 + shape.size())?;
         let mut both = Partial { shape: shape.clone(), unions: Vec::new(), refuted: Vec::new() };
-        if !self.absorb(&mut both, formula)? || both.shape.is_void(self)? {
+        if !self.absorb(&mut both, formula)? || both.shape.is_unsatisfiable(self)? {
             return Ok(true);
         }
         // One union is looked into, which finds the discriminators of a nested `oneOf`.
@@ -229,11 +231,11 @@ impl Schema<'_> {
         let mut pending = vec![formula];
         while let Some(formula) = pending.pop() {
             self.spend(2)?;
-            let span = self.span(formula)?;
-            if span.some & S::TYPE == 0 {
+            let summary = self.summary(formula)?;
+            if summary.some & S::TYPE == 0 {
                 return Ok(false);
             }
-            if span.all & S::TYPE != 0 {
+            if summary.all & S::TYPE != 0 {
                 continue;
             }
             let formula = self.body(formula)?;
@@ -259,7 +261,7 @@ impl Schema<'_> {
 
     /// Pushes a negation one level down.
     fn negation<S: Shape>(&mut self, formula: Formula) -> Formula {
-        self.formulas.unpaid += match self.formulas.get(formula) {
+        self.formulas.uncharged += match self.formulas.get(formula) {
             Node::And(list) | Node::Or(list) => list.len(),
             Node::Object(ObjectRule::Properties(properties)) => 2 * properties.len(),
             Node::Object(ObjectRule::Required(keys)) => keys.len(),
@@ -280,36 +282,36 @@ impl Schema<'_> {
     }
 
     /// Whether surely no value is in the formula.
-    pub(super) fn is_void(&mut self, formula: Formula) -> Result<bool, Error> {
-        let span = self.span(formula)?;
-        if span.some == 0
-            || span.all != 0
-            || self.depth >= DEEPEST_CONTRADICTION.min(self.reader.max_nesting)
+    pub(super) fn is_unsatisfiable(&mut self, formula: Formula) -> Result<bool, Error> {
+        let summary = self.summary(formula)?;
+        if summary.some == 0
+            || summary.all != 0
+            || self.depth >= MAX_CONTRADICTION_DEPTH.min(self.reader.max_nesting)
         {
-            return Ok(span.some == 0);
+            return Ok(summary.some == 0);
         }
         // A subschema on its own is taken to have values: contradictions come from combining them.
         if matches!(self.formulas.get(formula), Node::Schema(..)) {
             return Ok(false);
         }
-        if let Some(&known) = self.void.get(&formula) {
+        if let Some(&known) = self.unsatisfiable.get(&formula) {
             return Ok(known);
         }
         // A recursive schema meets this entry, and assumes that there is a value.
-        self.void.insert(formula, false);
-        let is_void = self.nested(self.blamed, |this| {
+        self.unsatisfiable.insert(formula, false);
+        let is_unsatisfiable = self.nested(self.blamed, |this| {
             for json_type in [NULL, BOOLEAN, STRING, NUMBER]
                 .into_iter()
-                .filter(|json_type| span.some & json_type != 0)
+                .filter(|json_type| summary.some & json_type != 0)
             {
                 if !this.lacks_scalars(formula, json_type)? {
                     return Ok(false);
                 }
             }
-            Ok((span.some & ARRAY == 0 || this.lacks_shapes::<ArrayShape>(formula)?)
-                && (span.some & OBJECT == 0 || this.lacks_shapes::<ObjectShape>(formula)?))
+            Ok((summary.some & ARRAY == 0 || this.lacks_shapes::<ArrayShape>(formula)?)
+                && (summary.some & OBJECT == 0 || this.lacks_shapes::<ObjectShape>(formula)?))
         })?;
-        self.void.insert(formula, is_void);
-        Ok(is_void)
+        self.unsatisfiable.insert(formula, is_unsatisfiable);
+        Ok(is_unsatisfiable)
     }
 }

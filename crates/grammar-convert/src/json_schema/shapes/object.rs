@@ -9,7 +9,7 @@ use crate::json_schema::Schema;
 use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule, STRING, Scalar, Types};
 use crate::json_schema::scalars::Side;
 
-const MOST_REGIONS: usize = 512;
+const MAX_REGIONS: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(in crate::json_schema) struct Slot {
@@ -94,16 +94,16 @@ impl ObjectShape {
                         keys: schema.formulas.both(region.keys, keys),
                         value: schema.formulas.both(region.value, values),
                     };
-                    if !schema.is_void(part.value)?
+                    if !schema.is_unsatisfiable(part.value)?
                         && (part.keys == region.keys || !schema.lacks_scalars(part.keys, STRING)?)
                     {
                         regions.push(part);
                     }
                 }
             }
-            if regions.len() > MOST_REGIONS {
+            if regions.len() > MAX_REGIONS {
                 return Err(schema.too_complex(&format!(
-                    "its key patterns overlap in more than {MOST_REGIONS} ways"
+                    "its key patterns overlap in more than {MAX_REGIONS} ways"
                 )));
             }
         }
@@ -127,7 +127,7 @@ impl ObjectShape {
         candidates.extend(self.regions(schema, keys, &[])?.iter().map(|region| region.value));
         candidates.into_iter().try_fold(false, |any, value| {
             let both = schema.formulas.both(value, values);
-            Ok(any || !schema.is_void(both)?)
+            Ok(any || !schema.is_unsatisfiable(both)?)
         })
     }
 }
@@ -149,7 +149,7 @@ impl Shape for ObjectShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Object(rule) = rule else { return };
-        schema.formulas.unpaid += match rule {
+        schema.formulas.uncharged += match rule {
             ObjectRule::Properties(properties) => properties.len(),
             ObjectRule::Required(keys) | ObjectRule::Needs(_, keys) => keys.len(),
             ObjectRule::Each(..) | ObjectRule::Some(..) => (self.each.len() + self.some.len()) / 32,
@@ -272,7 +272,7 @@ impl Shape for ObjectShape {
         Some(schema.with_key(key, complete))
     }
 
-    fn is_void(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
+    fn is_unsatisfiable(&self, schema: &mut Schema<'_>) -> Result<bool, Error> {
         if self.max.is_some_and(|max| {
             max < self.min.max(self.required.len() as u32).max(u32::from(!self.some.is_empty()))
         }) {
@@ -280,12 +280,12 @@ impl Shape for ObjectShape {
         }
         for &key in &self.required {
             let value = self.value(schema, key, Side::Outer)?;
-            if schema.is_void(value)? {
+            if schema.is_unsatisfiable(value)? {
                 return Ok(true);
             }
         }
-        self.some.iter().try_fold(false, |is_void, &(keys, values)| {
-            Ok(is_void || !self.may_have(schema, keys, values)?)
+        self.some.iter().try_fold(false, |is_unsatisfiable, &(keys, values)| {
+            Ok(is_unsatisfiable || !self.may_have(schema, keys, values)?)
         })
     }
 

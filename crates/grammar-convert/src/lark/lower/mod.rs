@@ -12,7 +12,7 @@ use self::terminals::Terminal;
 use super::ignore::{Gaps, Ignored};
 use super::lexemes::{Lexeme, Lexer};
 use super::load::{Definitions, written};
-use super::neighbours::{self, Lookers};
+use super::neighbours::{self, LookArounds};
 use super::options::Options;
 use super::rule_terms::RuleTerms;
 use super::tree::{Definition, Flavour, Literal, Node, Place};
@@ -22,7 +22,7 @@ use crate::work::{Work, expr_steps, size, text_steps};
 use crate::{Error, Grammar, Reader, Syntax, Warning, undefined};
 
 /// Past this many, a grammar's own warnings are left out.
-const MOST_WARNINGS: usize = 100;
+const MAX_WARNINGS: usize = 100;
 /// What one use of a template, or one node of its body, counts for towards the work limit.
 const INSTANCE_WORK: usize = 100;
 const INSTANCE_NODE_WORK: usize = 10;
@@ -55,8 +55,8 @@ pub(super) fn lower(
         literals: HashMap::default(),
         inner_grammars: HashMap::default(),
         gaps: None,
-        lookers: Lookers::default(),
-        first_looker: None,
+        look_arounds: LookArounds::default(),
+        first_look_around: None,
         declared: Vec::new(),
         options: Options::default(),
         sets: HashMap::default(),
@@ -109,8 +109,8 @@ struct Lowering<'a> {
     /// By the text of a `%json` or a `%lark`.
     inner_grammars: HashMap<(Syntax, &'a str), Expr>,
     gaps: Option<Gaps>,
-    lookers: Lookers,
-    first_looker: Option<Place>,
+    look_arounds: LookArounds,
+    first_look_around: Option<Place>,
     /// The rule that stands for each use of a name that is only declared.
     declared: Vec<(RuleId, Place)>,
     options: Options,
@@ -139,7 +139,8 @@ impl<'a> Lowering<'a> {
                 true => self.expr(node, &Scope::default())?,
                 false => self.anonymous(piece, *at)?,
             };
-            let looks_around = neighbours::looker(&terminal, &self.lookers, &self.rules).is_some();
+            let looks_around =
+                neighbours::look_around(&terminal, &self.look_arounds, &self.rules).is_some();
             ignored.push(Ignored { terminal, looks_around });
         }
         self.gaps = self.gaps_of(&ignored)?;
@@ -156,12 +157,12 @@ impl<'a> Lowering<'a> {
         let mut usable = own.iter().map(is_usable);
         roots.retain(|_| usable.next() == Some(true));
         roots.push(start);
-        if !self.lookers.is_empty() {
+        if !self.look_arounds.is_empty() {
             // Out of its place, a terminal that looks around has no language.
-            self.lookers.retain(|rule, _| is_used[rule.index()]);
+            self.look_arounds.retain(|rule, _| is_used[rule.index()]);
             roots.retain(|root| is_used[root.index()]);
         }
-        match self.first_looker.filter(|_| !self.lookers.is_empty()) {
+        match self.first_look_around.filter(|_| !self.look_arounds.is_empty()) {
             Some(at) => self.with_neighbours(start, &is_used, at).map(|start| vec![start]),
             None => Ok(roots),
         }
@@ -181,7 +182,7 @@ impl<'a> Lowering<'a> {
             let what = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal, in a grammar with `%json` or special tokens,";
             return Err(self.unsupported(what, at));
         }
-        neighbours::enforce(&self.lookers, start, &mut self.rules, self.work)
+        neighbours::enforce(&self.look_arounds, start, &mut self.rules, self.work)
             .map_err(|_| self.too_much_work(at).about("look-around past the ends of a terminal"))
     }
 
@@ -251,7 +252,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn warn(&mut self, warning: Warning) {
-        if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }
@@ -399,7 +400,7 @@ impl<'a> Lowering<'a> {
                     }
                     _ => self.piece(node, 0).and_then(|piece| self.anonymous(piece, *at))?,
                 };
-                // Each use shares the expression, and the whole has to stay small as a tree.
+                // Each use overlaps the expression, and the whole has to stay small as a tree.
                 if size(&terminal) > SHORT_TERMINAL {
                     terminal = Expr::Rule(self.push(Rule::terminal("regex", terminal)));
                 }

@@ -51,8 +51,8 @@ impl<'a> Lowering<'a> {
             Language::LooksAround(placed) => {
                 let texts = Expr::choice(placed.iter().map(|one| one.text.clone()));
                 let rule = self.push(Rule::terminal(rule_name, texts));
-                self.lookers.insert(rule, placed);
-                self.first_looker = self.first_looker.or(Some(at));
+                self.look_arounds.insert(rule, placed);
+                self.first_look_around = self.first_look_around.or(Some(at));
                 Ok((Expr::Rule(rule), false))
             }
             Language::LooksFarBehind => {
