@@ -7,6 +7,7 @@ mod error;
 mod free_text;
 mod gbnf;
 mod grammar;
+mod json;
 mod json_schema;
 mod lark;
 mod pattern;

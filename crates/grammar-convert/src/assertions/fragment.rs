@@ -6,7 +6,8 @@
 
 use std::rc::Rc;
 
-use super::repeat::{Guarded, lengths};
+use super::guarded::Guarded;
+use super::lengths::Lengths;
 use crate::Error;
 use crate::ir::Expr;
 use crate::pattern::{Direction, Neighbour, Pattern};
@@ -22,7 +23,11 @@ pub(super) enum Part {
     Text(Expr),
     After(Neighbour),
     /// The rest of the string is in this language, which so many characters decide if that is known.
-    Ahead(Expr, Option<u32>),
+    Ahead {
+        rest: Expr,
+        /// The most characters that the assertion looks at, if there is a bound.
+        reach: Option<u32>,
+    },
     /// All of the string up to here is in this language.
     Behind(Expr),
     Guarded(Guarded),
@@ -35,6 +40,21 @@ pub(super) struct Fragment(pub Kind);
 pub(super) enum Kind {
     Plain(Expr),
     Ways(Rc<[Vec<Part>]>),
+}
+
+/// One way to match from some position of a string.
+pub(super) struct Match {
+    /// What must come just before that position.
+    pub before: Neighbour,
+    /// The string from that position to its end.
+    pub rest: Expr,
+}
+
+impl Match {
+    /// A match that asks nothing of the character before it.
+    pub fn anywhere(rest: Expr) -> Self {
+        Self { before: Neighbour::anything(), rest }
+    }
 }
 
 impl From<Expr> for Fragment {
@@ -103,7 +123,7 @@ impl Fragment {
                     true => starts_with(chars.complement()).complement(),
                     false => starts_with(chars.clone()),
                 };
-                Part::Ahead(rest, Some(1))
+                Part::Ahead { rest, reach: Some(1) }
             }
             _ => return Ok(pattern.without_assertions().into()),
         };
@@ -160,17 +180,17 @@ impl Fragment {
 
     fn ahead(self, holds: bool, work: &mut Work) -> Result<Self, Error> {
         let matches = self.resolve(work)?;
-        let reach = if let Kind::Plain(text) = &self.0 { lengths(text).1 } else { None };
-        let way =
-            |(before, rest): (Neighbour, Expr)| vec![Part::After(before), Part::Ahead(rest, reach)];
+        let reach = if let Kind::Plain(text) = &self.0 { Lengths::of(text).max } else { None };
+        let way = |Match { before, rest }| vec![Part::After(before), Part::Ahead { rest, reach }];
         if holds {
             return Ok(Self::of(matches.into_iter().map(way).collect::<Vec<_>>()));
         }
-        let fails = |(before, rest): (Neighbour, Expr)| match before.is_anything() {
-            true => Self::of([vec![Part::Ahead(rest.complement(), reach)]]),
-            false => {
-                Self::of([vec![Part::After(before.negated())], way((before, rest.complement()))])
-            }
+        let fails = |Match { before, rest }| match before.is_anything() {
+            true => Self::of([vec![Part::Ahead { rest: rest.complement(), reach }]]),
+            false => Self::of([
+                vec![Part::After(before.negated())],
+                way(Match { before, rest: rest.complement() }),
+            ]),
         };
         Self::sequence(matches.into_iter().map(fails).collect(), work)
     }
@@ -189,7 +209,7 @@ impl Fragment {
         for way in self.ways().iter() {
             // Just before `$`, a look-behind is about the whole string.
             let (mut way, mut wholes) = (way.clone(), Vec::new());
-            while let [.., Part::Behind(whole), Part::Ahead(rest, _)] = &*way
+            while let [.., Part::Behind(whole), Part::Ahead { rest, .. }] = &*way
                 && rest.is_empty()
             {
                 wholes.push(whole.clone());
@@ -197,17 +217,17 @@ impl Fragment {
             }
             way.insert(0, Part::Text(Expr::anything()));
             let matches = Self::of([way]).resolve(work)?.into_iter();
-            let found = matches.filter(|(before, _)| before.edge).map(|(_, rest)| rest);
+            let found = matches.filter(|one| one.before.edge).map(|one| one.rest);
             alternatives.push(Expr::and([Expr::choice(found)].into_iter().chain(wholes)));
         }
         Ok(Expr::choice(alternatives))
     }
 
     /// Each way to match from a position: what is before it, and the rest of the string.
-    pub fn resolve(&self, work: &mut Work) -> Result<Vec<(Neighbour, Expr)>, Error> {
+    pub fn resolve(&self, work: &mut Work) -> Result<Vec<Match>, Error> {
         let mut all = Vec::new();
         for way in self.ways().iter() {
-            let mut matches = vec![(Neighbour::anything(), Expr::anything())];
+            let mut matches = vec![Match::anywhere(Expr::anything())];
             for part in way.iter().rev() {
                 matches = prepend_to_all(part, matches, work)?;
             }
@@ -241,49 +261,53 @@ fn fits(expr: &Expr, nodes_left: &mut u64, depth: usize) -> bool {
 
 pub(super) fn prepend_to_all(
     part: &Part,
-    matches: Vec<(Neighbour, Expr)>,
+    matches: Vec<Match>,
     work: &mut Work,
-) -> Result<Vec<(Neighbour, Expr)>, Error> {
+) -> Result<Vec<Match>, Error> {
     let mut longer = Vec::new();
-    for (before, rest) in matches {
+    for Match { before, rest } in matches {
         if let Part::After(other) = part {
             spend(work, before.chars.ranges().len() + other.chars.ranges().len())?;
         }
         longer.extend(prepend(part, before, rest)?.into_iter().flatten());
     }
-    longer.retain(|(before, rest)| (before.edge || !before.chars.is_empty()) && !rest.is_nothing());
+    longer.retain(|Match { before, rest }| {
+        (before.edge || !before.chars.is_empty()) && !rest.is_nothing()
+    });
     // Four nodes are a step.
     let allowed = 4 * work.left();
     let mut left = allowed;
     let is_small =
-        longer.len() <= MAX_WAYS && longer.iter().all(|(_, rest)| fits(rest, &mut left, 0));
+        longer.len() <= MAX_WAYS && longer.iter().all(|one| fits(&one.rest, &mut left, 0));
     spend(work, ((allowed - left) / 4) as usize)?;
     if is_small { Ok(longer) } else { Err(too_many()) }
 }
 
-fn prepend(
-    part: &Part,
-    before: Neighbour,
-    rest: Expr,
-) -> Result<[Option<(Neighbour, Expr)>; 2], Error> {
+fn prepend(part: &Part, before: Neighbour, rest: Expr) -> Result<[Option<Match>; 2], Error> {
     Ok(match part {
-        Part::After(other) if before.is_anything() => [Some((other.clone(), rest)), None],
-        Part::After(other) => [Some((before.and(other), rest)), None],
-        Part::Ahead(language, _) if language.is_empty() => {
-            [is_nullable(&rest).then(|| (before, Expr::empty())), None]
+        Part::After(other) if before.is_anything() => {
+            [Some(Match { before: other.clone(), rest }), None]
         }
-        Part::Ahead(language, _) if rest.is_empty() => {
-            [is_nullable(language).then_some((before, rest)), None]
+        Part::After(other) => [Some(Match { before: before.and(other), rest }), None],
+        Part::Ahead { rest: language, .. } if language.is_empty() => {
+            [is_nullable(&rest).then(|| Match { before, rest: Expr::empty() }), None]
         }
-        Part::Ahead(language, _) => [Some((before, Expr::and([rest, language.clone()]))), None],
+        Part::Ahead { rest: language, .. } if rest.is_empty() => {
+            [is_nullable(language).then_some(Match { before, rest }), None]
+        }
+        Part::Ahead { rest: language, .. } => {
+            [Some(Match { before, rest: Expr::and([rest, language.clone()]) }), None]
+        }
         Part::Behind(_) => {
             return Err(Error::unsupported(
                 "it has a look-behind of several characters that is not just before `$`",
             ));
         }
-        Part::Guarded(guarded) => [Some(guarded.prepend(before, rest)?), None],
+        Part::Guarded(guarded) => {
+            [Some(Match { rest: guarded.prepend(&before, rest)?, before }), None]
+        }
         Part::Text(text) if before.is_anything() => {
-            [Some((before, Expr::seq([text.clone(), rest]))), None]
+            [Some(Match { before, rest: Expr::seq([text.clone(), rest]) }), None]
         }
         Part::Text(text) => {
             let reads = (!before.chars.is_empty()).then(|| {
@@ -291,9 +315,9 @@ fn prepend(
                     text.clone(),
                     Expr::seq([Expr::anything(), Expr::Class(before.chars.clone())]),
                 ]);
-                (Neighbour::anything(), Expr::seq([ends_right, rest.clone()]))
+                Match::anywhere(Expr::seq([ends_right, rest.clone()]))
             });
-            [reads, is_nullable(text).then_some((before, rest))]
+            [reads, is_nullable(text).then_some(Match { before, rest })]
         }
     })
 }

@@ -6,6 +6,8 @@
 
 mod context;
 mod fragment;
+mod guarded;
+mod lengths;
 mod repeat;
 
 pub(crate) use self::context::{Placement, placements, reach};

@@ -5,11 +5,11 @@
 //! keyword, so a case need not say that the other subschemas fail.
 
 use super::Schema;
-use super::document::{Value, ValueId};
 use super::formula::{ArrayRule, Formula};
 use super::keywords::{Keyword, Site};
-use super::references::{Draft, Scope};
+use super::resources::{Draft, Scope};
 use crate::Error;
+use crate::json::{Value, ValueId};
 
 const MAX_CASES: usize = 1024;
 

@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::Schema;
 use super::decimal::Decimal;
-use super::document::ValueId;
-use super::references::Scope;
-use crate::Error;
+use super::resources::Scope;
+use crate::json::ValueId;
+
 use crate::work::text_steps;
 
 /// A set of JSON values. Equal nodes have one id.
@@ -29,6 +28,11 @@ pub(super) const STRING: Types = 8;
 pub(super) const ARRAY: Types = 16;
 pub(super) const OBJECT: Types = 32;
 pub(super) const ALL: Types = 63;
+
+pub(super) fn each_type(types: Types) -> impl Iterator<Item = Types> {
+    debug_assert_eq!(types & !ALL, 0);
+    [OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL].into_iter().filter(move |one| types & one != 0)
+}
 
 /// A property name; ids are in order of first mention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -141,12 +145,12 @@ pub(super) struct TypeSummary {
     pub all: Types,
 }
 
-struct Entry {
+pub(super) struct Entry {
     node: Node,
-    summary: Option<TypeSummary>,
+    pub summary: Option<TypeSummary>,
     /// For a subschema, the formula of its keywords.
-    body: Option<Formula>,
-    is_open: bool,
+    pub body: Option<Formula>,
+    pub is_being_read: bool,
     /// The first keyword that it came from.
     origin: Option<ValueId>,
 }
@@ -178,7 +182,7 @@ impl Formulas {
         formulas
     }
 
-    fn entry(&mut self, formula: Formula) -> &mut Entry {
+    pub fn entry(&mut self, formula: Formula) -> &mut Entry {
         &mut self.entries[formula.0 as usize]
     }
 
@@ -210,7 +214,7 @@ impl Formulas {
                 node: node.clone(),
                 summary: None,
                 body: None,
-                is_open: false,
+                is_being_read: false,
                 origin: None,
             });
             Formula(self.entries.len() as u32 - 1)
@@ -318,95 +322,5 @@ impl Formulas {
         let fails = self.not(condition);
         let cases = [self.both(condition, then), self.both(fails, otherwise)];
         self.or(cases)
-    }
-}
-
-impl Schema<'_> {
-    /// The formula of a subschema's keywords; any other formula is its own.
-    pub(super) fn body(&mut self, mut formula: Formula) -> Result<Formula, Error> {
-        // This reads the keywords, and refuses a loop.
-        self.summary(formula)?;
-        while let Some(body) = self.formulas.entry(formula).body {
-            formula = body;
-        }
-        Ok(formula)
-    }
-
-    pub(super) fn summary(&mut self, formula: Formula) -> Result<TypeSummary, Error> {
-        if let Some(summary) = self.formulas.entry(formula).summary {
-            return Ok(summary);
-        }
-        let about = |types: Types| TypeSummary { some: ALL, all: ALL & !types };
-        let summary = match self.formulas.get(formula).clone() {
-            Node::Schema(value, scope) => self.read_subschema(formula, value, scope)?,
-            Node::And(list) => {
-                list.iter().try_fold(TypeSummary { some: ALL, all: ALL }, |a, &one| {
-                    self.summary(one)
-                        .map(|b| TypeSummary { some: a.some & b.some, all: a.all & b.all })
-                })?
-            }
-            Node::Or(list) => {
-                list.iter().try_fold(TypeSummary { some: 0, all: 0 }, |a, &one| {
-                    self.summary(one)
-                        .map(|b| TypeSummary { some: a.some | b.some, all: a.all | b.all })
-                })?
-            }
-            Node::Not(inner) => self.summary(inner).map(|summary| TypeSummary {
-                some: ALL & !summary.all,
-                all: ALL & !summary.some,
-            })?,
-            Node::Types(types) => TypeSummary { some: types, all: types },
-            Node::Enum(values) => {
-                let some = values.iter().fold(0, |types, value| types | value.json_type());
-                TypeSummary { some, all: some & NULL }
-            }
-            Node::Compare(..)
-            | Node::Preferred(..)
-            | Node::Integer { .. }
-            | Node::Multiple { .. } => about(NUMBER),
-            Node::Length(..) | Node::Text(_) => about(STRING),
-            Node::Array(_) => about(ARRAY),
-            Node::Object(_) => about(OBJECT),
-        };
-        self.formulas.entry(formula).summary = Some(summary);
-        Ok(summary)
-    }
-
-    fn read_subschema(
-        &mut self,
-        formula: Formula,
-        value: ValueId,
-        scope: Scope,
-    ) -> Result<TypeSummary, Error> {
-        if std::mem::replace(&mut self.formulas.entry(formula).is_open, true) {
-            return Err(self.reference_loop(value));
-        }
-        self.nested(value, |schema| {
-            let body = schema.keywords(value, scope)?;
-            schema.formulas.entry(formula).body = Some(body);
-            schema.summary(body)
-        })
-    }
-
-    pub(super) fn reference_loop(&self, schema: ValueId) -> Error {
-        self.place(
-            Error::invalid("`$ref` makes a loop: this schema applies to a value through itself"),
-            schema,
-        )
-    }
-
-    /// Goes one level deeper into a recursion that the schema's size does not bound.
-    pub(super) fn nested<T>(
-        &mut self,
-        at: ValueId,
-        inner: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        if self.depth >= self.reader.max_nesting {
-            return Err(self.place(self.reader.too_deep(), at));
-        }
-        self.depth += 1;
-        let result = inner(self);
-        self.depth -= 1;
-        result
     }
 }

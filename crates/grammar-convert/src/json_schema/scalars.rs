@@ -2,107 +2,15 @@
 
 use std::rc::Rc;
 
-use foldhash::HashMap;
-
-use super::decimal::Decimal;
-use super::document::ValueId;
+use super::Schema;
 use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar, Types};
-use super::{Schema, formats, pattern};
+use super::sides::{Side, StringSet};
 use crate::Error;
 use crate::ir::{CharSet, Expr};
 use crate::terms::TermId;
-use crate::work::{expr_steps, text_steps};
-
-/// Where a set is known only roughly, which side of it to take. Negation swaps them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Side {
-    /// Only values that are in it.
-    Inner,
-    /// All values that may be in it.
-    Outer,
-}
-
-impl Side {
-    pub fn opposite(self) -> Self {
-        if self == Self::Inner { Self::Outer } else { Self::Inner }
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Memo {
-    /// The two sides of each pattern or format.
-    texts: Vec<[(Expr, Option<TermId>); 2]>,
-    patterns: HashMap<String, Formula>,
-    formats: HashMap<String, Formula>,
-}
+use crate::work::expr_steps;
 
 impl Schema<'_> {
-    pub(super) fn pattern(&mut self, source: &str, keyword: ValueId) -> Result<Formula, Error> {
-        self.spend(text_steps(source))?;
-        if let Some(&known) = self.scalars.patterns.get(source) {
-            return Ok(known);
-        }
-        let reader = self.reader;
-        let parsed = self.lend(|work| pattern::parse(source, reader, work));
-        let pattern::Parsed { language, doubt } =
-            parsed.map_err(|error| self.place(error, keyword))?;
-        self.spend(expr_steps(&language))?;
-        if let Some(doubt) = doubt {
-            self.warn(
-                keyword,
-                false,
-                format!("engines disagree on a pattern that is not valid ECMA-262: {doubt}"),
-            );
-        }
-        let formula = self.text_formula(language.clone(), language);
-        self.scalars.patterns.insert(source.to_owned(), formula);
-        Ok(formula)
-    }
-
-    pub(super) fn format(&mut self, name: &str, keyword: ValueId) -> Result<Formula, Error> {
-        self.spend(text_steps(name))?;
-        if let Some(&known) = self.scalars.formats.get(name) {
-            return Ok(known);
-        }
-        if self.reader.ignored_formats.iter().any(|ignored| ignored == name) {
-            return Ok(Formula::TRUE);
-        }
-        let formula = match (
-            formats::language(name),
-            formats::integer_range(name).filter(|_| self.reader.plain_integers),
-        ) {
-            (Some(format), _) => {
-                if let Some(lost) = format.lost {
-                    self.warn(keyword, true, format!("the format `{name}` is narrowed: {lost}"));
-                }
-                self.text_formula(format.inner.clone(), format.outer.clone())
-            }
-            (None, Some([low, high])) => self
-                .formulas
-                .add(Node::Preferred(Decimal::from_integer(low), Decimal::from_integer(high))),
-            (None, None) if formats::is_type_hint(name) => Formula::TRUE,
-            (None, None) => {
-                self.warn(
-                    keyword,
-                    false,
-                    format!("the format `{name}` is not known, and is read as an annotation"),
-                );
-                Formula::TRUE
-            }
-        };
-        self.scalars.formats.insert(name.to_owned(), formula);
-        Ok(formula)
-    }
-
-    /// The strings of a regular language, given from both sides.
-    pub(super) fn text_formula(&mut self, inner: Expr, outer: Expr) -> Formula {
-        if inner.is_anything() {
-            return Formula::TRUE;
-        }
-        self.scalars.texts.push([(inner, None), (outer, None)]);
-        self.formulas.add(Node::Text(self.scalars.texts.len() as u32 - 1))
-    }
-
     /// Whether a value is in a formula. `has_point` is whether an integer is written like `1.0`.
     pub(super) fn holds(
         &mut self,
@@ -148,7 +56,7 @@ impl Schema<'_> {
                 (min..=max.unwrap_or(u32::MAX)).contains(&(text.chars().count() as u32))
             }
             (Node::Text(index), Scalar::String(text)) => {
-                let (language, term) = &mut self.scalars.texts[index as usize][side as usize];
+                let StringSet { language, term } = self.strings.get_mut(index, side);
                 let term = *term.get_or_insert_with(|| {
                     self.terms.from_expr(language, &|_| None).unwrap_or(TermId::NOTHING)
                 });
@@ -322,10 +230,10 @@ impl Schema<'_> {
                             .chain(max.map(|max| length(max + 1, None))),
                     );
                 }
-                Node::Text(index) => schema.scalars.texts[*index as usize]
-                    [if holds { side } else { side.opposite() } as usize]
-                    .0
-                    .clone(),
+                Node::Text(index) => {
+                    let side = if holds { side } else { side.opposite() };
+                    schema.strings.language(*index, side).clone()
+                }
                 _ => Expr::anything(),
             };
             if holds { language } else { language.complement() }

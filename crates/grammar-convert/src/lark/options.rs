@@ -1,6 +1,6 @@
 //! The options of `%llguidance`.
 
-use crate::json_schema::document::{Documents, Value};
+use crate::json::{Documents, Value};
 use crate::{Error, Reader, Warning};
 
 #[derive(Clone, Copy, Default)]

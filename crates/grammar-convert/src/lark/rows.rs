@@ -63,7 +63,7 @@ struct Node {
     steps: Vec<(usize, usize)>,
 }
 
-/// The nodes of one use of a rule. The rules of a cycle overlap one `family` of copies.
+/// The nodes of one use of a rule. The rules of a cycle share one `family` of copies.
 #[derive(Clone, Copy)]
 struct RuleCopy {
     rule: RuleId,

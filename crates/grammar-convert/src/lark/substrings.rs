@@ -6,7 +6,7 @@ use crate::Error;
 use crate::Reader;
 use crate::automaton::Network;
 use crate::ir::{Expr, Rule};
-use crate::json_schema::document::{Documents, Value};
+use crate::json::{Documents, Value};
 use crate::terms::OutOfFuel;
 use crate::work::{Work, text_steps};
 

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::json_schema::document::{Documents, Value, ValueId};
+use crate::json::{Documents, Value, ValueId};
 use crate::{Error, Marker, Warning};
 
 /// Past this many, unknown fields are no longer reported.

@@ -3,7 +3,7 @@
 use super::fields::{Fields, Source};
 use super::nested::{self, Nested};
 use super::triggers::{self, Calls, Start};
-use crate::json_schema::document::{Value, ValueId};
+use crate::json::{Value, ValueId};
 use crate::work::Work;
 use crate::{Error, Format, Marker, Reader, Style, Syntax, Whitespace};
 

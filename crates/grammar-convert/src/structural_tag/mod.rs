@@ -11,7 +11,7 @@ mod triggers;
 
 use self::fields::{Fields, Source};
 use self::formats::Translator;
-use crate::json_schema::document::{Documents, LONE_SURROGATE, Value};
+use crate::json::{Documents, LONE_SURROGATE, Value};
 use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax};
 

@@ -3,7 +3,7 @@
 use super::fields::Source;
 use super::recent;
 use crate::ir::{Expr, Rule};
-use crate::json_schema::document::{Value, ValueId};
+use crate::json::{Value, ValueId};
 use crate::work::Work;
 use crate::{Error, Format, Grammar, Reader, Syntax, Whitespace};
 

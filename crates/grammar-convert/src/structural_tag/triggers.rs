@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::fields::{Fields, Source};
-use crate::json_schema::document::ValueId;
+use crate::json::ValueId;
 use crate::{Error, Format, Marker};
 
 /// A tag, and the marker that it starts with.

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use super::Emitter;
 use crate::Error;
 use crate::ir::{CharSet, Expr, Member, Schedule, Unordered};
+use crate::json::ValueId;
 use crate::json_schema::decimal::Decimal;
-use crate::json_schema::document::ValueId;
 use crate::json_schema::formula::{
     ARRAY, BOOLEAN, Contains, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar,
 };
-use crate::json_schema::scalars::Side;
 use crate::json_schema::shapes::ArrayShape;
+use crate::json_schema::sides::Side;
 
 /// `uniqueItems` is exact up to this many possible items, or fewer when they need counters.
 pub(super) const MAX_UNIQUE: usize = 1024;

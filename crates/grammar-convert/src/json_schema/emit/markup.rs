@@ -3,11 +3,13 @@
 //! A parameter is `open`, its key, `after_key`, a head that may name the value's type, the value,
 //! and `close`.
 
-use super::raw::Entities;
 use crate::Style;
 
 /// What opens and closes a string of the style `gemma`.
 pub(super) const GEMMA_QUOTE: &str = "<|\"|>";
+
+/// The characters that a key writes as entities.
+pub(super) type Entities = &'static [(char, &'static str)];
 
 pub(super) struct Markup {
     pub open: &'static str,

@@ -16,10 +16,12 @@ mod unique;
 use foldhash::HashMap;
 
 use self::markup::{GEMMA_QUOTE, Markup};
-use self::parameters::each_type;
+
 use super::Schema;
-use super::formula::{ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types};
-use super::scalars::Side;
+use super::formula::{
+    ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types, each_type,
+};
+use super::sides::Side;
 use crate::ir::{Expr, Rule, RuleId};
 use crate::{Error, Style};
 

@@ -9,7 +9,7 @@ use crate::ir::{CharSet, Expr};
 use crate::json_schema::Schema;
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{Comparison, Formula, NUMBER, Node, Scalar};
-use crate::json_schema::scalars::Side;
+use crate::json_schema::sides::Side;
 
 const MAX_EXPONENT: i32 = 307;
 

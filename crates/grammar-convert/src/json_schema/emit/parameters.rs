@@ -7,7 +7,7 @@ use super::markup::{Close, Heads, Markup, Padding};
 use super::{Emitter, raw};
 use crate::ir::Expr;
 use crate::json_schema::formula::{
-    ALL, ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types,
+    ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Types, each_type,
 };
 use crate::{Error, Style, free_text};
 
@@ -182,9 +182,4 @@ impl Emitter<'_, '_> {
             Expr::seq([self.padding.clone(), list.repeat(count, Some(1))])
         }
     }
-}
-
-pub(super) fn each_type(types: Types) -> impl Iterator<Item = Types> {
-    debug_assert_eq!(types & !ALL, 0);
-    [OBJECT, ARRAY, STRING, NUMBER, BOOLEAN, NULL].into_iter().filter(move |one| types & one != 0)
 }

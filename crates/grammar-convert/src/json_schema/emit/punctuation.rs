@@ -2,7 +2,7 @@
 
 use super::{Emitter, raw};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::json_schema::document::{Documents, Value};
+use crate::json::{Documents, Value};
 use crate::pattern::Pattern;
 use crate::work::Work;
 use crate::{Error, Reader, Style, Whitespace};

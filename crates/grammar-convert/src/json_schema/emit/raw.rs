@@ -1,16 +1,14 @@
 //! Strings and keys that are written without quotes or escapes, between markers.
 
 use super::Emitter;
+use super::markup::Entities;
 use crate::ir::{CharSet, Expr};
 use crate::json_schema::formula::{Formula, STRING, Scalar};
-use crate::json_schema::scalars::Side;
+use crate::json_schema::sides::Side;
 use crate::work::text_steps;
 use crate::{Error, free_text};
 
 pub(super) const WHITESPACE: &str = " \t\r\n";
-
-/// The characters that a key writes as entities.
-pub(super) type Entities = &'static [(char, &'static str)];
 
 impl Emitter<'_, '_> {
     /// The strings of a formula that hold nothing of `self.forbidden`.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::Emitter;
 use super::distinct::{MAX_UNIQUE, MAX_UNIQUE_COUNTED};
 use crate::ir::{DistinctArray, Expr};
-use crate::json_schema::document::ValueId;
+use crate::json::ValueId;
 use crate::json_schema::formula::Formula;
 use crate::json_schema::shapes::ArrayShape;
 use crate::{Error, Style};

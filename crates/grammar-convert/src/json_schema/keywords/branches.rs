@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 
 use crate::Error;
+use crate::json::ValueId;
 use crate::json_schema::Schema;
-use crate::json_schema::document::ValueId;
 use crate::json_schema::formula::{
     ALL, ARRAY, BOOLEAN, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule, STRING, Scalar,
 };
-use crate::json_schema::scalars::Side;
+use crate::json_schema::sides::Side;
 
 /// Comparing fewer branches with each other is quicker than looking for their tags.
 const MANY_BRANCHES: usize = 16;

@@ -1,8 +1,8 @@
 //! The values that `enum` and `const` list.
 
 use crate::Error;
+use crate::json::{LONE_SURROGATE, Value, ValueId};
 use crate::json_schema::Schema;
-use crate::json_schema::document::{LONE_SURROGATE, Value, ValueId};
 use crate::json_schema::formula::{
     ARRAY, ArrayRule, Formula, Key, Node, OBJECT, ObjectRule, Scalar,
 };

@@ -8,9 +8,9 @@ use foldhash::{HashMap, HashSet};
 use super::Site;
 use super::branches::Tags;
 use crate::Error;
-use crate::json_schema::document::{Value, ValueId};
+use crate::json::{Value, ValueId};
 use crate::json_schema::formula::{Formula, OBJECT, Scalar};
-use crate::json_schema::scalars::Side;
+use crate::json_schema::sides::Side;
 use crate::json_schema::{Schema, uri};
 
 /// A branch that has objects.

@@ -4,6 +4,7 @@ mod branches;
 mod constants;
 mod discriminator;
 mod objects;
+mod strings;
 mod table;
 mod wrappers;
 
@@ -12,13 +13,13 @@ use self::table::keyword;
 use self::wrappers::WRAPPERS;
 use super::Schema;
 use super::decimal::{Decimal, MAX_DIGITS};
-use super::document::{Documents, LONE_SURROGATE, Value, ValueId};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
     STRING,
 };
-use super::references::{Draft, Scope};
+use super::resources::{Draft, Scope};
 use crate::Error;
+use crate::json::{Documents, LONE_SURROGATE, Value, ValueId};
 use crate::work::text_steps;
 
 /// `multipleOf` is run as a remainder, with a state for each.

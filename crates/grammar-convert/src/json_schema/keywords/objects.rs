@@ -2,8 +2,8 @@
 
 use super::Site;
 use crate::Error;
+use crate::json::{Value, ValueId};
 use crate::json_schema::Schema;
-use crate::json_schema::document::{Value, ValueId};
 use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule};
 
 impl Schema<'_> {

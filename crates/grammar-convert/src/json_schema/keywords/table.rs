@@ -1,7 +1,7 @@
 //! The keywords, and the drafts that have them.
 
 use crate::json_schema::formula::{ARRAY, OBJECT, STRING};
-use crate::json_schema::references::Draft;
+use crate::json_schema::resources::Draft;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::json_schema) enum Keyword {

@@ -2,8 +2,8 @@
 
 use super::table::{Keyword, keyword};
 use crate::Error;
+use crate::json::{Value, ValueId};
 use crate::json_schema::Schema;
-use crate::json_schema::document::{Value, ValueId};
 
 /// The keys that lead to the schema.
 pub(super) const WRAPPERS: [&str; 10] = [

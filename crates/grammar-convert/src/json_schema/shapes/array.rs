@@ -2,8 +2,8 @@
 
 use super::{Shape, outside};
 use crate::Error;
+use crate::json::ValueId;
 use crate::json_schema::Schema;
-use crate::json_schema::document::ValueId;
 use crate::json_schema::formula::{ARRAY, ArrayRule, Contains, Formula, Node, Types};
 
 #[derive(Clone, Default)]

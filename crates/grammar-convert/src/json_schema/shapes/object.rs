@@ -7,7 +7,7 @@ use super::{Shape, outside};
 use crate::Error;
 use crate::json_schema::Schema;
 use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule, STRING, Scalar, Types};
-use crate::json_schema::scalars::Side;
+use crate::json_schema::sides::Side;
 
 const MAX_REGIONS: usize = 512;
 

@@ -1,6 +1,6 @@
 //! llguidance's terminals, which are plain sets of texts, and its rules with attributes.
 
-use super::Lowering;
+use super::{Extent, Lowering, SetTerminal};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::lark::lexemes::{Lexeme, Limit, fixed_text};
 use crate::lark::load::written;
@@ -10,13 +10,6 @@ use crate::pattern::{Pattern, fold_case};
 use crate::regex::{self, rust};
 use crate::work::{expr_steps, text_steps};
 use crate::{Error, Warning};
-
-/// A terminal's size once the terminals within it are written out.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
-    steps: usize,
-    height: usize,
-}
 
 impl<'a> Lowering<'a> {
     /// Builds a named terminal's rule, once.
@@ -28,16 +21,16 @@ impl<'a> Lowering<'a> {
     ) -> Result<Extent, Error> {
         let Definition { is_terminal, body, .. } = &self.table.all[index];
         match self.sets.get(&index) {
-            Some(Some(built)) => return Ok(*built),
-            Some(None) => return Err(self.contains_itself(index, used_at)),
+            Some(SetTerminal::Built(built)) => return Ok(*built),
+            Some(SetTerminal::InProgress) => return Err(self.contains_itself(index, used_at)),
             None if !is_terminal => return Err(self.rule_in_terminal(index, used_at)),
             None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
-            None => self.sets.insert(index, None),
+            None => self.sets.insert(index, SetTerminal::InProgress),
         };
         let (rule, mut extent) = (self.instance(index, Vec::new()), Extent::default());
         self.rules[rule.index()].body = self.set(body, depth, &mut extent)?;
         extent.height = extent.height.saturating_sub(depth);
-        self.sets.insert(index, Some(extent));
+        self.sets.insert(index, SetTerminal::Built(extent));
         Ok(extent)
     }
 

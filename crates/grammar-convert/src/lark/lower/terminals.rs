@@ -1,6 +1,6 @@
 //! Builds the terminals of Python's lark from their literals and from one another.
 
-use super::Lowering;
+use super::{Lowering, Terminal};
 use crate::Error;
 use crate::ir::{Expr, Rule};
 use crate::lark::differences;
@@ -10,30 +10,19 @@ use crate::lark::terminal::Piece;
 use crate::lark::tree::{Definition, Literal, Node, Place};
 use crate::work::text_steps;
 
-pub(super) enum Terminal {
-    InProgress,
-    /// With why it cannot stand alone, if it cannot. It may still be part of another.
-    Built(Piece, Option<Error>),
-}
-
-impl Terminal {
-    pub fn is_usable(&self) -> bool {
-        matches!(self, Self::Built(_, None))
-    }
+/// The texts that a terminal stands for.
+struct Texts {
+    expr: Expr,
+    /// Whether they are simply all that its regex can match.
+    is_plain: bool,
 }
 
 impl<'a> Lowering<'a> {
     pub(super) fn anonymous(&mut self, piece: Piece, at: Place) -> Result<Expr, Error> {
-        self.language(piece, None, at).map(|(expr, _)| expr)
+        self.language(piece, None, at).map(|texts| texts.expr)
     }
 
-    /// The terminal's texts, and whether they are simply all that its regex matches.
-    fn language(
-        &mut self,
-        piece: Piece,
-        name: Option<&str>,
-        at: Place,
-    ) -> Result<(Expr, bool), Error> {
+    fn language(&mut self, piece: Piece, name: Option<&str>, at: Place) -> Result<Texts, Error> {
         let (is_pasted, height, length) = (piece.is_pasted, piece.height, piece.length());
         // Several passes measure each part again at each level.
         self.spend(length * (1 + height) / 16, at)?;
@@ -46,14 +35,14 @@ impl<'a> Lowering<'a> {
             self.warn_of_difference(name, differences::FIRST_MATCH, at);
         }
         match language {
-            Language::Plain(expr) => Ok((expr, true)),
-            Language::Narrowed(expr) => Ok((expr, false)),
+            Language::Plain(expr) => Ok(Texts { expr, is_plain: true }),
+            Language::Narrowed(expr) => Ok(Texts { expr, is_plain: false }),
             Language::LooksAround(placed) => {
                 let texts = Expr::choice(placed.iter().map(|one| one.text.clone()));
                 let rule = self.push(Rule::terminal(rule_name, texts));
                 self.look_arounds.insert(rule, placed);
                 self.first_look_around = self.first_look_around.or(Some(at));
-                Ok((Expr::Rule(rule), false))
+                Ok(Texts { expr: Expr::Rule(rule), is_plain: false })
             }
             Language::LooksFarBehind => {
                 Err(self
@@ -90,7 +79,7 @@ impl<'a> Lowering<'a> {
         let Definition { name, is_terminal, body, at, .. } = &self.table.all[index];
         let name = written(name);
         match self.terminals.get(&index) {
-            Some(Terminal::Built(..)) => return Ok(()),
+            Some(Terminal::Built { .. }) => return Ok(()),
             Some(Terminal::InProgress) => return Err(self.contains_itself(index, used_at)),
             None if !is_terminal => return Err(self.rule_in_terminal(index, used_at)),
             None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
@@ -99,14 +88,15 @@ impl<'a> Lowering<'a> {
         let rule = self.instance(index, Vec::new());
         let piece = self.piece(body, depth)?;
         let built = match self.language(piece.clone(), Some(name), *at) {
-            Ok((expr, is_plain)) => {
+            Ok(Texts { expr, is_plain }) => {
                 self.rules[rule.index()].body = expr;
-                Terminal::Built(if is_plain { piece.named(rule) } else { piece }, None)
+                let piece = if is_plain { piece.named(rule) } else { piece };
+                Terminal::Built { piece, refusal: None }
             }
             Err(refusal) => {
                 // Making an error scans the file, so very many of them are work too.
                 self.spend(at.offset / 16, *at)?;
-                Terminal::Built(piece, Some(refusal))
+                Terminal::Built { piece, refusal: Some(refusal) }
             }
         };
         self.terminals.insert(index, built);
@@ -144,7 +134,7 @@ impl<'a> Lowering<'a> {
             return Ok(Piece::seq(Vec::new()));
         };
         self.terminal(index, at, depth)?;
-        let Terminal::Built(piece, _) = &self.terminals[&index] else {
+        let Terminal::Built { piece, .. } = &self.terminals[&index] else {
             unreachable!("the terminal has just been built");
         };
         if depth + piece.height > self.reader.max_nesting {
@@ -173,22 +163,6 @@ impl<'a> Lowering<'a> {
             Node::Declared(at) => Err(self.declared(*at)),
             _ => unreachable!("the other nodes are literals, or have operands"),
         }
-    }
-
-    pub(super) fn contains_itself(&self, index: usize, at: Place) -> Error {
-        let name = written(&self.table.all[index].name);
-        let error = self.invalid(format!("terminal `{name}` contains itself"), at);
-        error.with_hint("only rules, with lower-case names, can be recursive")
-    }
-
-    pub(super) fn rule_in_terminal(&self, index: usize, at: Place) -> Error {
-        let name = written(&self.table.all[index].name);
-        self.invalid(format!("a terminal cannot contain the rule `{name}`"), at)
-    }
-
-    pub(super) fn not_in_terminal(&self, at: Place) -> Error {
-        let message = "a terminal cannot contain a template, a special token, `%json` or `%lark`";
-        self.invalid(message.to_owned(), at)
     }
 
     /// Points into a regex, unless replacing its escapes has moved the place.

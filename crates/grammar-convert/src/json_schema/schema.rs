@@ -1,0 +1,136 @@
+//! The state of reading one schema: its tables, its work, its errors and its warnings.
+//!
+//! Each of the other modules adds its own step to [`Schema`] as methods.
+
+use foldhash::{HashMap, HashSet};
+
+use super::formula::{Formula, Formulas};
+use super::resources::References;
+use super::sides::StringSets;
+use crate::json::{Documents, ValueId};
+use crate::terms::Terms;
+use crate::work::{Work, text_steps};
+use crate::{Error, Reader, Warning};
+
+/// Past this many, annotations share one warning.
+const MAX_WARNINGS: usize = 200;
+
+/// A schema that is being read, and all that is known of it.
+pub(super) struct Schema<'a> {
+    pub reader: &'a Reader,
+    pub text: &'a str,
+    pub documents: Documents,
+    pub references: References,
+    pub formulas: Formulas,
+    /// Decides questions about strings and numbers, and counts all work.
+    pub terms: Terms,
+    pub strings: StringSets,
+    pub unsatisfiable: HashMap<Formula, bool>,
+    /// How many schemas apply to one value through each other.
+    pub depth: usize,
+    /// The keyword to name if the work limit is passed.
+    pub blamed: ValueId,
+    pub warnings: Vec<Warning>,
+    /// The refusal, if the reader is to be exact and a keyword was narrowed.
+    pub first_loss: Option<Error>,
+    warned: HashSet<String>,
+}
+
+impl<'a> Schema<'a> {
+    pub fn new(
+        reader: &'a Reader,
+        text: &'a str,
+        documents: Documents,
+        root: ValueId,
+        max_work: u64,
+    ) -> Self {
+        Self {
+            reader,
+            text,
+            documents,
+            references: References::default(),
+            formulas: Formulas::new(max_work),
+            terms: Terms::new(max_work),
+            strings: StringSets::default(),
+            unsatisfiable: HashMap::default(),
+            depth: 0,
+            blamed: root,
+            warnings: Vec::new(),
+            first_loss: None,
+            warned: HashSet::default(),
+        }
+    }
+
+    pub fn spend(&mut self, steps: usize) -> Result<(), Error> {
+        if self.try_to_spend(steps) { Ok(()) } else { Err(self.out_of_fuel()) }
+    }
+
+    /// For what cannot fail. After a `false` it may skip its work, as the schema will be refused.
+    #[inline]
+    pub fn try_to_spend(&mut self, steps: usize) -> bool {
+        let uncharged =
+            self.documents.uncharged.take() + std::mem::take(&mut self.formulas.uncharged);
+        self.terms.spend(steps + uncharged).is_ok()
+    }
+
+    /// Lends what is left of the work to a reader of patterns.
+    pub fn lend<T>(&mut self, read: impl FnOnce(&mut Work) -> T) -> T {
+        let mut work = Work::new(self.terms.fuel());
+        let outcome = read(&mut work);
+        self.try_to_spend((self.terms.fuel() - work.left()) as usize);
+        outcome
+    }
+
+    pub fn out_of_fuel(&self) -> Error {
+        self.too_complex(self.reader.too_much_work().message())
+    }
+
+    pub fn too_complex(&self, why: &str) -> Error {
+        let subject = match self.documents.key(self.blamed) {
+            Some(keyword) => format!("`{keyword}`"),
+            None => "the schema".to_owned(),
+        };
+        self.place(Error::limit(format!("{subject} has too many combinations: {why}")), self.blamed)
+    }
+
+    pub fn place(&self, error: Error, value: ValueId) -> Error {
+        let error = error.with_pointer(self.documents.pointer(value));
+        match self.documents.offset_in_first(value) {
+            Some(offset) => error.at(self.text, offset),
+            None => error,
+        }
+    }
+
+    pub fn warn_of_replaced_keys(&mut self) {
+        for member in std::mem::take(&mut self.documents.replaced) {
+            let key = self.documents.key(member).unwrap_or_default();
+            self.warn(
+                member,
+                false,
+                format!("the key `{key}` comes twice, and only the last counts"),
+            );
+        }
+    }
+
+    /// Each message is given once, at its first place.
+    pub fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
+        if !self.try_to_spend(text_steps(&message)) {
+            return;
+        }
+        if narrows && self.reader.exact && self.first_loss.is_none() {
+            let error = Error::unsupported(format!("valid values would be lost: {message}"));
+            self.first_loss = Some(self.place(error, value));
+        }
+        if !narrows && self.warnings.len() >= MAX_WARNINGS && !self.warned.contains(&message) {
+            message = "more keywords or formats are read as annotations".to_owned();
+        }
+        if !self.warned.contains(&message) {
+            self.warned.insert(message.clone());
+            self.warnings.push(Warning {
+                pointer: self.documents.pointer(value),
+                message,
+                narrows,
+            });
+        }
+    }
+}

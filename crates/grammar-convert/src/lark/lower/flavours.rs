@@ -1,0 +1,128 @@
+//! The steps of lowering a whole grammar, which differ between the two flavours.
+
+use super::{Lowering, Scope, Terminal};
+use crate::Error;
+use crate::ir::{Expr, Rule, RuleId};
+use crate::lark::ignore::{Gaps, Ignored};
+use crate::lark::lexemes::Lexer;
+use crate::lark::neighbours;
+use crate::lark::tree::{Node, Place};
+use crate::reachable::reachable;
+
+impl Lowering<'_> {
+    /// Lowers a grammar of Python's lark. Returns the rules to keep, with the start last.
+    pub(super) fn python_grammar(&mut self, own: &[usize]) -> Result<Vec<RuleId>, Error> {
+        let table = self.table;
+        // The grammar's own definitions come first, in order, whether or not they are used.
+        let mut roots: Vec<RuleId> =
+            own.iter().map(|&index| self.instance(index, vec![])).collect();
+        let mut ignored = Vec::new();
+        for (node, at) in &table.ignored {
+            let piece = self.piece(node, 0)?;
+            let is_one_name =
+                matches!(node.operands(), [only] if matches!(only.operands(), [Node::Name { .. }]));
+            let terminal = match is_one_name {
+                true => self.expr(node, &Scope::default())?,
+                false => self.anonymous(piece, *at)?,
+            };
+            let looks_around =
+                neighbours::look_around(&terminal, &self.look_arounds, &self.rules).is_some();
+            ignored.push(Ignored { terminal, looks_around });
+        }
+        self.gaps = self.gaps_of(&ignored)?;
+        for &index in own.iter().filter(|&&index| table.all[index].is_terminal) {
+            self.terminal(index, table.all[index].at, 0)?;
+        }
+        let (start, at) = (self.start_and_bodies()?, table.all[self.start].at);
+        let last = self.gap(at, Gaps::last)?;
+        let start = self.whole_text(start, last);
+
+        let is_used = reachable(&self.rules, &[start]);
+        self.refuse_declared(&is_used)?;
+        let is_usable = |index: &usize| self.terminals.get(index).is_none_or(Terminal::is_usable);
+        let mut usable = own.iter().map(is_usable);
+        roots.retain(|_| usable.next() == Some(true));
+        roots.push(start);
+        if !self.look_arounds.is_empty() {
+            // Out of its place, a terminal that looks around has no language.
+            self.look_arounds.retain(|rule, _| is_used[rule.index()]);
+            roots.retain(|root| is_used[root.index()]);
+        }
+        match self.first_look_around.filter(|_| !self.look_arounds.is_empty()) {
+            Some(at) => self.with_neighbours(start, &is_used, at).map(|start| vec![start]),
+            None => Ok(roots),
+        }
+    }
+
+    fn with_neighbours(
+        &mut self,
+        start: RuleId,
+        is_used: &[bool],
+        at: Place,
+    ) -> Result<RuleId, Error> {
+        fn has_token(expr: &Expr) -> bool {
+            matches!(expr, Expr::Token(_)) || expr.children().any(has_token)
+        }
+        let mut used = self.rules.iter().zip(is_used).filter(|(_, is_used)| **is_used);
+        if !self.inner_grammars.is_empty() || used.any(|(rule, _)| has_token(&rule.body)) {
+            let what = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal, in a grammar with `%json` or special tokens,";
+            return Err(self.unsupported(what, at));
+        }
+        neighbours::enforce(&self.look_arounds, start, &mut self.rules, self.work)
+            .map_err(|_| self.too_much_work(at).about("look-around past the ends of a terminal"))
+    }
+
+    /// Lowers what the start reaches, as llguidance does, and returns the start.
+    pub(super) fn llguidance_grammar(&mut self) -> Result<RuleId, Error> {
+        let table = self.table;
+        for (json, at) in &table.options {
+            let merged = self.options.merge(json, self.reader, &mut self.warnings);
+            merged.map_err(|error| self.within(error, *at))?;
+        }
+        self.start_and_bodies()?;
+        let start = self.instance(self.start, Vec::new());
+        let mut ignored = Vec::new();
+        for (node, _) in &table.ignored {
+            ignored.push(Ignored { terminal: self.anonymous_set(node)?, looks_around: false });
+        }
+        self.refuse_declared(&reachable(&self.rules, &[start]))?;
+        let lexer = Lexer {
+            gaps: self.gaps_of(&ignored)?,
+            lexemes: std::mem::take(&mut self.lexemes),
+            allows_initial_gap: self.options.allow_initial_skip,
+        };
+        let start = self
+            .terms
+            .settle(self.work)
+            .and_then(|()| lexer.apply(start, &mut self.rules, self.work));
+        start.map_err(|_| self.too_much_work(table.all[self.start].at))
+    }
+
+    fn gaps_of(&mut self, ignored: &[Ignored]) -> Result<Option<Gaps>, Error> {
+        let Some((_, at)) = self.table.ignored.first() else { return Ok(None) };
+        let gaps = Gaps::new(ignored, self.options.ignore_once, &self.rules, self.work);
+        gaps.map(Some).map_err(|_| self.too_much_work(*at))
+    }
+
+    /// The rule for `start` and then `last`, under the start rule's name.
+    fn whole_text(&mut self, start: Expr, last: Expr) -> RuleId {
+        let rule = self.instance(self.start, Vec::new());
+        if last.is_empty() {
+            return rule;
+        }
+        let mut is_mentioned = self.table.all[self.start].is_terminal;
+        for other in &self.rules {
+            other.body.visit_rules(&mut |mentioned| is_mentioned |= mentioned == rule);
+        }
+        let mut inner = self.rules[rule.index()].body.clone();
+        if is_mentioned {
+            let moved = self.push(self.rules[rule.index()].clone());
+            let mut redirect = |other| Expr::Rule(if other == rule { moved } else { other });
+            self.rules.iter_mut().for_each(|one| one.body = one.body.map_rules(&mut redirect));
+            inner = start.map_rules(&mut redirect);
+        }
+        let name = self.rules[rule.index()].name.clone();
+        self.rules[rule.index()] = Rule::new(name, Expr::seq([inner, last]));
+        rule
+    }
+}

@@ -1,0 +1,180 @@
+//! Definitions and directives.
+
+use super::{Parser, is_name_char};
+use crate::Error;
+use crate::lark::literal;
+use crate::lark::tree::{Attributes, Definition, Ending, Import, Node, Place, Statement};
+
+/// The work of one statement, including that of lowering it.
+const STATEMENT_WORK: usize = 50;
+
+impl Parser<'_> {
+    pub(super) fn statements(&mut self) -> Result<(), Error> {
+        let is_at_end = |parser: &Self| {
+            parser.scanner.peek().is_none() || parser.outer_depth > 0 && parser.scanner.sees("}")
+        };
+        loop {
+            self.skip_blank_lines();
+            if is_at_end(self) {
+                return Ok(());
+            }
+            self.spend(STATEMENT_WORK)?;
+            self.statement()?;
+            self.skip_spaces();
+            if !is_at_end(self) && !self.scanner.sees("\n") {
+                return Err(self.scanner.expected("the end of the line"));
+            }
+        }
+    }
+
+    fn statement(&mut self) -> Result<(), Error> {
+        let at = self.here();
+        if self.scanner.sees("|") {
+            return Err(self.scanner.invalid("`|` comes before any rule", at.offset));
+        }
+        if !self.scanner.eat("%") {
+            return self.definition().map(|one| self.statements.push(Statement::Define(one)));
+        }
+        let statement = match self.scanner.take_while(is_name_char) {
+            "ignore" => Statement::Ignore(self.alternatives(self.outer_depth)?.node, at),
+            "import" => Statement::Import(self.import(at)?),
+            "override" => Statement::Override(self.definition()?),
+            "extend" => Statement::Extend(self.definition()?),
+            "declare" => return self.declare(at),
+            "llguidance" => {
+                let options = literal::json_object(&mut self.scanner)?;
+                if options[1..].trim_start() != "}" {
+                    self.extension("`%llguidance` with options", at)?;
+                }
+                Statement::Options(options.to_owned(), self.start_of(options))
+            }
+            other => {
+                let error =
+                    self.scanner.invalid(format!("unknown directive `%{other}`"), at.offset);
+                return Err(error.with_hint("there are %import, %ignore, %extend and %override"));
+            }
+        };
+        self.statements.push(statement);
+        Ok(())
+    }
+
+    fn declare(&mut self, at: Place) -> Result<(), Error> {
+        loop {
+            let (name, body) = (self.name()?, Node::Declared(at));
+            let is_terminal = is_terminal_name(&name);
+            let (parameters, attributes) = Default::default();
+            let definition = Definition { name, is_terminal, parameters, attributes, body, at };
+            self.statements.push(Statement::Define(definition));
+            self.skip_spaces();
+            if matches!(self.scanner.peek(), None | Some('\n')) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn import(&mut self, at: Place) -> Result<Import, Error> {
+        let is_relative = self.eat(".");
+        let mut path = vec![self.name()?];
+        while self.eat(".") {
+            path.push(self.name()?);
+        }
+        let names = if self.eat("(") {
+            self.names(")")?.into_iter().map(|name| (name.clone(), name)).collect()
+        } else {
+            let name = path.pop().filter(|_| !path.is_empty());
+            let name = name.ok_or_else(|| self.scanner.expected("`.` and the name to import"))?;
+            let alias = if self.eat("->") { self.name()? } else { name.clone() };
+            vec![(name, alias)]
+        };
+        Ok(Import { path, is_relative, names, at })
+    }
+
+    fn definition(&mut self) -> Result<Definition, Error> {
+        // `?`, `!` and priorities shape or rank lark's trees. The language is the same.
+        self.skip_spaces();
+        self.scanner.take_while(|c| matches!(c, '?' | '!'));
+        let at = self.here();
+        let name = self.name()?;
+        let is_terminal = is_terminal_name(&name);
+        let parameters = if !is_terminal && self.eat("{") { self.names("}")? } else { Vec::new() };
+        if self.eat(".") {
+            let _ = self.eat("-") || self.eat("+");
+            self.number()?;
+        }
+        self.skip_spaces();
+        let attributes =
+            if self.scanner.sees("[") { self.attributes()? } else { Attributes::default() };
+        if is_terminal && attributes.make_a_lexeme() {
+            let error = self.scanner.invalid("only a rule can have attributes", at.offset);
+            return Err(error.with_hint("give it a lower-case name"));
+        }
+        if self.scanner.sees("::_") {
+            return Err(self.parametric());
+        }
+        if self.scanner.sees("::") {
+            return Err(self
+                .scanner
+                .invalid("a Lark rule is defined with `:`", self.scanner.offset));
+        }
+        self.expect(":")?;
+        let body = self.alternatives(self.outer_depth)?.node;
+        Ok(Definition { name, is_terminal, parameters, attributes, body, at })
+    }
+
+    #[inline(never)]
+    fn attributes(&mut self) -> Result<Attributes, Error> {
+        self.extension("`rule[attribute]`", self.here())?;
+        self.scanner.bump();
+        let mut attributes = Attributes::default();
+        while !self.eat("]") {
+            let start = self.scanner.offset;
+            let name = self.name()?;
+            let has_end = matches!(attributes.ending, Ending::Suffix(_) | Ending::Stop(_));
+            if !matches!(&*name, "lazy" | "capture") {
+                self.expect("=")?;
+            }
+            match &*name {
+                "lazy" if has_end => {}
+                "lazy" => attributes.ending = Ending::Lazy,
+                "suffix" | "stop" if has_end => {
+                    return Err(self
+                        .scanner
+                        .invalid("a rule has only one `stop` or `suffix`", start));
+                }
+                "suffix" => attributes.ending = Ending::Suffix(self.value(self.outer_depth)?),
+                "stop" => attributes.ending = Ending::Stop(self.value(self.outer_depth)?),
+                "max_tokens" => attributes.max_tokens = Some(self.number()?),
+                "capture" if !self.eat("=") => {}
+                "capture" | "stop_capture" => {
+                    self.skip_spaces();
+                    if !self.scanner.sees("\"") {
+                        return Err(self.scanner.expected("a string"));
+                    }
+                    literal::string_or_range(&mut self.scanner, self.flavour)?;
+                }
+                "temperature" => {
+                    self.skip_spaces();
+                    let digits =
+                        self.scanner.take_while(|c| c.is_ascii_digit() || "+-.eE".contains(c));
+                    digits.parse::<f32>().map_err(|_| self.scanner.expected("a number"))?;
+                    attributes.has_temperature = true;
+                }
+                _ => {
+                    let error = self.scanner.invalid(format!("unknown attribute `{name}`"), start);
+                    return Err(error.with_hint(
+                        "there are lazy, suffix, stop, max_tokens, capture, stop_capture and temperature",
+                    ));
+                }
+            }
+            if !self.eat(",") {
+                self.expect("]")?;
+                break;
+            }
+        }
+        Ok(attributes)
+    }
+}
+
+fn is_terminal_name(name: &str) -> bool {
+    name.contains(char::is_uppercase) && !name.contains(char::is_lowercase)
+}
