@@ -79,6 +79,13 @@ impl Neighbour {
     }
 }
 
+/// The fewest and the most characters of a match. `u64::MAX` is no bound.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) struct Width {
+    pub min: u64,
+    pub max: u64,
+}
+
 impl Pattern {
     pub fn seq(parts: Vec<Self>) -> Self {
         <[Self; 1]>::try_from(parts).map_or_else(Self::Seq, |[only]| only)
@@ -124,25 +131,25 @@ impl Pattern {
         }
     }
 
-    /// The least and the most characters of a match.
-    pub fn width(&self) -> (u64, u64) {
+    pub fn width(&self) -> Width {
         match self {
-            Self::Char(_) | Self::Class(_) => (1, 1),
-            Self::Behind(_) | Self::Ahead(_) | Self::Look { .. } => (0, 0),
+            Self::Char(_) | Self::Class(_) => Width { min: 1, max: 1 },
+            Self::Behind(_) | Self::Ahead(_) | Self::Look { .. } => Width::default(),
             Self::Named(_, inner) => inner.width(),
-            Self::Seq(parts) => parts.iter().map(Self::width).fold((0, 0), |(min, max), part| {
-                (min.saturating_add(part.0), max.saturating_add(part.1))
+            Self::Seq(parts) => parts.iter().map(Self::width).fold(Width::default(), |a, b| {
+                Width { min: a.min.saturating_add(b.min), max: a.max.saturating_add(b.max) }
             }),
             Self::Choice(list) => {
-                let widths = list.iter().map(Self::width);
-                widths.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0, 0))
+                let either =
+                    |a: Width, b: Width| Width { min: a.min.min(b.min), max: a.max.max(b.max) };
+                list.iter().map(Self::width).reduce(either).unwrap_or_default()
             }
             Self::Repeat { body, min, max, .. } => {
-                let (least, most) = body.width();
-                (
-                    least.saturating_mul((*min).into()),
-                    most.saturating_mul(max.map_or(u64::MAX, u64::from)),
-                )
+                let body = body.width();
+                Width {
+                    min: body.min.saturating_mul((*min).into()),
+                    max: body.max.saturating_mul(max.map_or(u64::MAX, u64::from)),
+                }
             }
         }
     }

@@ -49,14 +49,14 @@ pub(crate) fn reach(pattern: &Pattern, side: Direction) -> u64 {
         Pattern::Behind(_) => u64::from(side == Direction::Behind),
         Pattern::Ahead(_) => u64::from(side == Direction::Ahead),
         Pattern::Look { direction, body, .. } if *direction == side => {
-            body.width().1.saturating_add(reach(body, side))
+            body.width().max.saturating_add(reach(body, side))
         }
         Pattern::Look { body, .. } | Pattern::Repeat { body, .. } => reach(body, side),
         Pattern::Choice(list) => list.iter().map(|one| reach(one, side)).max().unwrap_or(0),
         Pattern::Seq(parts) => {
             // Going towards that side, each part hides its own width from the parts before it.
             let pass = |seen: u64, part: &Pattern| {
-                let left = if seen == 0 { 0 } else { seen.saturating_sub(part.width().0) };
+                let left = if seen == 0 { 0 } else { seen.saturating_sub(part.width().min) };
                 left.max(reach(part, side))
             };
             match side {

@@ -28,10 +28,17 @@ pub(super) struct Decision {
     pub no: Condition,
 }
 
+#[derive(Clone, Copy)]
+struct Entry {
+    decision: Decision,
+    /// The most questions on a path from here to a constant.
+    questions: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Conditions {
-    /// Each with the most questions that it can ask. The ids start after the two constants.
-    decisions: Vec<(Decision, usize)>,
+    /// Indexed by id, less 2: the two constants have no entry.
+    entries: Vec<Entry>,
     ids: HashMap<Decision, Condition>,
     selections: HashMap<[Condition; 3], Condition>,
 }
@@ -39,11 +46,11 @@ pub(super) struct Conditions {
 impl Conditions {
     /// `None` for a constant.
     pub fn decision(&self, condition: Condition) -> Option<Decision> {
-        self.entry(condition).map(|(decision, _)| decision)
+        self.entry(condition).map(|entry| entry.decision)
     }
 
-    fn entry(&self, condition: Condition) -> Option<(Decision, usize)> {
-        condition.0.checked_sub(2).map(|index| self.decisions[index as usize])
+    fn entry(&self, condition: Condition) -> Option<Entry> {
+        condition.0.checked_sub(2).map(|index| self.entries[index as usize])
     }
 
     /// That the rest of the text matches from a node.
@@ -55,14 +62,14 @@ impl Conditions {
         if decision.yes == decision.no {
             return Ok(decision.yes);
         }
-        let questions = |answer| self.entry(answer).map_or(0, |(_, questions)| questions);
+        let questions = |answer| self.entry(answer).map_or(0, |entry| entry.questions);
         let questions = 1 + questions(decision.yes).max(questions(decision.no));
         if questions > MAX_QUESTIONS {
             return Err(OutOfFuel);
         }
         Ok(*self.ids.entry(decision).or_insert_with(|| {
-            self.decisions.push((decision, questions));
-            Condition(self.decisions.len() as u32 + 1)
+            self.entries.push(Entry { decision, questions });
+            Condition(self.entries.len() as u32 + 1)
         }))
     }
 

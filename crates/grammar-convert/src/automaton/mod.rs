@@ -170,7 +170,9 @@ pub(crate) fn partition(
     sets.push(CharSet::any());
     let alphabet = nfa::Alphabet::new(&sets, work)?;
     let mut classes = vec![Vec::new(); alphabet.classes];
-    alphabet.ranges.into_iter().for_each(|(low, high, class)| classes[class].push((low, high)));
+    for range in alphabet.ranges {
+        classes[range.class].push((range.low, range.high));
+    }
     Ok(classes.into_iter().map(CharSet::new).collect())
 }
 

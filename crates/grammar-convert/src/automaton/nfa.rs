@@ -149,11 +149,19 @@ impl Nfa {
 
 /// The characters, divided into classes that no set of an automaton tells apart.
 pub(super) struct Alphabet {
-    /// Inclusive ranges in order, each with its class.
-    pub ranges: Vec<(u32, u32, usize)>,
+    /// In order.
+    pub ranges: Vec<ClassRange>,
     /// For each set, its classes in order.
     pub members: Vec<Vec<usize>>,
     pub classes: usize,
+}
+
+/// The characters `low..=high`, which are all in one class.
+#[derive(Clone, Copy)]
+pub(super) struct ClassRange {
+    pub low: u32,
+    pub high: u32,
+    pub class: usize,
 }
 
 impl Alphabet {
@@ -178,7 +186,7 @@ impl Alphabet {
                 holders.iter().for_each(|&set| members[set].push(fresh));
                 fresh
             });
-            ranges.push((cut[0], cut[1] - 1, class));
+            ranges.push(ClassRange { low: cut[0], high: cut[1] - 1, class });
         }
         Ok(Self { ranges, members, classes: classes.len() })
     }

@@ -42,9 +42,23 @@ pub(super) struct Stepper<'a> {
     nfa: &'a Nfa,
     alphabet: &'a Alphabet,
     conditions: Conditions,
-    /// For each node, the last round that reached it and the conditions under which it did.
-    reached: Vec<(u32, Condition)>,
+    /// For each node.
+    reached: Vec<Visit>,
+    /// Counts the passes over the nodes, so that `reached` never has to be cleared.
     round: u32,
+}
+
+/// The last round that reached a node, and the condition under which it did.
+#[derive(Clone, Copy)]
+struct Visit {
+    round: u32,
+    condition: Condition,
+}
+
+impl Visit {
+    fn condition_in(self, round: u32) -> Condition {
+        if self.round == round { self.condition } else { Condition::FALSE }
+    }
 }
 
 /// One place in a text, with the character after it.
@@ -59,7 +73,7 @@ pub(super) struct Step<'s, 'a> {
 
 impl<'a> Stepper<'a> {
     pub fn new(nfa: &'a Nfa, alphabet: &'a Alphabet) -> Self {
-        let reached = vec![(0, Condition::FALSE); nfa.nodes.len()];
+        let reached = vec![Visit { round: 0, condition: Condition::FALSE }; nfa.nodes.len()];
         Self { nfa, alphabet, conditions: Conditions::default(), reached, round: 0 }
     }
 
@@ -84,9 +98,9 @@ impl Step<'_, '_> {
             if are_ordered {
                 condition = self.unless(condition, moved.matched)?;
             }
-            let (last_round, earlier) = self.stepper.reached[node];
-            let earlier = if last_round == round { earlier } else { Condition::FALSE };
-            self.stepper.reached[node] = (round, self.either(earlier, condition)?);
+            let earlier = self.stepper.reached[node].condition_in(round);
+            self.stepper.reached[node] =
+                Visit { round, condition: self.either(earlier, condition)? };
             let (again, new) = (self.both(condition, earlier)?, self.unless(condition, earlier)?);
             let mut go = |node: usize, condition: Condition| {
                 pending
@@ -196,10 +210,9 @@ impl Step<'_, '_> {
         let round = self.stepper.round;
         let mut kept: Vec<Thread> = Vec::with_capacity(threads.len());
         for Thread { node, condition } in threads {
-            let (last_round, earlier) = self.stepper.reached[node];
-            let earlier = if last_round == round { earlier } else { Condition::FALSE };
+            let earlier = self.stepper.reached[node].condition_in(round);
             let (all, new) = (self.either(earlier, condition)?, self.unless(condition, earlier)?);
-            self.stepper.reached[node] = (round, all);
+            self.stepper.reached[node] = Visit { round, condition: all };
             match kept.last_mut() {
                 Some(last) if last.node == node && !are_ordered => last.condition = all,
                 _ if new == Condition::FALSE => {}

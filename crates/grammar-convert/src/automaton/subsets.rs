@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::conditions::Condition;
 use super::minimise::minimise;
-use super::nfa::{Alphabet, Nfa, Node};
+use super::nfa::{Alphabet, ClassRange, Nfa, Node};
 use super::step::{Past, Step, Stepper, Thread};
 use super::{Dfa, Edge, MARK, State};
 use crate::ir::CharSet;
@@ -72,7 +72,7 @@ impl Dfa {
                 targets.push(Some(number((next, Past { last, look_behinds }))));
             }
             work.spend(20 + alphabet.ranges.len() / 2)?;
-            let edges = alphabet.ranges.iter().filter_map(|&(low, high, class)| {
+            let edges = alphabet.ranges.iter().filter_map(|&ClassRange { low, high, class }| {
                 targets[class].map(|target| Edge { low, high, target })
             });
             let mut edges: Vec<Edge> = edges.collect();

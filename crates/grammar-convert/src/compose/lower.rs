@@ -69,8 +69,14 @@ struct Exclusions {
     free_text: Expr,
 }
 
-/// A text's own list of markers, whether it ignores the end of its tag, and its surroundings.
-type ExclusionsKey = (*const Marker, usize, bool, Surroundings);
+/// All that a free text's [`Exclusions`] depend on.
+#[derive(PartialEq, Eq, Hash)]
+struct ExclusionsKey {
+    /// The text's own list, by address: many texts share one, and it can be long.
+    own: *const [Marker],
+    ignores_end: bool,
+    around: Surroundings,
+}
 
 struct Lowering<'a> {
     reader: &'a Reader,
@@ -163,7 +169,11 @@ impl Lowering<'_> {
     /// What a free text may not hold. The texts before each of a thousand triggers share this.
     fn exclusions(&mut self, text: &Text, around: &Surroundings) -> Result<Rc<Exclusions>, Error> {
         self.spend(around.ends.len() + around.excluded.len())?;
-        let key = (text.excluded.as_ptr(), text.excluded.len(), text.ignores_end, around.clone());
+        let key = ExclusionsKey {
+            own: Arc::as_ptr(&text.excluded),
+            ignores_end: text.ignores_end,
+            around: around.clone(),
+        };
         if let Some(known) = self.exclusions.get(&key) {
             return Ok(known.clone());
         }

@@ -20,11 +20,11 @@ pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Gra
         numbers: HashMap::default(),
         names: Vec::new(),
         definitions: Vec::new(),
-        runaway: None,
+        likely_unclosed: None,
         warnings: Vec::new(),
         work,
     };
-    parser.rules().map_err(|error| parser.blame_runaway(error))?;
+    parser.rules().map_err(|error| parser.blame_unclosed(error))?;
     parser.finish()
 }
 
@@ -35,8 +35,12 @@ struct Name<'s> {
     is_redefined: bool,
 }
 
-/// An expression, with how deeply its groups and repeats nest.
-type Nested = (Expr, usize);
+/// An expression that has been parsed.
+struct Nested {
+    expr: Expr,
+    /// How deeply its groups and repeats nest.
+    height: usize,
+}
 
 struct Parser<'s> {
     reader: &'s Reader,
@@ -46,7 +50,7 @@ struct Parser<'s> {
     names: Vec<Name<'s>>,
     definitions: Vec<Rule>,
     /// The first string or class that holds what looks like a rule on a later line.
-    runaway: Option<usize>,
+    likely_unclosed: Option<usize>,
     warnings: Vec<Warning>,
     work: &'s mut Work,
 }
@@ -89,7 +93,7 @@ impl<'s> Parser<'s> {
             }
             self.spend(RULE_WORK)?;
             let number = self.number(name, start);
-            let (body, _) = self.alternatives(0)?;
+            let body = self.alternatives(0)?.expr;
             // xgrammar's `(= ...)` tells its mask cache what follows a rule. It matches no text
             // and rules none out.
             let start = self.scanner.offset;
@@ -137,11 +141,11 @@ impl<'s> Parser<'s> {
                 alternatives.push(Expr::seq(parts.drain(..)));
             } else if self.is_at_end_of_body() {
                 alternatives.push(Expr::seq(parts));
-                return Ok((Expr::choice(alternatives), height));
+                return Ok(Nested { expr: Expr::choice(alternatives), height });
             } else {
-                let (part, part_height) = self.repeated(depth)?;
-                parts.push(part);
-                height = height.max(part_height);
+                let part = self.repeated(depth)?;
+                parts.push(part.expr);
+                height = height.max(part.height);
             }
         }
     }
@@ -156,7 +160,7 @@ impl<'s> Parser<'s> {
     }
 
     fn repeated(&mut self, depth: usize) -> Result<Nested, Error> {
-        let (mut expr, mut height) = self.element(depth)?;
+        let Nested { mut expr, mut height } = self.element(depth)?;
         for stacked in 0.. {
             skip_blanks(&mut self.scanner);
             let start = self.scanner.offset;
@@ -168,7 +172,7 @@ impl<'s> Parser<'s> {
             }
             expr = expr.repeat(min, max);
         }
-        Ok((expr, height))
+        Ok(Nested { expr, height })
     }
 
     fn element(&mut self, depth: usize) -> Result<Nested, Error> {
@@ -187,21 +191,23 @@ impl<'s> Parser<'s> {
             _ => return Err(self.scanner.expected("an expression")),
         };
         let later_lines = self.scanner.since(start).split_once('\n');
-        if self.runaway.is_none() && later_lines.is_some_and(|(_, later)| later.contains("::=")) {
-            self.runaway = Some(start);
+        if self.likely_unclosed.is_none()
+            && later_lines.is_some_and(|(_, later)| later.contains("::="))
+        {
+            self.likely_unclosed = Some(start);
         }
-        Ok((expr, 0))
+        Ok(Nested { expr, height: 0 })
     }
 
     fn group(&mut self, start: usize, depth: usize) -> Result<Nested, Error> {
         if depth >= self.reader.max_nesting {
             return Err(self.reader.too_deep().at(self.scanner.source, start));
         }
-        let (expr, height) = self.alternatives(depth + 1)?;
+        let Nested { expr, height } = self.alternatives(depth + 1)?;
         if !self.scanner.eat(")") {
             return Err(self.scanner.invalid("unclosed `(`", start));
         }
-        Ok((expr, height + 1))
+        Ok(Nested { expr, height: height + 1 })
     }
 
     fn reference(&mut self) -> Result<Expr, Error> {
@@ -219,8 +225,8 @@ impl<'s> Parser<'s> {
     }
 
     /// llama.cpp lets a string run over lines, so a missing quote shows only further on.
-    fn blame_runaway(&self, error: Error) -> Error {
-        match self.runaway.filter(|_| error.kind() == ErrorKind::Invalid) {
+    fn blame_unclosed(&self, error: Error) -> Error {
+        match self.likely_unclosed.filter(|_| error.kind() == ErrorKind::Invalid) {
             Some(start) if self.scanner.source[start..].starts_with('"') => {
                 self.scanner.invalid("unclosed quote", start)
             }
@@ -239,7 +245,7 @@ impl<'s> Parser<'s> {
         if let Some(first) = missing.first() {
             let names: Vec<&str> = missing.iter().map(|name| name.text).collect();
             let error = undefined::error(&names, defined());
-            return Err(self.blame_runaway(error.at(self.scanner.source, first.first_seen)));
+            return Err(self.blame_unclosed(error.at(self.scanner.source, first.first_seen)));
         }
         let ids: Vec<RuleId> = self.names.iter().filter_map(|name| name.definition).collect();
         let Some(root) = self.numbers.get("root") else {

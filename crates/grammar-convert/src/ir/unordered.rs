@@ -32,10 +32,18 @@ pub struct Schedule {
     members: Vec<Member>,
     /// For each member, those that may not come after it; empty when there are no orders.
     closes: Vec<Bits>,
-    /// Members that may come only with others, and all that those need in turn.
-    needs: Vec<(usize, Bits)>,
+    /// In order of `member`.
+    needs: Vec<Need>,
     min: u32,
     max: Option<u32>,
+}
+
+/// A member that may come only together with others, as under `dependentRequired`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Need {
+    member: usize,
+    /// The members that it needs, and all that those need in turn.
+    others: Bits,
 }
 
 /// How far a list has come. Every `Progress` that a [`Schedule`] returns can be completed.
@@ -75,13 +83,13 @@ impl Schedule {
         for (member, others) in needs {
             let mut bits = none.clone();
             others.iter().for_each(|&other| bits.insert(other));
-            self.needs.push((*member, bits));
+            self.needs.push(Need { member: *member, others: bits });
         }
         // Warshall's transitive closure.
         for index in 0..self.needs.len() {
-            let (through, further) = self.needs[index].clone();
-            let reaching = self.needs.iter_mut().filter(|(_, others)| others.has(through));
-            reaching.for_each(|(_, others)| others.add_all(&further));
+            let Need { member: through, others: further } = self.needs[index].clone();
+            let reaching = self.needs.iter_mut().filter(|need| need.others.has(through));
+            reaching.for_each(|need| need.others.add_all(&further));
         }
         self
     }
@@ -96,8 +104,8 @@ impl Schedule {
             missing: self.min,
             room: self.max,
         };
-        for (_, others) in self.needs.iter().filter(|(member, _)| self.members[*member].required) {
-            progress.owed.add_all(others);
+        for need in self.needs.iter().filter(|need| self.members[need.member].required) {
+            progress.owed.add_all(&need.others);
         }
         self.rule_out(&mut progress, &Bits::from_fn(len, |member| !usable(member)));
         progress.is_viable().then_some(progress)
@@ -107,9 +115,9 @@ impl Schedule {
     fn rule_out(&self, progress: &mut Progress, closed: &Bits) {
         if !self.needs.is_empty() {
             let missed = closed.shared(&progress.open);
-            for (member, _) in self.needs.iter().filter(|(_, all)| all.count_shared(&missed) > 0) {
-                progress.open.remove(*member);
-                progress.fresh.remove(*member);
+            for need in self.needs.iter().filter(|need| need.others.count_shared(&missed) > 0) {
+                progress.open.remove(need.member);
+                progress.fresh.remove(need.member);
             }
         }
         progress.open.remove_all(closed);
@@ -118,8 +126,8 @@ impl Schedule {
 
     /// The open members that `member` needs.
     fn unmet(&self, progress: &Progress, member: usize) -> Option<Bits> {
-        let index = self.needs.binary_search_by_key(&member, |(needy, _)| *needy).ok()?;
-        Some(self.needs[index].1.shared(&progress.open))
+        let index = self.needs.binary_search_by_key(&member, |need| need.member).ok()?;
+        Some(self.needs[index].others.shared(&progress.open))
     }
 
     /// Whether no member limits the place or the presence of another.

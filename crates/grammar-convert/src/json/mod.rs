@@ -4,6 +4,7 @@
 //! `serde_json` gives the first two only through features that would change it for the whole
 //! program that uses this crate.
 
+pub(crate) mod escapes;
 mod parse;
 
 use std::cell::Cell;

@@ -1,5 +1,6 @@
 //! Schemas as Boolean formulas of simple constraints.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -66,8 +67,41 @@ impl Scalar {
     }
 }
 
-/// Which of less, equal and greater are allowed.
-pub(super) type Comparison = [bool; 3];
+/// How a number may compare with a bound. `minimum` allows `equal` and `greater`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Orderings {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+}
+
+impl Orderings {
+    pub const LESS: Self = Self { less: true, equal: false, greater: false };
+    pub const EQUAL: Self = Self { less: false, equal: true, greater: false };
+    pub const GREATER: Self = Self { less: false, equal: false, greater: true };
+
+    pub fn allows(self, ordering: Ordering) -> bool {
+        match ordering {
+            Ordering::Less => self.less,
+            Ordering::Equal => self.equal,
+            Ordering::Greater => self.greater,
+        }
+    }
+
+    /// These orderings if the comparison is to hold, and otherwise the others.
+    pub fn or_negated(self, holds: bool) -> Self {
+        if holds {
+            self
+        } else {
+            Self { less: !self.less, equal: !self.equal, greater: !self.greater }
+        }
+    }
+
+    /// The same comparison once both sides have changed sign: `x < 5` is `-x > -5`.
+    pub fn mirrored(self) -> Self {
+        Self { less: self.greater, greater: self.less, ..self }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Node {
@@ -81,7 +115,7 @@ pub(super) enum Node {
     Enum(Rc<[Scalar]>),
 
     // Each of the rest is about one type, and holds for all values of the others.
-    Compare(Comparison, Decimal),
+    Compare(Orderings, Decimal),
     /// Always holds, but only numbers in this range are written.
     Preferred(Decimal, Decimal),
     /// In draft 4, `1.0` is not an integer.

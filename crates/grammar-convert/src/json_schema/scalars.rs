@@ -41,7 +41,7 @@ impl Schema<'_> {
             (Node::Not(inner), _) => !self.holds(inner, value, has_point, side.opposite())?,
             (Node::Enum(values), _) => values.binary_search(value).is_ok(),
             (Node::Compare(allowed, bound), Scalar::Number(number)) => {
-                allowed[(number.cmp(&bound) as i8 + 1) as usize]
+                allowed.allows(number.cmp(&bound))
             }
             (Node::Integer { may_have_point }, Scalar::Number(number)) => {
                 number.is_integer() && (may_have_point || !has_point || side == Side::Outer)

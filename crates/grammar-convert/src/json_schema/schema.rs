@@ -104,16 +104,22 @@ impl<'a> Schema<'a> {
     pub fn warn_of_replaced_keys(&mut self) {
         for member in std::mem::take(&mut self.documents.replaced) {
             let key = self.documents.key(member).unwrap_or_default();
-            self.warn(
-                member,
-                false,
-                format!("the key `{key}` comes twice, and only the last counts"),
-            );
+            self.warn(member, format!("the key `{key}` comes twice, and only the last counts"));
         }
     }
 
+    /// Warns of something that loses no valid value.
+    pub fn warn(&mut self, value: ValueId, message: String) {
+        self.add_warning(value, false, message);
+    }
+
+    /// Warns that some valid values will not match. A reader that is to be exact refuses instead.
+    pub fn warn_of_narrowing(&mut self, value: ValueId, message: String) {
+        self.add_warning(value, true, message);
+    }
+
     /// Each message is given once, at its first place.
-    pub fn warn(&mut self, value: ValueId, narrows: bool, mut message: String) {
+    fn add_warning(&mut self, value: ValueId, narrows: bool, mut message: String) {
         if !self.try_to_spend(text_steps(&message)) {
             return;
         }

@@ -90,8 +90,8 @@ fn placed(
 }
 
 fn has_one_width(pattern: &Pattern) -> bool {
-    let (min, max) = pattern.width();
-    min == max
+    let width = pattern.width();
+    width.min == width.max
 }
 
 /// A list of keywords with the longer ones first.
@@ -131,7 +131,7 @@ fn is_deterministic(
         Pattern::Choice(list) => {
             let mut ranges = Vec::new();
             for (index, one) in list.iter().enumerate() {
-                let stops_early = index + 1 < list.len() && one.width().0 == 0;
+                let stops_early = index + 1 < list.len() && one.width().min == 0;
                 if stops_early || !is_deterministic(one, follow, work)? {
                     return Ok(false);
                 }
@@ -142,7 +142,7 @@ fn is_deterministic(
         }
         Pattern::Repeat { body, max, lazy, .. } => {
             let again = first(body, follow, work)?;
-            if *lazy || body.width().0 == 0 || !again.intersection(follow).is_empty() {
+            if *lazy || body.width().min == 0 || !again.intersection(follow).is_empty() {
                 return Ok(false);
             }
             is_deterministic(

@@ -21,12 +21,18 @@ pub(super) struct Ignored {
     pub looks_around: bool,
 }
 
+/// The texts that may not follow some ignored text, because they would have made its match longer.
+struct Forbidden {
+    texts: Expr,
+    term: TermId,
+}
+
 pub(super) struct Gaps {
     terms: RuleTerms,
     /// Whether a gap is one match, and not a run of them.
     is_once: bool,
     /// For each state of `network`, the texts that may not come next. The start forbids none.
-    forbidden: Vec<(Expr, TermId)>,
+    forbidden: Vec<Forbidden>,
     network: Network,
     /// The rule for the runs of ignored text that end in each set of states.
     runs: HashMap<Vec<bool>, Expr>,
@@ -42,7 +48,7 @@ impl Gaps {
         let mut gaps = Self {
             terms: RuleTerms::new(work),
             is_once,
-            forbidden: vec![(Expr::nothing(), TermId::NOTHING)],
+            forbidden: vec![Forbidden { texts: Expr::nothing(), term: TermId::NOTHING }],
             network: Network::default(),
             runs: HashMap::default(),
         };
@@ -97,15 +103,15 @@ impl Gaps {
         work.spend(self.forbidden.len())?;
         // A single match must not lead back to the start.
         let mut states = usize::from(self.is_once)..self.forbidden.len();
-        Ok(states.find(|&state| self.forbidden[state].1 == term).unwrap_or_else(|| {
-            self.forbidden.push((texts, term));
+        Ok(states.find(|&state| self.forbidden[state].term == term).unwrap_or_else(|| {
+            self.forbidden.push(Forbidden { texts, term });
             self.network.add_state(true)
         }))
     }
 
     /// The texts of a terminal that may follow a state.
     fn allowed(&self, terminal: &Expr, state: usize) -> Expr {
-        Expr::and([terminal.clone(), self.forbidden[state].0.clone().complement()])
+        Expr::and([terminal.clone(), self.forbidden[state].texts.clone().complement()])
     }
 
     /// Ignored text and then the terminal.
@@ -160,8 +166,8 @@ impl Gaps {
         }
         let term = self.terms.term(next, rules).ok_or(OutOfFuel)?;
         let mut overlaps = Vec::new();
-        for &(_, forbidden) in &self.forbidden {
-            let allowed = self.terms.terms.not(forbidden);
+        for forbidden in &self.forbidden {
+            let allowed = self.terms.terms.not(forbidden.term);
             overlaps.push(self.terms.overlap(term, allowed)?);
         }
         Ok(overlaps)

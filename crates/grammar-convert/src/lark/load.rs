@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::tree::{Definition, Ending, Flavour, Import, Node, Place, Statement};
+use super::tree::{Definition, Ending, Flavour, Import, ImportedName, Node, Place, Statement};
 use super::{library, parse};
 use crate::scanner::unix_lines;
 use crate::work::{Work, text_steps};
@@ -11,11 +11,17 @@ use crate::{Error, Reader, undefined};
 /// What an import counts for towards the size limit, besides its text.
 const IMPORT_BYTES: usize = 1024;
 
+struct File {
+    /// From the folder of the grammar.
+    path: String,
+    text: String,
+}
+
 #[derive(Default)]
 pub(super) struct Definitions {
     pub flavour: Flavour,
-    /// Each file's path and text.
-    files: Vec<(String, String)>,
+    /// The first is the grammar itself.
+    files: Vec<File>,
     /// Those that `%override` replaced stay, for the terminals that were bound to them.
     pub all: Vec<Definition>,
     /// A name that an imported file keeps to itself has that import's prefix, up to a space.
@@ -27,7 +33,7 @@ pub(super) struct Definitions {
 
 impl Definitions {
     pub fn source(&self, file: usize) -> &str {
-        &self.files[file].1
+        &self.files[file].text
     }
 
     /// Places an error.
@@ -38,7 +44,7 @@ impl Definitions {
     fn name_file(&self, error: Error, file: usize) -> Error {
         match file {
             0 => error,
-            _ => error.with_hint(format!("that line is in `{}`", self.files[file].0)),
+            _ => error.with_hint(format!("that line is in `{}`", self.files[file].path)),
         }
     }
 }
@@ -116,7 +122,7 @@ impl Loader<'_> {
         exported: HashMap<String, String>,
     ) -> Result<(), Error> {
         let file = self.table.files.len();
-        self.table.files.push((path, unix_lines(text).into_owned()));
+        self.table.files.push(File { path, text: unix_lines(text).into_owned() });
         let statements =
             parse::parse(self.reader, self.table.source(file), file, self.table.flavour, self.work)
                 .map_err(|error| self.table.name_file(error, file))?;
@@ -213,16 +219,15 @@ impl Loader<'_> {
     fn import(&mut self, imports: &[&Import], scope: &Scope) -> Result<(), Error> {
         let Import { path, is_relative, at, .. } = imports[0];
         let dotted = path.join(".");
-        let (path, text) = match library::source(&dotted, self.table.flavour)
-            .filter(|_| !is_relative)
-        {
-            // Ours is only a part of lark's, so a whole one from the resolver is better.
-            Some(text) if dotted == "python" => {
-                self.neighbour(imports[0]).unwrap_or((dotted.clone(), text))
-            }
-            Some(text) => (dotted.clone(), text),
-            None => self.neighbour(imports[0]).map_err(|error| self.table.locate(error, *at))?,
-        };
+        let File { path, text } =
+            match library::source(&dotted, self.table.flavour).filter(|_| !is_relative) {
+                // Ours is only a part of lark's, so a whole one from the resolver is better.
+                Some(text) if dotted == "python" => {
+                    self.resolve(imports[0]).unwrap_or(File { path: dotted.clone(), text })
+                }
+                Some(text) => File { path: dotted.clone(), text },
+                None => self.resolve(imports[0]).map_err(|error| self.table.locate(error, *at))?,
+            };
         self.bytes += IMPORT_BYTES + text.len();
         if self.bytes > self.reader.max_bytes {
             let limit = self.reader.max_bytes;
@@ -230,12 +235,13 @@ impl Loader<'_> {
             return Err(self.table.locate(Error::limit(message), *at));
         }
         let names = || imports.iter().flat_map(|one| one.names.iter().map(|names| (names, one.at)));
-        let exported = names().map(|((name, alias), _)| (name.clone(), scope.global(alias)));
+        let exported =
+            names().map(|(ImportedName { name, alias }, _)| (name.clone(), scope.global(alias)));
         let exported: HashMap<String, String> = exported.collect();
         let first = self.table.all.len();
         self.file(path, self.reader.admit(&text)?, exported.clone())?;
 
-        for ((name, alias), at) in names() {
+        for (ImportedName { name, alias }, at) in names() {
             let Some(&index) = self.table.by_name.get(&exported[name]) else {
                 let mut error = Error::invalid(format!("`{dotted}` does not define `{name}`"));
                 let defined = self.table.all[first..].iter().map(|one| written(&one.name));
@@ -251,12 +257,12 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// The path, from the grammar's folder, and the text of an imported file.
-    fn neighbour(&self, import: &Import) -> Result<(String, String), Error> {
-        let importer = self.table.files[import.at.file].0.as_str();
+    /// Gets an imported file from the resolver.
+    fn resolve(&self, import: &Import) -> Result<File, Error> {
+        let importer = self.table.files[import.at.file].path.as_str();
         let folder = importer.rfind('/').filter(|_| import.is_relative).map_or(0, |end| end + 1);
         let path = format!("{}{}.lark", &importer[..folder], import.path.join("/"));
-        if self.importers.iter().any(|&file| self.table.files[file].0 == path) {
+        if self.importers.iter().any(|&file| self.table.files[file].path == path) {
             return Err(Error::invalid(format!("`{path}` imports itself")));
         }
         if self.importers.len() > self.reader.max_nesting {
@@ -267,7 +273,7 @@ impl Loader<'_> {
             return Err(error.with_hint("only `common`, `unicode` and `python` are built in"));
         };
         match resolver(&path) {
-            Ok(text) => Ok((path, text)),
+            Ok(text) => Ok(File { path, text }),
             Err(why) => Err(Error::invalid(format!("cannot import `{path}`: {why}")).with_hint(
                 "of lark's own grammars, only `common`, `unicode` and `python` are built in",
             )),

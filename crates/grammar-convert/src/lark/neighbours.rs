@@ -80,8 +80,14 @@ struct Boundary {
 /// What the rest of the text must be.
 struct Demand {
     dfa: Rc<Dfa>,
-    /// For each of its states, the texts that lead there and the demand that is left after them.
-    remainders: Option<Rc<[(Expr, usize)]>>,
+    /// One for each state of `dfa`, made on first use.
+    remainders: Option<Rc<[Remainder]>>,
+}
+
+/// What is left of a demand after some texts.
+struct Remainder {
+    after: Expr,
+    demand: usize,
 }
 
 struct Neighbours<'a> {
@@ -122,11 +128,7 @@ impl Neighbours<'_> {
         Ok(demand)
     }
 
-    fn remainders(
-        &mut self,
-        demand: usize,
-        work: &mut Work,
-    ) -> Result<Rc<[(Expr, usize)]>, OutOfFuel> {
+    fn remainders(&mut self, demand: usize, work: &mut Work) -> Result<Rc<[Remainder]>, OutOfFuel> {
         let Demand { dfa, remainders } = &self.demands[demand];
         if let Some(known) = remainders {
             return Ok(known.clone());
@@ -134,7 +136,8 @@ impl Neighbours<'_> {
         let (dfa, mut remainders) = (dfa.clone(), Vec::new());
         for state in 0..dfa.state_count() {
             let texts = expression(&dfa.ending_in(&[state], work)?, work)?;
-            remainders.push((texts, self.demand(dfa.starting_at(state, work)?)));
+            let demand = self.demand(dfa.starting_at(state, work)?);
+            remainders.push(Remainder { after: texts, demand });
         }
         Ok(self.demands[demand].remainders.insert(remainders.into()).clone())
     }
@@ -153,7 +156,7 @@ impl Neighbours<'_> {
                 self.classes.iter().position(|class| class.contains(last))
             });
             let state = self.demands[from.demand].dfa.state_after(text);
-            let boundary = state.map(|state| Boundary { last, demand: remainders[state].1 });
+            let boundary = state.map(|state| Boundary { last, demand: remainders[state].demand });
             return Ok(Vec::from_iter(boundary.map(|boundary| (boundary, texts.clone()))));
         }
         let mut endings = vec![(None, Expr::anything())];
@@ -166,8 +169,8 @@ impl Neighbours<'_> {
         let mut parts = Vec::new();
         for (last, ending) in endings {
             let texts = self.terms.narrow(texts, &ending, rules)?;
-            for (leading, demand) in remainders.iter().filter(|_| !texts.is_nothing()) {
-                let part = self.terms.narrow(&texts, leading, rules)?;
+            for Remainder { after, demand } in remainders.iter().filter(|_| !texts.is_nothing()) {
+                let part = self.terms.narrow(&texts, after, rules)?;
                 parts.extend(
                     (!part.is_nothing()).then_some((Boundary { last, demand: *demand }, part)),
                 );

@@ -59,8 +59,13 @@ pub(super) fn rows(
 struct Node {
     /// The nodes that follow without a terminal.
     free: Vec<usize>,
-    /// Terminals, each with the node after it.
-    steps: Vec<(usize, usize)>,
+    steps: Vec<Step>,
+}
+
+/// An edge that reads one terminal.
+struct Step {
+    symbol: usize,
+    to: usize,
 }
 
 /// The nodes of one use of a rule. The rules of a cycle share one `family` of copies.
@@ -127,7 +132,7 @@ impl Graph<'_, '_> {
             _ if expr.is_empty() => return Ok(from),
             _ => match ((self.symbol_of)(expr, self.work)?, expr) {
                 (Some(Symbol { number, is_nullable }), _) => {
-                    self.nodes[from].steps.push((number, end));
+                    self.nodes[from].steps.push(Step { symbol: number, to: end });
                     self.nodes[from].free.extend(is_nullable.then_some(end));
                 }
                 (None, &Expr::Rule(rule)) => {
@@ -168,7 +173,9 @@ fn subsets(nodes: &[Node], work: &mut Work) -> Result<Vec<Row>, OutOfFuel> {
                 let Node { free, steps } = &nodes[node];
                 work.spend(4 * steps.len())?;
                 pending.extend(free);
-                steps.iter().for_each(|&(symbol, to)| targets.entry(symbol).or_default().push(to));
+                steps
+                    .iter()
+                    .for_each(|&Step { symbol, to }| targets.entry(symbol).or_default().push(to));
             }
         }
         let row = targets.into_iter().map(|(symbol, mut nodes)| {

@@ -105,7 +105,7 @@ impl Piece {
         };
         pieces.sort_by_cached_key(|piece| {
             let widths = || piece.branches.iter().map(Pattern::width);
-            let (min, max) = (widths().map(|one| one.0).min(), widths().map(|one| one.1).max());
+            let (min, max) = (widths().map(|one| one.min).min(), widths().map(|one| one.max).max());
             Reverse((max, min, piece.value_length))
         });
         let (length, height) = Self::totals(&pieces);

@@ -33,9 +33,14 @@ pub(super) struct Import {
     /// The parts of the dotted name of the file.
     pub path: Vec<String>,
     pub is_relative: bool,
-    /// Each name there, with its name here.
-    pub names: Vec<(String, String)>,
+    pub names: Vec<ImportedName>,
     pub at: Place,
+}
+
+/// In `%import common.INT -> COUNT`, the name is `INT` and the alias is `COUNT`.
+pub(super) struct ImportedName {
+    pub name: String,
+    pub alias: String,
 }
 
 pub(super) struct Definition {

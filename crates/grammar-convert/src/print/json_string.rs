@@ -6,12 +6,8 @@ use super::draft::{Draft, RULE_WORK, rebuild};
 use crate::Error;
 use crate::automaton::{joined, one_of};
 use crate::ir::{CharSet, Expr, RuleId};
+use crate::json::escapes::{SHORT_ESCAPES, UNESCAPED};
 use crate::reachable::reachable;
-
-const UNESCAPED: [(u32, u32); 3] = [(0x20, 0x21), (0x23, 0x5B), (0x5D, 0x10_FFFF)];
-/// Each letter of `\n` and the like, above the character that it stands for.
-const ESCAPE_LETTERS: &str = "\"/\\bfnrt";
-const ESCAPED: &str = "\"/\\\u{8}\u{c}\n\r\t";
 
 type Ranges = Vec<(u32, u32)>;
 
@@ -84,7 +80,7 @@ impl Speller<'_> {
             return known.clone();
         }
         self.steps += RULE_WORK * (1 + set.ranges().len());
-        let letters = ESCAPE_LETTERS.chars().zip(ESCAPED.chars()).filter(|&(_, c)| set.contains(c));
+        let letters = SHORT_ESCAPES.into_iter().filter(|&(_, c)| set.contains(c));
         let short = one_of(CharSet::new(letters.map(|(letter, _)| (letter, letter))));
         let long = joined([Expr::literal("u"), self.code_units(set.ranges())]);
         let escape = joined([Expr::literal("\\"), Expr::choice([short, long])]);

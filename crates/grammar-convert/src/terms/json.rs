@@ -4,19 +4,8 @@
 //! however they are escaped.
 
 use super::{Edge, Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};
+use crate::json::escapes::{SHORT_ESCAPES, UNESCAPED};
 
-/// The characters that a JSON string holds as they are.
-const UNESCAPED: [(u32, u32); 3] = [(0x20, 0x21), (0x23, 0x5B), (0x5D, 0x10_FFFF)];
-const SHORT_ESCAPES: [(char, char); 8] = [
-    ('"', '"'),
-    ('/', '/'),
-    ('\\', '\\'),
-    ('b', '\u{8}'),
-    ('f', '\u{c}'),
-    ('n', '\n'),
-    ('r', '\r'),
-    ('t', '\t'),
-];
 const HEX_DIGITS: [(u32, u32); 3] = [(0x30, 0x39), (0x41, 0x46), (0x61, 0x66)];
 
 fn edge(c: char, target: TermId) -> Edge {

@@ -13,7 +13,7 @@ impl Emitter<'_, '_> {
         for mut shape in self.schema.shapes::<ArrayShape>(formula)? {
             if let Some(keyword) = shape.not_unique {
                 let message = "`uniqueItems` is narrowed where it must not hold: arrays that break only it do not match";
-                self.schema.warn(keyword, true, message.to_owned());
+                self.schema.warn_of_narrowing(keyword, message.to_owned());
                 continue;
             }
             if self.schema.reader.is_in_tag {

@@ -12,7 +12,7 @@ use crate::ir::{CharSet, Expr, Member, Schedule, Unordered};
 use crate::json::ValueId;
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{
-    ARRAY, BOOLEAN, Contains, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar,
+    ARRAY, BOOLEAN, Contains, Formula, NULL, NUMBER, Node, OBJECT, Orderings, STRING, Scalar, Types,
 };
 use crate::json_schema::shapes::ArrayShape;
 use crate::json_schema::sides::Side;
@@ -62,7 +62,7 @@ impl Emitter<'_, '_> {
                 let message = format!(
                     "{narrowed}, or are integers from 0 to 99, or are strings and {DISTINCT_STRINGS}"
                 );
-                self.schema.warn(keyword, true, message);
+                self.schema.warn_of_narrowing(keyword, message);
                 let list = self.roughly_unique_list(&shape)?;
                 if list.is_nothing() && !self.schema.is_unsatisfiable(items)? {
                     let message = format!(
@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
                 return Ok(list);
             }
             _ => {
-                self.schema.warn(keyword, true, narrowed.to_owned());
+                self.schema.warn_of_narrowing(keyword, narrowed.to_owned());
                 self.type_classes(&[ARRAY, OBJECT, STRING, NUMBER])
             }
         };
@@ -99,8 +99,8 @@ impl Emitter<'_, '_> {
         let [strings, numbers, below, above, integer] = [
             Node::Types(STRING),
             Node::Types(NUMBER),
-            Node::Compare([true, false, false], Decimal::from_integer(0)),
-            Node::Compare([false, false, true], Decimal::from_integer(99)),
+            Node::Compare(Orderings::LESS, Decimal::from_integer(0)),
+            Node::Compare(Orderings::GREATER, Decimal::from_integer(99)),
             Node::Integer { may_have_point: true },
         ]
         .map(|node| formulas.add(node));
@@ -141,7 +141,7 @@ impl Emitter<'_, '_> {
     }
 
     /// A class for each of the types, and for null, true and false.
-    fn type_classes(&mut self, types: &[u8]) -> Vec<Formula> {
+    fn type_classes(&mut self, types: &[Types]) -> Vec<Formula> {
         let mut classes = self.singletons([Scalar::Null, Scalar::Bool(true), Scalar::Bool(false)]);
         classes.extend(
             types.iter().map(|&json_type| self.schema.formulas.add(Node::Types(json_type))),
@@ -179,8 +179,12 @@ impl Emitter<'_, '_> {
                 Node::Preferred(first, last) => {
                     (low, high) = (low.max(first.truncated()), high.min(last.truncated()))
                 }
-                Node::Compare([false, ..], bound) => low = low.max(bound.truncated()),
-                Node::Compare([.., false], bound) => high = high.min(bound.truncated()),
+                Node::Compare(Orderings { less: false, .. }, bound) => {
+                    low = low.max(bound.truncated())
+                }
+                Node::Compare(Orderings { greater: false, .. }, bound) => {
+                    high = high.min(bound.truncated())
+                }
                 rule => is_integer |= matches!(rule, Node::Integer { .. }),
             }
         }

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::ir::{CharSet, Expr};
 use crate::json_schema::Schema;
 use crate::json_schema::decimal::Decimal;
-use crate::json_schema::formula::{Comparison, Formula, NUMBER, Node, Scalar};
+use crate::json_schema::formula::{Formula, NUMBER, Node, Orderings, Scalar};
 use crate::json_schema::sides::Side;
 
 const MAX_EXPONENT: i32 = 307;
@@ -22,19 +22,19 @@ impl Schema<'_> {
         let has_exponent = !self.is_plain_number(formula)?;
         let language = self.language(formula, NUMBER, true, &|_, node, holds| match node {
             Node::Compare(allowed, bound) => {
-                compared(allowed.map(|allowed| allowed == holds), bound, has_exponent)
+                compared(allowed.or_negated(holds), bound, has_exponent)
             }
             Node::Preferred(..) if holds && side == Side::Outer => Expr::anything(),
             Node::Preferred(low, high) if holds => Expr::and([
-                compared([false, true, true], low, has_exponent),
-                compared([true, true, false], high, has_exponent),
+                compared(Orderings { equal: true, ..Orderings::GREATER }, low, has_exponent),
+                compared(Orderings { equal: true, ..Orderings::LESS }, high, has_exponent),
             ]),
             Node::Enum(values) => {
                 let numbers = values.iter().filter_map(|value| {
                     if let Scalar::Number(number) = value { Some(number) } else { None }
                 });
-                let each =
-                    numbers.map(|number| compared([!holds, holds, !holds], number, has_exponent));
+                let allowed = Orderings::EQUAL.or_negated(holds);
+                let each = numbers.map(|number| compared(allowed, number, has_exponent));
                 if holds { Expr::choice(each) } else { Expr::and(each) }
             }
             Node::Integer { may_have_point }
@@ -90,7 +90,7 @@ impl Schema<'_> {
 /// One number. Unless it `may_have_point`, it is an integer and has one spelling.
 pub(super) fn constant(number: &Decimal, may_have_point: bool) -> Expr {
     if may_have_point {
-        return compared([false, true, false], number, !(-3..=16).contains(&number.point));
+        return compared(Orderings::EQUAL, number, !(-3..=16).contains(&number.point));
     }
     Expr::literal(
         &[if number.is_negative { "-" } else { "" }, &number.whole_and_fraction().0].concat(),
@@ -174,16 +174,16 @@ fn multiples(modulus: u32, exponent: i32) -> Expr {
     }
 }
 
-fn compared(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr {
-    let [less, equal, greater] = allowed;
+fn compared(allowed: Orderings, bound: &Decimal, has_exponent: bool) -> Expr {
     // Against a bound of the other sign, a number's magnitude does not matter.
-    let magnitudes = |allowed: Comparison, bound_has_other_sign: bool| match bound_has_other_sign {
+    let magnitudes = |allowed: Orderings, bound_has_other_sign: bool| match bound_has_other_sign {
         true => {
-            magnitudes([false, allowed[2], allowed[2]], &Decimal::from_integer(0), has_exponent)
+            let all_or_none = Orderings { less: false, equal: allowed.greater, ..allowed };
+            magnitudes(all_or_none, &Decimal::from_integer(0), has_exponent)
         }
         false => magnitudes(allowed, bound, has_exponent),
     };
-    let negative = magnitudes([greater, equal, less], !bound.is_negative && !bound.is_zero());
+    let negative = magnitudes(allowed.mirrored(), !bound.is_negative && !bound.is_zero());
     Expr::choice([
         magnitudes(allowed, bound.is_negative),
         Expr::seq([Expr::literal("-"), negative]),
@@ -191,8 +191,8 @@ fn compared(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr {
 }
 
 /// Unsigned numbers, compared with the bound's magnitude.
-fn magnitudes(allowed: Comparison, bound: &Decimal, has_exponent: bool) -> Expr {
-    let [less, _, greater] = allowed;
+fn magnitudes(allowed: Orderings, bound: &Decimal, has_exponent: bool) -> Expr {
+    let Orderings { less, greater, .. } = allowed;
     let only_if = |is_allowed: bool, language: &dyn Fn() -> Expr| {
         if is_allowed { language() } else { Expr::nothing() }
     };
@@ -301,15 +301,13 @@ fn wholes_above(bound: &str) -> Expr {
 }
 
 /// The optional point and digits, compared with a fraction that does not end in zero.
-fn fractions(allowed: Comparison, bound: &str) -> Expr {
+fn fractions(allowed: Orderings, bound: &str) -> Expr {
     let (point, zeros) = (Expr::literal("."), Expr::literal("0").star());
-    match allowed {
-        [_, true, true] if bound.is_empty() => return fraction(),
-        [_, true, false] if bound.is_empty() => return zero_fraction(),
-        _ => {}
+    let Orderings { less, equal, greater } = allowed;
+    if equal && bound.is_empty() {
+        return if greater { fraction() } else { zero_fraction() };
     }
     let mut after_point = Vec::new();
-    let [less, equal, greater] = allowed;
     if less {
         after_point.extend((1..bound.len()).map(|length| Expr::literal(&bound[..length])));
         after_point.push(departures(

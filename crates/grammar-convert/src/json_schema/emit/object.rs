@@ -48,8 +48,8 @@ impl Emitter<'_, '_> {
             if shapes.len() == 1 {
                 self.warn_of_contradiction(&layouts[0]);
             }
-            for &(keys, values) in &shape.some {
-                layouts = self.with_witness(layouts, keys, values)?;
+            for rule in &shape.some {
+                layouts = self.with_witness(layouts, rule.keys, rule.values)?;
             }
             for entries in layouts {
                 let rules = (&shape.orders, &shape.needs, shape.min, shape.max);
@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
                 "`required` names `{}`, which the object may not have",
                 self.schema.formulas.name(key)
             );
-            self.schema.warn(keyword, false, message);
+            self.schema.warn(keyword, message);
         }
     }
 
@@ -96,7 +96,7 @@ impl Emitter<'_, '_> {
         let is_strict = (reader.strict_objects || reader.closed_objects)
             && !shape.orders.is_empty()
             && shape.min <= declared;
-        let cuts: Vec<Formula> = shape.some.iter().map(|&(keys, _)| keys).collect();
+        let cuts: Vec<Formula> = shape.some.iter().map(|rule| rule.keys).collect();
         let invited = if is_strict {
             self.schema.formulas.or(shape.invited.iter().chain(&cuts).copied())
         } else {
@@ -120,7 +120,7 @@ impl Emitter<'_, '_> {
             let message = format!(
                 "`minProperties` is narrowed: undeclared keys count only if {DISTINCT_STRINGS}"
             );
-            self.schema.warn(keyword, true, message);
+            self.schema.warn_of_narrowing(keyword, message);
             // A key that must be there multiplies the classes, so then only the few will do.
             partitions = self
                 .string_partitions()
@@ -359,7 +359,7 @@ impl Emitter<'_, '_> {
             let is_whole = entry.last_value == Formula::TRUE;
             if !is_whole {
                 let message = "a negated rule on undeclared keys is narrowed: a key that breaks it comes after the others of its kind";
-                self.schema.warn(self.schema.blamed, true, message.to_owned());
+                self.schema.warn_of_narrowing(self.schema.blamed, message.to_owned());
                 orders.push(vec![members.len(), entries.len() + last_members.len()]);
                 last_members.push(self.pair(entry.keys, entry.last_value)?);
             }

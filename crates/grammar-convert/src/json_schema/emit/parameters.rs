@@ -69,7 +69,7 @@ impl Emitter<'_, '_> {
         let message = format!(
             "the style `{style}` is narrowed: a closing tag repeats its key, so only declared keys can be written"
         );
-        self.schema.warn(self.schema.blamed, true, message);
+        self.schema.warn_of_narrowing(self.schema.blamed, message);
         Ok(Expr::nothing())
     }
 

@@ -95,11 +95,7 @@ impl Emitter<'_, '_> {
                 ("whitespace_pattern" | "item_separator" | "key_separator", _) => {
                     return Err(self.schema.malformed(value, "a string"));
                 }
-                _ => self.schema.warn(
-                    value,
-                    false,
-                    format!("`{name}` of `x-guidance` has no effect"),
-                ),
+                _ => self.schema.warn(value, format!("`{name}` of `x-guidance` has no effect")),
             }
         }
         punctuation.space = space_pattern.or(punctuation.space.take());

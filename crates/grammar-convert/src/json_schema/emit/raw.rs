@@ -56,7 +56,7 @@ impl Emitter<'_, '_> {
     pub(super) fn warn_of_lost(&mut self, text: &str) {
         let message =
             format!("{text:?} cannot be written: it holds a closing tag or an excluded text");
-        self.schema.warn(self.schema.blamed, true, message);
+        self.schema.warn_of_narrowing(self.schema.blamed, message);
     }
 
     pub(super) fn without_forbidden(&mut self, language: Expr) -> Result<Expr, Error> {
@@ -91,7 +91,7 @@ impl Emitter<'_, '_> {
             }
         };
         let message = format!("the style `{style}` is narrowed: an undeclared key {rule}");
-        self.schema.warn(self.schema.blamed, true, message);
+        self.schema.warn_of_narrowing(self.schema.blamed, message);
         self.without_forbidden(escaped(&Expr::and([language, chars]), entities))
     }
 }

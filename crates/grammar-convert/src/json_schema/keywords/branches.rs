@@ -10,6 +10,7 @@ use crate::json::ValueId;
 use crate::json_schema::Schema;
 use crate::json_schema::formula::{
     ALL, ARRAY, BOOLEAN, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule, STRING, Scalar,
+    Types,
 };
 use crate::json_schema::sides::Side;
 
@@ -83,7 +84,7 @@ impl Schema<'_> {
         Ok(self.formulas.or(cases))
     }
 
-    fn branches_with(&mut self, types: u8, branches: &[Formula]) -> Result<Vec<Formula>, Error> {
+    fn branches_with(&mut self, types: Types, branches: &[Formula]) -> Result<Vec<Formula>, Error> {
         let mut kept = Vec::new();
         for &branch in branches {
             if self.summary(branch)?.some & types != 0 {

@@ -20,7 +20,7 @@ impl Schema<'_> {
                     let keyword = self.keyword_around(value);
                     let message =
                         format!("a string of `{keyword}` is left out: it {LONE_SURROGATE}");
-                    self.warn(value, true, message);
+                    self.warn_of_narrowing(value, message);
                 }
                 Value::String(text) => scalars.push(Scalar::String(text.into())),
                 Value::Array => alternatives.push(self.constant_array(value)?),

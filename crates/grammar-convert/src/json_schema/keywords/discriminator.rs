@@ -63,7 +63,7 @@ impl Schema<'_> {
         if branches.iter().any(|branch| !picked.contains(&branch.formula)) {
             let message =
                 "`discriminator` has no value for some branch, and is read as an annotation";
-            self.warn(discriminator, false, message.to_owned());
+            self.warn(discriminator, message.to_owned());
             return Ok(None);
         }
         self.switch(keyword, key, tags, formulas, is_exclusive).map(Some)

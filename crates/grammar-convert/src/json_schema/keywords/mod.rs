@@ -9,13 +9,13 @@ mod table;
 mod wrappers;
 
 pub(super) use self::table::Keyword;
-use self::table::keyword;
+use self::table::{Known, keyword};
 use self::wrappers::WRAPPERS;
 use super::Schema;
 use super::decimal::{Decimal, MAX_DIGITS};
 use super::formula::{
     ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
-    STRING,
+    Orderings, STRING,
 };
 use super::resources::{Draft, Scope};
 use crate::Error;
@@ -98,12 +98,12 @@ impl Schema<'_> {
         let (mut keywords, mut ignored) = (Vec::new(), Vec::new());
         for (name, value) in self.documents.members(schema) {
             let why = match keyword(name) {
-                Some((_, first, last))
-                    if site.draft != Draft::Undeclared && !(first..=last).contains(&site.draft) =>
+                Some(Known { drafts, .. })
+                    if site.draft != Draft::Undeclared && !drafts.contains(&site.draft) =>
                 {
                     "is not a keyword of the declared draft"
                 }
-                Some((Keyword::Passive, ..))
+                Some(Known { keyword: Keyword::Passive, .. })
                     if name == "$schema"
                         && self
                             .documents
@@ -123,11 +123,11 @@ impl Schema<'_> {
                 Some(_) if name == "discriminator" && self.discriminated(schema).is_none() => {
                     "needs a `propertyName`, and `oneOf` or `anyOf` beside it"
                 }
-                Some((Keyword::Passive, ..)) => continue,
+                Some(Known { keyword: Keyword::Passive, .. }) => continue,
                 Some(_) if only_ref.is_some_and(|reference| reference != value) => {
                     "has no effect beside `$ref` before draft 2019-09"
                 }
-                Some((keyword, ..)) => {
+                Some(Known { keyword, .. }) => {
                     keywords.push((keyword, value));
                     continue;
                 }
@@ -140,7 +140,7 @@ impl Schema<'_> {
                 .push((value, ["`", name, "` ", why, ", and is read as an annotation"].concat()));
         }
         self.spend(8 + keywords.len() + 4 * ignored.len())?;
-        ignored.into_iter().for_each(|(value, message)| self.warn(value, false, message));
+        ignored.into_iter().for_each(|(value, message)| self.warn(value, message));
         Ok((site, keywords))
     }
 
@@ -374,7 +374,8 @@ impl Schema<'_> {
                 if is_lower { "exclusiveMinimum" } else { "exclusiveMaximum" },
             );
         let bound = self.number(value)?;
-        Ok(self.formulas.add(Node::Compare([!is_lower, !is_exclusive, is_lower], bound)))
+        let allowed = Orderings { less: !is_lower, equal: !is_exclusive, greater: is_lower };
+        Ok(self.formulas.add(Node::Compare(allowed, bound)))
     }
 
     fn multiple(&mut self, value: ValueId) -> Result<Formula, Error> {

@@ -26,7 +26,6 @@ impl Schema<'_> {
         if let Some(doubt) = doubt {
             self.warn(
                 keyword,
-                false,
                 format!("engines disagree on a pattern that is not valid ECMA-262: {doubt}"),
             );
         }
@@ -53,7 +52,10 @@ impl Schema<'_> {
         ) {
             (Some(format), _) => {
                 if let Some(lost) = format.lost {
-                    self.warn(keyword, true, format!("the format `{name}` is narrowed: {lost}"));
+                    self.warn_of_narrowing(
+                        keyword,
+                        format!("the format `{name}` is narrowed: {lost}"),
+                    );
                 }
                 self.text_formula(format.inner.clone(), format.outer.clone())
             }
@@ -64,7 +66,6 @@ impl Schema<'_> {
             (None, None) => {
                 self.warn(
                     keyword,
-                    false,
                     format!("the format `{name}` is not known, and is read as an annotation"),
                 );
                 Formula::TRUE

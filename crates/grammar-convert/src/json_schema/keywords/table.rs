@@ -1,6 +1,8 @@
 //! The keywords, and the drafts that have them.
 
-use crate::json_schema::formula::{ARRAY, OBJECT, STRING};
+use std::ops::RangeInclusive;
+
+use crate::json_schema::formula::{ARRAY, OBJECT, STRING, Types};
 use crate::json_schema::resources::Draft;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +22,7 @@ pub(in crate::json_schema) enum Keyword {
     },
     MultipleOf,
     Count {
-        of: u8,
+        of: Types,
         is_lower: bool,
     },
     Pattern,
@@ -42,15 +44,21 @@ pub(in crate::json_schema) enum Keyword {
     Passive,
 }
 
-/// A keyword, and the first and last drafts that have it.
-pub(super) fn keyword(name: &str) -> Option<(Keyword, Draft, Draft)> {
+/// A row of the table.
+pub(super) struct Known {
+    pub keyword: Keyword,
+    /// The drafts that have it.
+    pub drafts: RangeInclusive<Draft>,
+}
+
+pub(super) fn keyword(name: &str) -> Option<Known> {
     use Draft::{Four, Of2019, Of2020, Seven, Six, Undeclared};
-    let since = |draft, keyword| Some((keyword, draft, Undeclared));
+    let since = |draft, keyword| Some(Known { keyword, drafts: draft..=Undeclared });
     let bound = |is_lower, is_exclusive| since(Four, Keyword::Bound { is_lower, is_exclusive });
     let count = |of, is_lower| since(Four, Keyword::Count { of, is_lower });
     match name {
         "$ref" => since(Four, Keyword::Ref),
-        "$recursiveRef" => Some((Keyword::Ref, Of2019, Of2019)),
+        "$recursiveRef" => Some(Known { keyword: Keyword::Ref, drafts: Of2019..=Of2019 }),
         "$dynamicRef" => since(Of2020, Keyword::Ref),
         "type" => since(Four, Keyword::Type),
         "enum" => since(Four, Keyword::Enum),

@@ -53,11 +53,13 @@ impl Schema<'_> {
             let kind = if key == "tools" { Value::Array } else { Value::Object };
             documents.get(value) == kind && WRAPPERS.contains(&key)
         })?;
-        let constrains = |(key, value)| match (keyword(key), documents.string(value)) {
-            (Some((Keyword::Type, ..)), Some("function" | "json_schema" | "custom")) => false,
-            (Some((Keyword::Passive, ..)), _) => key == "$schema",
-            (known, _) => known.is_some(),
-        };
+        let constrains =
+            |(key, value)| match (keyword(key).map(|known| known.keyword), documents.string(value))
+            {
+                (Some(Keyword::Type), Some("function" | "json_schema" | "custom")) => false,
+                (Some(Keyword::Passive), _) => key == "$schema",
+                (known, _) => known.is_some(),
+            };
         (!documents.members(outer).any(constrains)).then_some(inner)
     }
 }

@@ -93,7 +93,7 @@ impl Schema<'_> {
                 let message = format!(
                     "`{name}` is narrowed, as it has too many combinations: an object fails a branch by the first key that only the branch requires"
                 );
-                self.warn(keyword, true, message);
+                self.warn_of_narrowing(keyword, message);
                 Ok(narrowed)
             }
             _ => Err(refusal),

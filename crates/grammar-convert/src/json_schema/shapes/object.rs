@@ -27,12 +27,20 @@ pub(in crate::json_schema) struct ObjectShape {
     required: Vec<Key>,
     pub needs: Vec<(Key, Rc<[Key]>)>,
     pub orders: Vec<Rc<[(Key, Formula)]>>,
-    /// Keys and their values: for all of the keys, and for at least one.
-    each: Vec<(Formula, Formula)>,
-    pub some: Vec<(Formula, Formula)>,
+    /// Every key in `keys` has a value in `values`.
+    each: Vec<KeyRule>,
+    /// At least one key in `keys` has a value in `values`.
+    pub some: Vec<KeyRule>,
     pub invited: Vec<Formula>,
     pub min: u32,
     pub max: Option<u32>,
+}
+
+/// A set of keys, and what their values must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::json_schema) struct KeyRule {
+    pub keys: Formula,
+    pub values: Formula,
 }
 
 /// Keys without a slot that all the rules treat alike.
@@ -56,7 +64,7 @@ impl ObjectShape {
     pub fn value(&self, schema: &mut Schema<'_>, key: Key, side: Side) -> Result<Formula, Error> {
         let mut value = self.slots[&key].value;
         schema.spend(self.each.len() / 4)?;
-        for &(keys, values) in &self.each {
+        for &KeyRule { keys, values } in &self.each {
             if schema.has(keys, key, side.opposite())? {
                 value = schema.formulas.both(value, values);
             }
@@ -80,11 +88,11 @@ impl ObjectShape {
             vec![Region { keys: schema.formulas.both(others, within), value: Formula::TRUE }];
         // Forbidden keys go first, since they only take regions away.
         let (forbidden, allowed): (Vec<_>, Vec<_>) =
-            self.each.iter().copied().partition(|&(_, values)| values == Formula::FALSE);
-        for (keys, values) in forbidden
+            self.each.iter().copied().partition(|rule| rule.values == Formula::FALSE);
+        for KeyRule { keys, values } in forbidden
             .into_iter()
             .chain(allowed)
-            .chain(cuts.iter().map(|&keys| (keys, Formula::TRUE)))
+            .chain(cuts.iter().map(|&keys| KeyRule { keys, values: Formula::TRUE }))
         {
             schema.spend(4 * regions.len())?;
             let other_keys = schema.formulas.not(keys);
@@ -179,11 +187,11 @@ impl Shape for ObjectShape {
                 others.iter().chain([key]).for_each(|&key| self.slot(key).is_linked = true);
                 self.needs.push((*key, others.clone()));
             }
-            &ObjectRule::Each(keys, values) if !self.each.contains(&(keys, values)) => {
-                self.each.push((keys, values))
+            &ObjectRule::Each(keys, values) if !self.each.contains(&KeyRule { keys, values }) => {
+                self.each.push(KeyRule { keys, values })
             }
-            &ObjectRule::Some(keys, values) if !self.some.contains(&(keys, values)) => {
-                self.some.push((keys, values))
+            &ObjectRule::Some(keys, values) if !self.some.contains(&KeyRule { keys, values }) => {
+                self.some.push(KeyRule { keys, values })
             }
             ObjectRule::Each(..) | ObjectRule::Some(..) => {}
             &ObjectRule::Count(min, max) => {
@@ -246,8 +254,8 @@ impl Shape for ObjectShape {
                 value => Self::breaking(schema, &Node::Object(ObjectRule::Property(key, value))),
             });
         }
-        let each = self.each.iter().map(|&(keys, values)| ObjectRule::Each(keys, values));
-        let some = self.some.iter().map(|&(keys, values)| ObjectRule::Some(keys, values));
+        let each = self.each.iter().map(|&KeyRule { keys, values }| ObjectRule::Each(keys, values));
+        let some = self.some.iter().map(|&KeyRule { keys, values }| ObjectRule::Some(keys, values));
         let needs = self.needs.iter().map(|(key, others)| ObjectRule::Needs(*key, others.clone()));
         let rules = each.chain(some).chain(needs).chain([ObjectRule::Count(self.min, self.max)]);
         alternatives.extend(rules.map(|rule| Self::breaking(schema, &Node::Object(rule))));
@@ -284,7 +292,7 @@ impl Shape for ObjectShape {
                 return Ok(true);
             }
         }
-        self.some.iter().try_fold(false, |is_unsatisfiable, &(keys, values)| {
+        self.some.iter().try_fold(false, |is_unsatisfiable, &KeyRule { keys, values }| {
             Ok(is_unsatisfiable || !self.may_have(schema, keys, values)?)
         })
     }

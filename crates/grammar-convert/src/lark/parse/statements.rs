@@ -3,7 +3,9 @@
 use super::{Parser, is_name_char};
 use crate::Error;
 use crate::lark::literal;
-use crate::lark::tree::{Attributes, Definition, Ending, Import, Node, Place, Statement};
+use crate::lark::tree::{
+    Attributes, Definition, Ending, Import, ImportedName, Node, Place, Statement,
+};
 
 /// The work of one statement, including that of lowering it.
 const STATEMENT_WORK: usize = 50;
@@ -79,12 +81,15 @@ impl Parser<'_> {
             path.push(self.name()?);
         }
         let names = if self.eat("(") {
-            self.names(")")?.into_iter().map(|name| (name.clone(), name)).collect()
+            self.names(")")?
+                .into_iter()
+                .map(|name| ImportedName { alias: name.clone(), name })
+                .collect()
         } else {
             let name = path.pop().filter(|_| !path.is_empty());
             let name = name.ok_or_else(|| self.scanner.expected("`.` and the name to import"))?;
             let alias = if self.eat("->") { self.name()? } else { name.clone() };
-            vec![(name, alias)]
+            vec![ImportedName { name, alias }]
         };
         Ok(Import { path, is_relative, names, at })
     }
