@@ -33,6 +33,7 @@ struct Place {
     offset: usize,
     line: usize,
     column: usize,
+    /// The part of the line that is shown on each side of the caret.
     before: String,
     after: String,
 }

@@ -1,16 +1,17 @@
-//! Text that holds none of some markers.
+//! Free text, which may be anything that does not contain certain markers.
 
 use crate::ir::Expr;
 
-/// The texts that hold none of `excluded`.
+/// The texts that contain none of `excluded`.
 pub(crate) fn without(excluded: &[impl AsRef<str>]) -> Expr {
     holding(excluded).complement()
 }
 
-/// The texts that hold none of `excluded`, and complete none with the start of `marker`.
+/// Like [`without`], for text that `marker` follows: its end must not join the start of `marker` to
+/// make an excluded text.
 ///
-/// Before `---`, that leaves out `a-`: in `a----` the marker has ended one character earlier. `None` if
-/// nothing can overlap the marker, so that [`without`] says the same.
+/// Before `---`, that leaves out `a-`, because in `a----` the marker would be found one character
+/// too early. Returns `None` if no such overlap is possible, and [`without`] is enough.
 pub(crate) fn before(marker: &str, excluded: &[impl AsRef<str>]) -> Option<Expr> {
     let mut endings = Vec::new();
     for text in excluded.iter().map(AsRef::as_ref) {

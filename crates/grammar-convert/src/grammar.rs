@@ -15,7 +15,7 @@ pub struct Grammar(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     contents: Contents,
-    /// A tool's grammar is looked up again with each request that offers the tool.
+    /// Cached, because a tool's grammar is looked up again with each request that offers the tool.
     hash: OnceLock<u64>,
 }
 
@@ -43,7 +43,8 @@ impl Grammar {
         Ok(Self::from_rules(vec![Rule::new("root", Expr::choice(choices))], RuleId::new(0)))
     }
 
-    /// What was read as an annotation or narrowed.
+    /// What may not mean what its author intended, such as a keyword that was ignored, or one that
+    /// was enforced more strictly than it says.
     pub fn warnings(&self) -> &[Warning] {
         &self.0.contents.warnings
     }
@@ -81,7 +82,7 @@ impl Grammar {
         Self::new(Contents { rules, start, parts, markers, warnings })
     }
 
-    /// The same language, with the rules of the parts among its own.
+    /// The same language as one grammar: the rules of the parts are copied in.
     pub(crate) fn flattened(&self) -> Self {
         if self.parts().is_empty() {
             return self.clone();

@@ -1,4 +1,7 @@
-//! Regexes as they were written: with the order of their choices, and their assertions.
+//! Regexes as they were written, in whichever syntax.
+//!
+//! Unlike an [`Expr`], a pattern keeps the order of its choices and its *assertions*: anchors, `\b`
+//! and look-around, which test the text at a place without reading it.
 
 use std::rc::Rc;
 
@@ -45,7 +48,8 @@ pub(crate) enum Direction {
     Ahead,
 }
 
-/// What may stand next to a place in a text.
+/// A condition on the character on one side of a place in a text. `^` is a neighbour with no
+/// `chars` and with `edge` set.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Neighbour {
     pub chars: CharSet,
@@ -58,6 +62,7 @@ impl Neighbour {
         Self { chars, edge: false }
     }
 
+    /// The start or end of the text, or one of `chars`.
     pub fn edge_or(chars: &str) -> Self {
         Self { chars: CharSet::of(chars), edge: true }
     }
@@ -154,6 +159,7 @@ impl Pattern {
         }
     }
 
+    /// A place that has these two neighbours.
     pub fn between(before: &Neighbour, after: &Neighbour) -> Self {
         Self::Seq(vec![Self::Behind(before.clone()), Self::Ahead(after.clone())])
     }
@@ -166,8 +172,8 @@ impl Pattern {
         Self::Choice(vec![Self::between(&word, after_word), Self::between(&other, after_other)])
     }
 
-    /// The language, where order and laziness do not count. `None` if there is an assertion, other
-    /// than within a named part.
+    /// All that the pattern can match, whatever the order of its choices and the laziness of its
+    /// repeats. `None` if it has an assertion outside a `Named` part.
     pub fn plain(&self) -> Option<Expr> {
         self.language(&|| None)
     }
@@ -238,7 +244,8 @@ pub(crate) fn fold_case(set: &CharSet, work: &mut Work) -> Result<CharSet, OutOf
     Ok(CharSet::new(class.iter().map(|range| (range.start(), range.end()))))
 }
 
-/// Folding looks at every character of a set, and sorts the few thousand that have another case.
+/// The work of [`fold_case`], which looks at every character of the set and sorts the few thousand
+/// that have another case.
 pub(crate) fn folding_steps(set: &CharSet) -> usize {
     let chars: usize = set.ranges().iter().map(|(low, high)| (high - low + 1) as usize).sum();
     10 + chars.min(3000) + chars / 4

@@ -2,7 +2,7 @@
 
 use crate::ir::{Expr, Rule, RuleId};
 
-/// Whether each rule is one of `roots` or is mentioned, at any remove, by one.
+/// For each rule, whether `roots` lead to it, directly or through other rules.
 pub(crate) fn reachable(rules: &[Rule], roots: &[RuleId]) -> Vec<bool> {
     let (mut is_reached, mut pending) = (vec![false; rules.len()], roots.to_vec());
     while let Some(rule) = pending.pop() {

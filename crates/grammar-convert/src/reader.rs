@@ -86,14 +86,15 @@ pub struct Reader {
     pub(crate) marker_tokens: Vec<String>,
     /// What no string or key of a schema may hold.
     pub(crate) excluded: Vec<String>,
-    /// Whether a schema gets the rest of xgrammar's strictness: types follow from keywords, a tuple
-    /// has no further items, and undeclared keys come last.
+    /// Whether the schema is inside a structural tag, where xgrammar's defaults apply: `properties`
+    /// implies an object, a tuple has no further items, and undeclared keys come last.
     pub(crate) is_in_tag: bool,
     pub(crate) max_bytes: usize,
     pub(crate) max_nesting: usize,
     pub(crate) max_work: u64,
 }
 
+/// A [`Reader`] without its resolver, which can be compared and so be the key of a cache.
 #[doc(hidden)]
 #[derive(PartialEq, Eq, Hash)]
 pub struct Options {
@@ -166,7 +167,8 @@ impl Reader {
         Self { any_order: AnyOrder::WhereOpen, leading_space: true, ..reader }
     }
 
-    /// The reader of a schema within a larger grammar, which says itself what comes before it.
+    /// The reader for a schema inside a larger grammar. It allows no leading whitespace, since the
+    /// outer grammar says what comes before the schema.
     pub(crate) fn for_inner_schema(&self) -> Self {
         Self { leading_space: false, ..self.clone() }.syntax(Syntax::JsonSchema)
     }
@@ -300,7 +302,8 @@ impl Reader {
         grammar.map_err(|error| crate::syntax::hint_at_other(error, text, syntax))
     }
 
-    /// All that decides how a text is read, unless there is a resolver.
+    /// All that decides how a text is read. `None` if there is a resolver, whose answers may
+    /// change.
     #[doc(hidden)]
     pub fn options(&self) -> Option<Options> {
         let Self {

@@ -29,6 +29,7 @@ impl<'s> Scanner<'s> {
         &self.source[self.offset..]
     }
 
+    /// The text that has been read since the offset `start`.
     pub fn since(&self, start: usize) -> &'s str {
         &self.source[start..self.offset]
     }
@@ -37,14 +38,17 @@ impl<'s> Scanner<'s> {
         self.rest().chars().next()
     }
 
+    /// Reads one character.
     pub fn bump(&mut self) -> Option<char> {
         self.peek().inspect(|c| self.offset += c.len_utf8())
     }
 
+    /// Whether `prefix` is next. Nothing is read.
     pub fn sees(&self, prefix: &str) -> bool {
         self.rest().starts_with(prefix)
     }
 
+    /// Reads `prefix` if it is next.
     pub fn eat(&mut self, prefix: &str) -> bool {
         let found = self.sees(prefix);
         self.offset += if found { prefix.len() } else { 0 };

@@ -12,7 +12,7 @@ enum Opening {
     GbnfRule,
     /// A directive, `start:`, or a rule whose body begins with a string or a regex.
     SurelyLark,
-    /// `name:`, as a regex may begin too.
+    /// `name:`, which could also be the start of a regex such as `answer: \d+`.
     MaybeLark,
     Other,
 }
@@ -117,7 +117,7 @@ pub(crate) fn hint_at_other(error: Error, text: &str, read_as: Syntax) -> Error 
         Syntax::Llguidance => {
             error.with_hint("this looks like llguidance's Lark: its syntax is `llguidance`")
         }
-        // A tag with a mistake in it is no longer plainly one.
+        // A structural tag with a mistake in it is often detected as a schema.
         Syntax::JsonSchema if read_as == Syntax::StructuralTag => error,
         Syntax::JsonSchema => error.with_hint("this looks like JSON Schema"),
         Syntax::StructuralTag => error.with_hint("this looks like a structural tag"),

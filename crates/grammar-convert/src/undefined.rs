@@ -18,7 +18,7 @@ pub(crate) fn error<'n>(missing: &[&str], defined: impl IntoIterator<Item = &'n 
     }
 }
 
-/// The candidate that `name` is most likely a slip for.
+/// The candidate of which `name` is most likely a misspelling.
 pub(crate) fn nearest<'n>(
     name: &str,
     candidates: impl IntoIterator<Item = &'n str>,

@@ -1,7 +1,8 @@
-//! The one allowance for the work of reading a grammar, and for the memory that it takes.
+//! The budget for reading a grammar, which limits both time and memory.
 //!
-//! A step is a few tens of nanoseconds, or a few tens of bytes. Whatever copies, hashes, compares or
-//! decodes something of the grammar's choosing is charged by that thing's size.
+//! Work is counted in *steps*. A step is a few tens of nanoseconds, or a few tens of bytes. Code
+//! that copies, hashes, compares or decodes part of the input must spend steps in proportion to
+//! that part's size, so that no small input can take long.
 
 use crate::ir::Expr;
 use crate::terms::OutOfFuel;
@@ -25,7 +26,8 @@ impl Work {
         left.map(drop).ok_or(OutOfFuel)
     }
 
-    /// Runs an attempt that may take only some of what is left.
+    /// Runs `attempt` with at most `steps` of the budget, so that if it fails there is work left
+    /// for another way.
     pub fn at_most<T>(&mut self, steps: u64, attempt: impl FnOnce(&mut Self) -> T) -> T {
         let kept = self.left.saturating_sub(steps);
         self.left -= kept;
@@ -35,7 +37,7 @@ impl Work {
     }
 }
 
-/// The nodes of an expression, as a tree.
+/// The number of nodes of an expression. A shared node counts each time that it is used.
 pub(crate) fn size(expr: &Expr) -> usize {
     1 + expr.children().map(size).sum::<usize>()
 }

@@ -54,7 +54,8 @@ pub(crate) fn reach(pattern: &Pattern, side: Direction) -> u64 {
         Pattern::Look { body, .. } | Pattern::Repeat { body, .. } => reach(body, side),
         Pattern::Choice(list) => list.iter().map(|one| reach(one, side)).max().unwrap_or(0),
         Pattern::Seq(parts) => {
-            // Going towards that side, each part hides its own width from the parts before it.
+            // `seen` is how far the assertions so far look past this point. Each later part covers
+            // some of that distance with its own characters.
             let pass = |seen: u64, part: &Pattern| {
                 let left = if seen == 0 { 0 } else { seen.saturating_sub(part.width().min) };
                 left.max(reach(part, side))

@@ -1,8 +1,9 @@
 //! Anchors and look-around, turned into intersections.
 //!
-//! A fragment with assertions is a list of alternatives, each a flat list of parts. Read from the
-//! right, an assertion about what follows restricts the language of the rest of the string. One
-//! about the previous character waits for the next part on its left that reads something.
+//! A *fragment* is a piece of a pattern. If it has assertions, it is a list of alternatives, its
+//! *ways*, each a flat list of parts. A way is resolved from right to left, keeping the language of
+//! the rest of the string. A look-ahead is intersected with that language. An assertion about the
+//! previous character is carried left, until it meets a part that reads a character.
 
 use std::rc::Rc;
 
@@ -21,8 +22,9 @@ const MAX_RESULT_DEPTH: usize = 400;
 #[derive(Clone)]
 pub(super) enum Part {
     Text(Expr),
+    /// The previous character must be this neighbour.
     After(Neighbour),
-    /// The rest of the string is in this language, which so many characters decide if that is known.
+    /// The rest of the string must be in this language.
     Ahead {
         rest: Expr,
         /// The most characters that the assertion looks at, if there is a bound.
@@ -38,6 +40,7 @@ pub(super) struct Fragment(pub Kind);
 
 #[derive(Clone)]
 pub(super) enum Kind {
+    /// Without assertions.
     Plain(Expr),
     Ways(Rc<[Vec<Part>]>),
 }
@@ -223,7 +226,7 @@ impl Fragment {
         Ok(Expr::choice(alternatives))
     }
 
-    /// Each way to match from a position: what is before it, and the rest of the string.
+    /// Each way in which the fragment can match from some position.
     pub fn resolve(&self, work: &mut Work) -> Result<Vec<Match>, Error> {
         let mut all = Vec::new();
         for way in self.ways().iter() {
@@ -251,7 +254,8 @@ fn copying_steps(ways: &[Vec<Part>]) -> usize {
     ways.iter().map(|way| 1 + way.len() / 2).sum()
 }
 
-/// Counts nodes. Parts are shared, so as a tree the result can be far larger than the pattern.
+/// Whether an expression is within the limits on nodes and depth. Its parts are shared, so as a
+/// tree it can be far larger than the pattern.
 fn fits(expr: &Expr, nodes_left: &mut u64, depth: usize) -> bool {
     *nodes_left = nodes_left.saturating_sub(1);
     *nodes_left > 0

@@ -20,13 +20,15 @@ pub(super) fn unsupported() -> Error {
 }
 
 impl Guarded {
-    /// The guard can be an intersection where it is plain at which positions the rounds start.
+    /// The language of this repeat and then `rest`: the plain repeat, without the strings that
+    /// break the guard where a round starts. That works only if those positions are known, so
+    /// `rest` must be any text or have a fixed length.
     pub fn prepend(&self, before: &Neighbour, rest: Expr) -> Result<Expr, Error> {
         let chars = |min, max| Expr::Class(CharSet::any()).repeat(min, max);
         let broken = self.guard.clone().complement();
         let (max, breach) = match Lengths::of(&rest) {
             _ if !before.is_anything() => return Err(unsupported()),
-            // More rounds than the least add no string.
+            // Any text may follow, so the fewest rounds already match every string.
             _ if rest.is_anything() => {
                 let early = self.min.checked_sub(1).map(|last| chars(0, Some(last)));
                 (Some(self.min), Expr::seq([early.unwrap_or_else(Expr::nothing), broken]))

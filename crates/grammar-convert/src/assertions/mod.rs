@@ -1,8 +1,9 @@
 //! Takes the anchors and the look-around out of a pattern, whichever syntax it was written in.
 //!
-//! Most assertions become intersections (`fragment`, `repeat`), in which counted repeats stay
-//! counters: `(?!admin)\w{3,800}` is `\w{3,800}` less what begins with `admin`. The rest need the
-//! pattern's whole automaton, and so does a Lark terminal, whose choices have an order (`context`).
+//! Most assertions become intersections (`fragment`, `repeat`): `(?!admin)\w{3,800}` is `\w{3,800}`
+//! without the texts that begin with `admin`. That keeps the count as a count. The other assertions
+//! need the pattern's whole automaton. So do those of a Lark terminal, whose choices have an order
+//! (`context`).
 
 mod context;
 mod fragment;

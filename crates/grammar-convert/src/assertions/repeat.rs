@@ -1,4 +1,5 @@
-//! Assertions inside a repeat. In general they are not an intersection, but the usual ones are.
+//! Assertions inside a repeat. They cannot be written as an intersection in general, so this
+//! handles the common forms and refuses the rest. A *round* is one match of the repeat's body.
 
 use super::fragment::{Fragment, Kind, Match, Part, prepend_to_all};
 use super::guarded::{Guarded, unsupported};

@@ -20,7 +20,7 @@ use crate::ir::{CharSet, Expr};
 use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::work::Work;
 
-/// A symbol above all characters, which parts a match from the text after it.
+/// A symbol that is no character. In an automaton it separates a match from the text after it.
 const MARK: u32 = 0x11_0001;
 
 /// A minimal automaton without dead states, numbered from its start in a canonical order: two are
@@ -33,7 +33,7 @@ pub(crate) struct Dfa {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct State {
     accepts: bool,
-    /// Sorted and apart.
+    /// Sorted, and without overlaps.
     edges: Vec<Edge>,
 }
 
@@ -104,7 +104,8 @@ impl Dfa {
         groups.into_iter().map(group).collect()
     }
 
-    /// The sentences as pairs of languages: what is before the mark, and what can follow that.
+    /// Splits the sentences at [`MARK`] into pairs of languages: the matches, and what can follow
+    /// them.
     pub fn split_at_mark(&self, work: &mut Work) -> Result<Vec<[Self; 2]>, OutOfFuel> {
         let mut sources = BTreeMap::<usize, Vec<usize>>::new();
         for (number, state) in self.states.iter().enumerate() {

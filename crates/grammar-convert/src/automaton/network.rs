@@ -1,11 +1,12 @@
-//! Automata whose edges are expressions, and their spelling as an expression or as rules.
+//! *Networks*: automata whose edges are whole expressions. One can be written as a single
+//! expression, or as rules.
 
 use std::collections::BTreeMap;
 
 use crate::ir::{Expr, Rule, RuleId};
 use crate::work::size;
 
-/// Elimination is cubic, and its result is unreadable long before this many states.
+/// Eliminating states takes cubic time, and its result is unreadable long before this many.
 const MAX_ELIMINATED_STATES: usize = 48;
 /// How many choices may nest before a state becomes a rule.
 const MAX_INLINED_DEPTH: usize = 6;

@@ -1,7 +1,8 @@
-//! A small automaton for some of a language's short sentences.
+//! A small automaton for some of a language's sentences that keep to a length limit.
 //!
-//! Counting a whole text's length multiplies all states by the limit. Counting only within each
-//! loop, from zero again in the next, multiplies only the loops' states, and by less.
+//! Counting the length of the whole text would take a copy of every state for each length. Instead,
+//! each loop gets a share of the limit and counts from zero. Only the loops' states are copied, and
+//! fewer times. A text that spends its whole length in one loop is lost.
 
 use foldhash::HashMap;
 

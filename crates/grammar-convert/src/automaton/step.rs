@@ -33,7 +33,7 @@ pub(super) struct Past {
 pub(super) struct Moved {
     /// After the character, in order of priority if they have one.
     pub threads: Vec<Thread>,
-    /// When a thread has matched just before the character.
+    /// The condition under which some thread's match ends just before the character.
     pub matched: Condition,
 }
 

@@ -64,7 +64,8 @@ pub(super) enum Node {
 pub(super) struct Text {
     /// What it may not hold, besides what the formats around it exclude.
     pub excluded: Arc<[Marker]>,
-    /// A marker that comes next, and must not seem to have come earlier.
+    /// The marker that follows the text. The text's end must not overlap it so that it would be
+    /// found too early.
     pub before: Option<Marker>,
     /// Whether it may hold the end of the enclosing tag.
     pub ignores_end: bool,

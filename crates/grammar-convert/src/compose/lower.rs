@@ -63,7 +63,8 @@ struct Surroundings {
 
 struct Exclusions {
     texts: Vec<Arc<str>>,
-    /// Their characters but the first. Only a marker that starts with one can overlap them.
+    /// The characters of `texts`, other than the first of each. Only a marker that starts with one
+    /// of these can overlap them.
     inner_chars: HashSet<char>,
     /// The texts that hold none of them.
     free_text: Expr,
@@ -157,7 +158,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// A grammar stays whole, so that a compiler can see that it has met it before.
+    /// Mentions a grammar as a separate part, so that a compiler that has seen it before can reuse
+    /// its work.
     fn part(&mut self, grammar: &Grammar) -> Expr {
         Expr::Part(*self.parts.entry(grammar.clone()).or_insert_with(|| {
             self.contents.markers.add_all(grammar.marker_names());

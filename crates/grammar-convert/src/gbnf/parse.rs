@@ -49,7 +49,8 @@ struct Parser<'s> {
     numbers: HashMap<&'s str, RuleId>,
     names: Vec<Name<'s>>,
     definitions: Vec<Rule>,
-    /// The first string or class that holds what looks like a rule on a later line.
+    /// The offset of the first string or class that runs over a line with `::=`. If parsing
+    /// fails, its closing quote or bracket was probably forgotten.
     likely_unclosed: Option<usize>,
     warnings: Vec<Warning>,
     work: &'s mut Work,
@@ -224,7 +225,8 @@ impl<'s> Parser<'s> {
         }
     }
 
-    /// llama.cpp lets a string run over lines, so a missing quote shows only further on.
+    /// Replaces an error with "unclosed quote" where that is the likely cause. llama.cpp lets a
+    /// string run over lines, so the parser itself fails only further on.
     fn blame_unclosed(&self, error: Error) -> Error {
         match self.likely_unclosed.filter(|_| error.kind() == ErrorKind::Invalid) {
             Some(start) if self.scanner.source[start..].starts_with('"') => {

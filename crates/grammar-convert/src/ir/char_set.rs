@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-/// A set of Unicode scalar values: inclusive ranges that are sorted, apart, and free of surrogates.
+/// A set of Unicode scalar values, as sorted inclusive ranges that do not touch and have no
+/// surrogates.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CharSet(Arc<[(u32, u32)]>);
 

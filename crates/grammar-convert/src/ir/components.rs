@@ -2,7 +2,7 @@
 
 const UNSEEN: u32 = u32::MAX;
 
-/// Visits the strongly connected components that `root` reaches, each after all that it leads to.
+/// Visits the strongly connected components that `roots` reach, each after all that it leads to.
 /// `successors` appends a vertex's successors to the list it is given.
 pub fn components(
     vertices: usize,

@@ -9,9 +9,10 @@ pub struct DistinctArray {
     pub id: u32,
     /// The JSON pointer of its `uniqueItems`.
     pub pointer: String,
-    /// The kinds of item that the array can be forced to take after its first. There are none
-    /// unless it has `minItems` or `contains`.
+    /// The kinds of item that `minItems` or `contains` can force the array to take. Empty without
+    /// those keywords.
     pub forced_items: Vec<Expr>,
-    /// For each of those, how many values it must have for one to be left whenever it is forced.
+    /// For each of `forced_items`, how many different values it must have so that an unused one is
+    /// always left. With `"minItems": 5` and one kind of item, that is 5.
     pub values_needed: Vec<u32>,
 }

@@ -11,7 +11,7 @@ pub enum Expr {
     Literal(Arc<str>),
     Class(CharSet),
     Seq(Arc<[Expr]>),
-    /// With no alternatives, the language without a sentence.
+    /// With no alternatives, it matches nothing.
     Choice(Arc<[Expr]>),
     Repeat {
         body: Arc<Expr>,
@@ -33,8 +33,8 @@ pub enum Expr {
     /// One token of the vocabulary, not its text.
     Token(Arc<TokenSet>),
     Unordered(Arc<Unordered>),
-    /// A fixed text that gives an output its structure. Unlike in a `Literal`, the name of a special
-    /// token in it may be written as that token.
+    /// A fixed text that gives an output its structure, such as `</think>`. If it contains the name
+    /// of a special token, the model may write that token. In a `Literal` it may not.
     Marker(Arc<str>),
     /// Regular text that the matcher ends once it has taken this many tokens.
     Limited {

@@ -1,4 +1,5 @@
-//! The intermediate form: a scannerless context-free grammar over Unicode scalar values.
+//! The intermediate form, which every syntax is read into: a context-free grammar over Unicode
+//! characters, with no separate lexer. A *sentence* is a whole text that it matches.
 //!
 //! Whoever builds one bounds its nesting and its size as a tree, so passes over an [`Expr`] may
 //! recurse. Chains of rules have no such bound, and passes over them must not.
@@ -35,7 +36,7 @@ impl RuleId {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Rule {
-    /// A wish for printers, which make names legal and unique.
+    /// The preferred name. A printer changes it if it is taken, or is not legal in the dialect.
     pub name: String,
     pub body: Expr,
     /// Asks the matcher to run the rule as one automaton if it is regular. The language is the same.
@@ -52,7 +53,7 @@ impl Rule {
     }
 }
 
-/// The markers of a grammar that none of its rules writes.
+/// The markers that a grammar must know of although none of its rules writes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MarkerNames {
     /// The texts that its free text may not hold.

@@ -17,6 +17,8 @@ pub struct Unordered {
     pub schedule: Arc<Schedule>,
 }
 
+/// What a [`Schedule`] knows of one member. In an object, each declared key is a member, and a set
+/// of undeclared keys is one `repeatable` member.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Member {
     pub required: bool,
@@ -49,13 +51,15 @@ struct Need {
 /// How far a list has come. Every `Progress` that a [`Schedule`] returns can be completed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Progress {
-    /// Members that may still come. What one of them needs has come, or is open too.
+    /// Members that may still come. Each member that one of them needs has come, or is open too.
     open: Bits,
     /// Required or needed members that have not come.
     owed: Bits,
     /// Open members that would count towards the minimum; empty once that is reached.
     fresh: Bits,
+    /// How many more members must count to reach the minimum.
     missing: u32,
+    /// How many more members the maximum allows.
     room: Option<u32>,
 }
 
@@ -75,8 +79,8 @@ impl Schedule {
         Self { members, closes, needs: Vec::new(), min, max }
     }
 
-    /// Lets each of these members come only if its others do, before or after it. None may be
-    /// repeatable, and the list may have no count beyond "at least one".
+    /// Lets each key of `needs` come only if the members that it maps to come too, before or after
+    /// it. None of them may be repeatable, and the list may have no count beyond "at least one".
     pub fn with_needs(mut self, needs: &BTreeMap<usize, Vec<usize>>) -> Self {
         debug_assert!(needs.is_empty() || (self.min <= 1 && self.max.is_none()));
         let none = Bits::from_fn(self.members.len(), |_| false);
@@ -111,7 +115,7 @@ impl Schedule {
         progress.is_viable().then_some(progress)
     }
 
-    /// Closes members, and those that need one of them that never came.
+    /// Closes the members in `closed`. If one of them never came, so are the members that need it.
     fn rule_out(&self, progress: &mut Progress, closed: &Bits) {
         if !self.needs.is_empty() {
             let missed = closed.shared(&progress.open);
@@ -237,6 +241,7 @@ impl Schedule {
         work
     }
 
+    /// The cost of `member` and of the open members that it needs.
     fn with_unmet(&self, progress: &Progress, member: usize, cost: impl Fn(usize) -> u64) -> u64 {
         let unmet = self.unmet(progress, member);
         let others = unmet.iter().flat_map(Bits::iter).filter(|&other| other != member);
@@ -255,10 +260,12 @@ impl Progress {
         3 * self.open.heap_bytes()
     }
 
+    /// How many optional members must come to reach the minimum, besides those that are owed.
     fn extras_needed(&self) -> u32 {
         self.missing.saturating_sub(self.owed.count_shared(&self.fresh))
     }
 
+    /// Whether the list can still be completed.
     fn is_viable(&self) -> bool {
         let owed = self.owed.count();
         self.owed.count_shared(&self.open) == owed

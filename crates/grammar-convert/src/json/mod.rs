@@ -1,4 +1,4 @@
-//! JSON documents as a flat tree.
+//! JSON documents as a flat tree, for schemas, structural tags and Lark's directives.
 //!
 //! A schema needs its keys in order, its numbers digit for digit and the place of each value.
 //! `serde_json` gives the first two only through features that would change it for the whole
@@ -40,18 +40,20 @@ enum Kind {
     Object,
 }
 
-/// Part of `Documents::strings`.
+/// The start and end of a part of `Documents::strings`.
 type Span = (u32, u32);
 
 struct Node {
     kind: Kind,
-    /// Whether it is an object with a string under `$id`, `id`, `$schema` or an anchor keyword.
+    /// Whether it is an object that `$ref` may need to know of: one with `$id`, `id`, `$schema` or
+    /// an anchor keyword.
     is_marked: bool,
-    /// Whether its key comes again. The last counts, as in most parsers.
+    /// Whether a later member of its object has the same key. The last counts, as in most parsers.
     is_replaced: bool,
     /// Whether it is in `Documents::sorted_members`.
     is_wide: bool,
-    /// For an array or object that was not parsed, its bytes in the source.
+    /// The text of a string or number. For an array or object that was skipped, its bytes in the
+    /// source.
     text: Span,
     key: Span,
     parent: Option<ValueId>,
@@ -61,6 +63,7 @@ struct Node {
     offset: u32,
 }
 
+/// One or more parsed documents: a schema, and the files that it refers to.
 #[derive(Default)]
 pub(crate) struct Documents {
     /// In pre-order.
@@ -71,7 +74,9 @@ pub(crate) struct Documents {
     lone_surrogates: Vec<u32>,
     /// The root and the URI of each document after the first.
     pub outside: Vec<(ValueId, String)>,
+    /// The nodes that have `is_marked`.
     pub marked: Vec<ValueId>,
+    /// The nodes that have `is_replaced`.
     pub replaced: Vec<ValueId>,
     sorted_members: HashMap<ValueId, Vec<ValueId>>,
     /// The work of lookups that has not been charged yet.
@@ -174,15 +179,17 @@ impl Documents {
         self.members(id).find(|&(other, _)| other == key).map(|(_, child)| child)
     }
 
-    /// Notes work, which is charged at the reader's next check.
+    /// Notes work where there is no way to fail. The schema's reader charges it at its next check.
     pub fn charge(&self, steps: usize) {
         self.uncharged.set(self.uncharged.get() + steps);
     }
 
+    /// The value's byte offset in the source, if it is in the first document.
     pub fn offset_in_first(&self, id: ValueId) -> Option<usize> {
         (id.0 < self.nodes[0].end).then(|| self.node(id).offset as usize)
     }
 
+    /// The value's JSON pointer, such as `#/properties/a`, after the URI of an outside document.
     pub fn pointer(&self, id: ValueId) -> String {
         let path: Vec<ValueId> = self.ancestors(id).collect();
         let document = self.outside.iter().find(|(root, _)| Some(root) == path.last());

@@ -15,8 +15,8 @@ impl Documents {
         self.parse_outline(source, reader, "schema", &|_| false)
     }
 
-    /// Parses a document but for the arrays and objects under some keys, which it only finds the
-    /// ends of. Errors call the document `subject`.
+    /// Like [`parse`](Self::parse), but an array or object whose key `is_skipped` is only stepped
+    /// over. Errors call the document `subject`.
     pub fn parse_outline(
         &mut self,
         source: &str,
@@ -36,6 +36,7 @@ impl Documents {
         }
     }
 
+    /// Finds an object's repeated keys, and indexes the object if it is wide.
     fn mark_replaced(&mut self, object: ValueId, members: &mut Vec<ValueId>) {
         members.clear();
         members.extend(self.children(object));

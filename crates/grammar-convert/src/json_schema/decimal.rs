@@ -11,7 +11,8 @@ pub(super) struct Decimal {
     pub point: i32,
 }
 
-/// Numbers are spelled out, so their digits and exponents are limited to a little more than `f64` needs.
+/// The limit on a number's digits and on its exponent, since the grammar spells it out in full. It
+/// is a little more than any `f64` needs.
 pub(super) const MAX_DIGITS: usize = 400;
 
 impl Decimal {

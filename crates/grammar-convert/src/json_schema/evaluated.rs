@@ -1,8 +1,11 @@
 //! `unevaluatedProperties` and `unevaluatedItems`.
 //!
-//! What counts as evaluated depends on which subschemas hold. So the keyword becomes a choice of
-//! cases, each a condition and what is evaluated under it. Evaluating more only weakens the
-//! keyword, so a case need not say that the other subschemas fail.
+//! Which keys count as evaluated depends on which subschemas hold. Beside `"anyOf": [A, B]`, the
+//! keys of `A` are evaluated only in an object that fits `A`. So the keyword becomes a choice of
+//! *cases*, each with a condition and what is evaluated under it.
+//!
+//! The cases may overlap. An object that fits both `A` and `B` can pass by the case of `A` alone,
+//! because evaluating fewer keys only makes the keyword stricter.
 
 use super::Schema;
 use super::formula::{ArrayRule, Formula};
@@ -87,7 +90,8 @@ impl Schema<'_> {
         Ok(cases)
     }
 
-    /// The independent lists of cases that a keyword adds.
+    /// The lists of cases that a keyword adds. The lists are independent: a value picks one case
+    /// from each.
     fn factors(
         &mut self,
         site: Site,
@@ -179,6 +183,7 @@ impl Schema<'_> {
         }
     }
 
+    /// Each case of `left` combined with each of `right`.
     fn product(&mut self, left: &[Case], right: &[Case]) -> Result<Vec<Case>, Error> {
         self.spend(8 * left.len() * right.len())?;
         let mut cases = Vec::new();
@@ -189,7 +194,7 @@ impl Schema<'_> {
             );
             cases.push(Case { condition, evaluated, prefix: a.prefix.max(b.prefix) });
         }
-        // A case adds nothing to an unconditional one that evaluates the same.
+        // Drop a case if one without a condition evaluates the same.
         cases.sort_unstable_by_key(|case| (case.evaluated, case.prefix, case.condition));
         cases.dedup_by(|next, kept| {
             *next == *kept || Case { condition: Formula::TRUE, ..*next } == *kept

@@ -138,8 +138,8 @@ fn time(seconds: &str) -> String {
     format!(r"([01]\d|2[0-3]):[0-5]\d:({seconds})(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)")
 }
 
-/// Two long labels and six short ones keep to 253 characters without a count over all of them,
-/// which would multiply the states of the labels.
+/// A host name has at most 253 characters. Counting them all would multiply the automaton's states,
+/// so this allows two labels of 63 and six of 20, which cannot pass that limit.
 fn hostname() -> String {
     let (end, inner) = ("[A-Za-z0-9]", r"[A-Za-z0-9\-]");
     let label = |longest: u32| {
@@ -151,7 +151,8 @@ fn hostname() -> String {
     format!(r"{long}(\.{long}(\.{}){{0,6}})?", label(20), long = label(63))
 }
 
-/// The parts before and from the `@`. Apart, the count of the first does not span the second.
+/// The part before the `@`, and the rest. They are parsed apart so that the limit of 64 characters
+/// applies only to the first.
 fn email() -> [String; 2] {
     let atom = r"[\w!#$%&'*+/=?^`{|}~\-]+";
     let quoted = r#""([ !#-\[\]-~]|\\[!-~]){1,31}""#;

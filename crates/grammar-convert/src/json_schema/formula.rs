@@ -1,4 +1,6 @@
 //! Schemas as Boolean formulas of simple constraints.
+//!
+//! `{"type": "string", "not": {"maxLength": 3}}` is "a string, and not of length 0 to 3".
 
 use std::cmp::Ordering;
 use std::rc::Rc;
@@ -20,7 +22,7 @@ impl Formula {
     pub const FALSE: Self = Self(1);
 }
 
-/// A set of JSON types.
+/// A set of JSON types, with a bit for each.
 pub(super) type Types = u8;
 pub(super) const NULL: Types = 1;
 pub(super) const BOOLEAN: Types = 2;
@@ -108,15 +110,18 @@ pub(super) enum Node {
     And(Rc<[Formula]>),
     Or(Rc<[Formula]>),
     Not(Formula),
-    /// A subschema, whose keywords are read when they are first needed.
+    /// A subschema, whose keywords are read when they are first needed. Their formula is its
+    /// *body*.
     Schema(ValueId, Scope),
     Types(Types),
     /// Sorted and distinct.
     Enum(Rc<[Scalar]>),
 
-    // Each of the rest is about one type, and holds for all values of the others.
+    // Each of the rest constrains one type, and holds for every value of another: a string passes
+    // `minimum`.
     Compare(Orderings, Decimal),
-    /// Always holds, but only numbers in this range are written.
+    /// The range of a format such as `uint8`. No number is invalid by it, but the grammar writes
+    /// only those in the range.
     Preferred(Decimal, Decimal),
     /// In draft 4, `1.0` is not an integer.
     Integer {
@@ -127,8 +132,9 @@ pub(super) enum Node {
         modulus: u32,
         exponent: i32,
     },
+    /// The least and the most characters of a string.
     Length(u32, Option<u32>),
-    /// An index into the memo of patterns and formats.
+    /// A pattern or a format, by its number in `StringSets`.
     Text(u32),
     Array(ArrayRule),
     Object(ObjectRule),
@@ -136,10 +142,13 @@ pub(super) enum Node {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum ArrayRule {
+    /// The item at this index, if there is one, is in the formula.
     Item(u32, Formula),
+    /// Every item from this index on is in the formula.
     ItemsFrom(u32, Formula),
     Count(u32, Option<u32>),
     Contains(Contains),
+    /// `uniqueItems`, with the keyword's place for messages.
     Unique(ValueId),
     NotUnique(ValueId),
 }
@@ -158,7 +167,8 @@ pub(super) struct Contains {
 pub(super) enum ObjectRule {
     /// Declared properties, in their order.
     Properties(Rc<[(Key, Formula)]>),
-    /// One property, which this neither declares nor gives a place.
+    /// The value of one key, if it is present. Unlike `Properties`, it does not declare the key or
+    /// give it a place in the order.
     Property(Key, Formula),
     Required(Rc<[Key]>),
     /// With the first key, the others are required.
@@ -168,14 +178,19 @@ pub(super) enum ObjectRule {
     /// Some key in the first formula has a value in the second.
     Some(Formula, Formula),
     Count(u32, Option<u32>),
-    /// Always holds; a strict object may have these keys although they are not declared.
+    /// Always holds. It lets a strict object, which otherwise gets only declared keys, have these
+    /// keys too. `"additionalProperties": true` *invites* all other keys.
     Invites(Formula),
 }
 
-/// The types of which some value may be in a formula, and those of which every value surely is.
+/// What is known of a formula type by type, which settles many questions without a search.
+///
+/// `{"minLength": 2}` has `some` values of every type, and `all` values of every type but strings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct TypeSummary {
+    /// The types of which some value may be in the formula.
     pub some: Types,
+    /// The types of which every value is surely in the formula.
     pub all: Types,
 }
 
@@ -184,6 +199,7 @@ pub(super) struct Entry {
     pub summary: Option<TypeSummary>,
     /// For a subschema, the formula of its keywords.
     pub body: Option<Formula>,
+    /// Set when reading its keywords begins. To need them again before they are done is a loop.
     pub is_being_read: bool,
     /// The first keyword that it came from.
     origin: Option<ValueId>,
@@ -195,7 +211,7 @@ pub(super) struct Formulas {
     keys: Vec<Rc<str>>,
     key_ids: HashMap<Rc<str>, Key>,
     requirements: HashMap<Key, ValueId>,
-    /// The work that has not been charged yet, and the most that ever can be.
+    /// The work that has not been charged to the schema's budget yet.
     pub uncharged: usize,
     max_work: usize,
 }
@@ -322,6 +338,8 @@ impl Formulas {
         self.uncharged > self.max_work
     }
 
+    /// Makes an `And` or an `Or`. `unit` is the operand that changes nothing, and `zero` the one
+    /// that decides the result.
     fn connect(
         &mut self,
         operands: impl IntoIterator<Item = Formula>,

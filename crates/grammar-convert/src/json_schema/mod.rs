@@ -1,9 +1,15 @@
-//! JSON Schema: normalise first, emit second.
+//! JSON Schema, read in three steps.
 //!
-//! `keywords` turns a schema into a Boolean [`formula`] of simple constraints. For each JSON type,
-//! `emit` turns a formula into grammar: scalars by the algebra of regular languages, arrays and
-//! objects through the alternatives that `shapes` finds. Negation is pushed down to single
-//! constraints before anything is approximated, so an approximation only ever loses documents.
+//! - `keywords` turns a schema into a *formula*: `and`, `or` and `not` over simple constraints,
+//!   such as "is a string" or "has at most 3 items".
+//! - `shapes` splits the arrays and objects of a formula into *shapes*: cases with no `or` or `not`
+//!   left at their own level.
+//! - `emit` writes rules for each shape. Strings and numbers need no shapes, since regular
+//!   languages can be intersected and complemented as they are.
+//!
+//! Where a keyword cannot be enforced exactly, it is *narrowed*: some valid documents are left out.
+//! That happens only after each `not` has been pushed down to a single constraint, so it never lets
+//! an invalid document in.
 
 mod decimal;
 
@@ -63,7 +69,8 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     schema.refuse_wrapper(root)?;
     let formula = schema.subschema(root, Scope::EMPTY);
     let rules = emit::rules(&mut schema, formula);
-    // Work that was cut short leaves a wrong grammar, or a misleading error.
+    // Some steps give up silently when the work runs out. Report that, and not the wrong grammar or
+    // the misleading error that they leave.
     if !rules.as_ref().is_err_and(|error| error.kind() == ErrorKind::Limit) {
         schema.spend(0)?;
     }

@@ -74,7 +74,8 @@ impl Schema<'_> {
         scope.0.checked_sub(1).map_or(&[], |index| &self.references.scopes[index as usize])
     }
 
-    /// The scope inside a schema: the outermost resource to bind a name keeps it.
+    /// The scope after entering `schema`. Its resource's dynamic anchors are added, except for the
+    /// names that an outer resource has already bound.
     pub(super) fn enter_scope(&mut self, schema: ValueId, scope: Scope) -> Result<Scope, Error> {
         self.index()?;
         if self.references.dynamic_anchors.is_empty() {

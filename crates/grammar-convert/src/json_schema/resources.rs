@@ -15,11 +15,12 @@ pub(super) enum Draft {
     Seven,
     Of2019,
     Of2020,
-    /// 2020-12, with the older spellings and OpenAPI's `nullable`.
+    /// No `$schema`: read as 2020-12, with the older spellings and OpenAPI's `nullable`.
     Undeclared,
 }
 
-/// The dynamic anchors in force: an index into `References::scopes`, from 1.
+/// The dynamic anchors that the schemas on the way here have bound, which decide where a
+/// `$dynamicRef` leads. It is an index into `References::scopes`, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Scope(pub u32);
 
@@ -31,11 +32,14 @@ impl Scope {
 pub(super) struct References {
     /// How many of the documents' marked objects are in the maps below.
     pub indexed: usize,
+    /// By URI.
     pub resources: HashMap<String, ValueId>,
+    /// By resource and name.
     pub anchors: HashMap<(ValueId, String), ValueId>,
     /// By resource. `$recursiveAnchor` is the one without a name.
     pub dynamic_anchors: HashMap<ValueId, Vec<(String, ValueId)>>,
     pub scopes: Vec<Vec<(String, ValueId)>>,
+    /// The children of the values that pointers have passed through, by key or index.
     pub children: HashMap<ValueId, HashMap<String, ValueId>>,
 }
 
@@ -65,6 +69,7 @@ impl Documents {
         Some(text)
     }
 
+    /// The schema's `$id`. Up to draft 7, a `$ref` beside it hides it.
     pub(super) fn identifier(&self, schema: ValueId) -> Option<&str> {
         let draft = self.is_marked(schema).then(|| self.draft(schema))?;
         let is_hidden = draft <= Draft::Seven

@@ -67,7 +67,7 @@ impl Schema<'_> {
         })
     }
 
-    /// The formula's values of one scalar type, if it lists them.
+    /// The formula's values of one scalar type, if it lists them as `enum` and `const` do.
     pub(super) fn values(
         &mut self,
         formula: Formula,
@@ -91,8 +91,9 @@ impl Schema<'_> {
         Ok(Some(values))
     }
 
-    /// The values of a long list of branches that each list theirs, as titled constants do. As one
-    /// `enum` they are not each tested against all the branches.
+    /// The values of a long `oneOf` or `anyOf` whose branches all list theirs, as in
+    /// `[{"const": 1, "title": "One"}, ...]`. Reading it as one `enum` saves testing each value
+    /// against every branch.
     pub(super) fn branch_values(
         &mut self,
         branches: &[Formula],
@@ -134,6 +135,8 @@ impl Schema<'_> {
         ))
     }
 
+    /// A list with all of the formula's values of one type, and maybe more. `None` if it has no
+    /// list.
     fn candidates(
         &mut self,
         formula: Formula,
@@ -174,8 +177,8 @@ impl Schema<'_> {
         })
     }
 
-    /// Folds a formula's connectives into a regular language of one type. Negation is pushed to
-    /// the leaves, which `leaf` gets with whether they are to hold.
+    /// The regular language of a formula's values of one type or, unless it `holds`, of the others.
+    /// Each `not` is pushed down, so `leaf` gets a single constraint and whether that is to hold.
     pub(super) fn language(
         &mut self,
         formula: Formula,
@@ -259,8 +262,8 @@ impl Schema<'_> {
         self.terms.is_live(term).map_err(|_| self.out_of_fuel())
     }
 
-    /// Where large automata meet, the search for one value can pass the work limit. The matcher
-    /// would find that too, but only here can the keyword be named.
+    /// Refuses a formula whose large constraints, such as two patterns, take too much work to
+    /// intersect. The matcher would refuse it too, but could not name the keyword.
     pub(super) fn check_decidable(
         &mut self,
         formula: Formula,

@@ -12,7 +12,7 @@ use crate::terms::Terms;
 use crate::work::{Work, text_steps};
 use crate::{Error, Reader, Warning};
 
-/// Past this many, annotations share one warning.
+/// After this many warnings, those that do not narrow are summed up in one.
 const MAX_WARNINGS: usize = 200;
 
 /// A schema that is being read, and all that is known of it.
@@ -25,13 +25,14 @@ pub(super) struct Schema<'a> {
     /// Decides questions about strings and numbers, and counts all work.
     pub terms: Terms,
     pub strings: StringSets,
+    /// The answers of `is_unsatisfiable` so far.
     pub unsatisfiable: HashMap<Formula, bool>,
-    /// How many schemas apply to one value through each other.
+    /// The current depth of recursion, which `nested` limits.
     pub depth: usize,
     /// The keyword to name if the work limit is passed.
     pub blamed: ValueId,
     pub warnings: Vec<Warning>,
-    /// The refusal, if the reader is to be exact and a keyword was narrowed.
+    /// The error to return at the end, if the reader is to be exact and a keyword was narrowed.
     pub first_loss: Option<Error>,
     warned: HashSet<String>,
 }
@@ -65,7 +66,8 @@ impl<'a> Schema<'a> {
         if self.try_to_spend(steps) { Ok(()) } else { Err(self.out_of_fuel()) }
     }
 
-    /// For what cannot fail. After a `false` it may skip its work, as the schema will be refused.
+    /// Like `spend`, for callers that cannot return an error. After a `false` they may skip their
+    /// work, since the schema will be refused at the next check.
     #[inline]
     pub fn try_to_spend(&mut self, steps: usize) -> bool {
         let uncharged =
@@ -73,7 +75,7 @@ impl<'a> Schema<'a> {
         self.terms.spend(steps + uncharged).is_ok()
     }
 
-    /// Lends what is left of the work to a reader of patterns.
+    /// Runs code that takes a [`Work`] with what is left of the budget, and charges what it used.
     pub fn lend<T>(&mut self, read: impl FnOnce(&mut Work) -> T) -> T {
         let mut work = Work::new(self.terms.fuel());
         let outcome = read(&mut work);
@@ -93,6 +95,7 @@ impl<'a> Schema<'a> {
         self.place(Error::limit(format!("{subject} has too many combinations: {why}")), self.blamed)
     }
 
+    /// Points an error at a value of the schema.
     pub fn place(&self, error: Error, value: ValueId) -> Error {
         let error = error.with_pointer(self.documents.pointer(value));
         match self.documents.offset_in_first(value) {

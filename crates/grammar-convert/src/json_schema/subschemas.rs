@@ -10,7 +10,8 @@ use crate::Error;
 use crate::json::ValueId;
 
 impl Schema<'_> {
-    /// The formula of a subschema's keywords; any other formula is its own.
+    /// For a subschema, the formula of its keywords, following `$ref`s. Any other formula is
+    /// returned as it is.
     pub(super) fn body(&mut self, mut formula: Formula) -> Result<Formula, Error> {
         // This reads the keywords, and refuses a loop.
         self.summary(formula)?;
@@ -83,7 +84,8 @@ impl Schema<'_> {
         )
     }
 
-    /// Goes one level deeper into a recursion that the schema's size does not bound.
+    /// Runs `inner` one level deeper, within the nesting limit. Through `$ref`, even a flat
+    /// document can recurse without bound.
     pub(super) fn nested<T>(
         &mut self,
         at: ValueId,

@@ -5,7 +5,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 /// RFC 3986 needs an absolute base, so a relative one is put under this scheme for a while.
 const STAND_IN_SCHEME: &str = "x-relative:";
-/// And below a folder of this name for each `..`, which would otherwise be dropped at the root.
+/// A relative base is also put below one folder of this name for each `..`, which would otherwise
+/// be dropped at the root.
 const STAND_IN_FOLDER: &str = "x-parent/";
 /// All but what gives a URI its structure.
 const ESCAPED: &AsciiSet =

@@ -15,8 +15,9 @@ pub(super) const PASTED: &str = "its parts are pasted together as text, so a `|`
                                  regexes divides the whole terminal";
 pub(super) const SPELLING: &str = "its escapes and classes are Python's";
 
-/// A regex is compared only if it holds one of these: lark replaces the escapes before the regex
-/// is parsed, and the rest are more than characters in a class of the `regex` crate's.
+/// Only a regex that contains one of these can differ, so only those are compared. They are the
+/// escapes that lark replaces before it parses a regex, and the notations inside a class that only
+/// the `regex` crate treats as special.
 const SUSPECTS: [&str; 10] = [r"\x", r"\u", r"\U", r#"\\""#, "[:", "[[", "]]", "&&", "--", "~~"];
 /// A comparison that takes more than this is given up.
 const COMPARISON_WORK: u64 = 50_000;
@@ -28,7 +29,7 @@ pub(super) fn warning(place: &str, why: &str) -> Warning {
     Warning::at(format!("`{place}`"), message)
 }
 
-/// Whether llguidance reads the literal that `source` begins with, and not as `ours`.
+/// Whether llguidance would read the literal at the start of `source` as other texts than `ours`.
 pub(super) fn is_spelled_otherwise(
     ours: &Literal,
     source: &str,

@@ -1,8 +1,9 @@
-//! The texts that a terminal stands for.
+//! The texts that a terminal of Python's lark matches.
 //!
-//! `dynamic_complete` takes Python's match at a place, then the match within each of its prefixes.
-//! So a text can be a token exactly when Python's first match on that text alone is all of it:
-//! `/a+/` has every run of `a`, but `/a|ab/` has only `a`, and `/".*?"/` ends at the second quote.
+//! lark's `dynamic_complete` lexer runs Python's `re.match` at a place, and then again on each
+//! prefix of that match. So a text matches the terminal exactly when Python's first match on that
+//! text alone is all of it. `/a+/` matches every run of `a`, but `/a|ab/` matches only `a`, and
+//! `/".*?"/` ends at the second quote.
 
 use super::neighbours::Placed;
 use super::rule_terms::{RuleTerms, expression};
@@ -13,13 +14,15 @@ use crate::pattern::{Direction, Pattern};
 use crate::terms::OutOfFuel;
 use crate::work::Work;
 
-/// Sizes of expression: one that is read at a glance, and the largest that is worth making.
+/// An expression of up to this size is easy to read when it is printed.
 const MAX_READABLE_NODES: usize = 40;
+/// An automaton whose expression would be larger is written as rules.
 const MAX_EXPRESSION_NODES: usize = 2000;
 
 pub(super) enum Language {
     /// Order and laziness make no difference.
     Plain(Expr),
+    /// Order or laziness hides some of what the regex could match.
     Narrowed(Expr),
     /// An assertion is about the text around the terminal.
     LooksAround(Vec<Placed>),
@@ -106,8 +109,9 @@ fn is_longest_first(pattern: &Pattern) -> bool {
     }
 }
 
-/// Whether the next character settles every choice, and stopping is always tried last. Most
-/// terminals pass, and then need no automaton however large their counts are.
+/// Whether the next character settles every choice, and stopping is always tried last. Then the
+/// first match hides nothing. Most terminals pass, and need no automaton however large their counts
+/// are. `follow` has the characters that can come after the pattern.
 fn is_deterministic(
     pattern: &Pattern,
     follow: &CharSet,

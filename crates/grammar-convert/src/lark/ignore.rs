@@ -1,8 +1,9 @@
-//! What `%ignore` allows before each terminal and at the end.
+//! What `%ignore` allows before each terminal and at the end. The ignored text in one such place is
+//! a *gap*.
 //!
-//! lark skips only the longest match of an ignored terminal: a comment cannot stop in the middle of
-//! its line to let a terminal begin. So each way for a match to end has the texts that would have
-//! extended it, and whatever comes next may not begin with one of those.
+//! lark skips only the longest match of an ignored terminal, so a comment cannot stop in the middle
+//! of its line to let a terminal begin. To enforce that, a gap is an automaton whose states say
+//! what may not come next. After `# note`, that is anything but a line break.
 
 use foldhash::HashMap;
 
@@ -92,6 +93,7 @@ impl Gaps {
         self.terms.settle(work)
     }
 
+    /// The state that forbids every text that starts with one of `extensions`.
     fn state_after(
         &mut self,
         extensions: &Dfa,
@@ -132,7 +134,8 @@ impl Gaps {
         Ok(Expr::choice(ways).repeat(u32::from(!is_optional), Some(1)))
     }
 
-    /// The ignored text before a JSON value, which has no automaton to compare.
+    /// The ignored text before a JSON value. A value has no automaton, so only its first character
+    /// is tested against what is forbidden.
     pub fn before_json(&mut self, rules: &mut Vec<Rule>) -> Result<Expr, OutOfFuel> {
         let opening = Expr::Class(CharSet::of("{[\"-0123456789tfn"));
         let overlaps = self.overlaps(&opening, rules)?;
@@ -144,6 +147,7 @@ impl Gaps {
         self.run(vec![true; self.forbidden.len()], rules)
     }
 
+    /// The gaps that end in one of the states marked in `ends`.
     fn run(&mut self, ends: Vec<bool>, rules: &mut Vec<Rule>) -> Result<Expr, OutOfFuel> {
         if let Some(known) = self.runs.get(&ends) {
             return Ok(known.clone());
@@ -160,6 +164,7 @@ impl Gaps {
         Ok(run)
     }
 
+    /// For each state, how much of `next` may follow it.
     fn overlaps(&mut self, next: &Expr, rules: &[Rule]) -> Result<Vec<Overlap>, OutOfFuel> {
         if self.forbidden.len() == 1 {
             return Ok(vec![Overlap::All]);

@@ -1,9 +1,10 @@
-//! What llguidance's lexer does that a terminal's own language does not say.
+//! What llguidance's lexer does, beyond matching each terminal. A *lexeme* is what that lexer reads
+//! in one piece: a terminal, or a rule with an attribute such as `lazy`.
 //!
-//! - Ignored text comes between terminals, but not before the first.
-//! - A lazy terminal wins as soon as it has matched, over all that are expected at the same place.
-//!   That is what makes `TEXT "<call>"`, marked lazy, force a call where `TEXT` alone could go on.
-//! - The text of a `stop` is written once if all that can follow begins with it.
+//! - Ignored text comes between lexemes, but not before the first.
+//! - A lazy lexeme wins as soon as it has matched, over all others that are expected at the same
+//!   place. So a lazy `TEXT "<call>"` forces a call, where `TEXT` alone could have gone on.
+//! - The text of a `stop` is written once, not twice, if all that can follow begins with it.
 
 use std::sync::Arc;
 
@@ -17,14 +18,15 @@ use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::terms::{OutOfFuel, TermId};
 use crate::work::{Work, expr_steps};
 
-/// The substrings of a long text nest more deeply than this, and than a matcher can intersect.
+/// The deepest term that the matcher can intersect. `%regex` over a long text is deeper.
 const MAX_TERM_DEPTH: u16 = 580;
 
 /// What the lexer reads in one piece.
 #[derive(Clone)]
 pub(super) struct Lexeme {
     pub text: Expr,
-    /// Whether it is taken as it is: a special token, `%json`, `%lark`, or too deep to narrow.
+    /// Whether lazy lexemes and ignored text never take texts away from it. That is so for a
+    /// special token, `%json`, `%lark`, and a term that is too deep to intersect.
     pub is_grammar: bool,
     /// If it is lazy, the texts at which it wins.
     pub lazy: Option<Expr>,
@@ -48,7 +50,7 @@ impl Lexeme {
         Self { is_grammar: true, ..Self::plain(text) }
     }
 
-    /// The lexeme with some of its texts.
+    /// The expression for `text`, which is some of the lexeme's texts, with its limit and suffix.
     pub fn spell(&self, text: Expr) -> Expr {
         match &self.limit {
             Some(Limit { max_tokens, suffix }) if !text.is_nothing() => Expr::seq([
@@ -119,8 +121,9 @@ impl Lexer {
         }
     }
 
-    /// Whether some sentence looks as if a further lexeme could follow it. llguidance skips text
-    /// only while it expects one, so after `"(" item* ")"` nothing is ignored.
+    /// Whether the grammar seems to have a sentence that a further lexeme could extend. Only then
+    /// may ignored text come last, since llguidance skips text only while it expects a lexeme. It
+    /// is true of `item+`, and false of `"(" item* ")"`.
     fn may_go_on(&self, start: RuleId, rules: &[Rule]) -> bool {
         fn parts(expr: &Expr) -> &[Expr] {
             if let Expr::Seq(parts) = expr { parts } else { std::slice::from_ref(expr) }
@@ -153,7 +156,7 @@ impl Lexer {
     }
 }
 
-/// Lexemes that are the same to the lexer, under whatever names.
+/// What makes two lexemes the same to the lexer, whatever their names.
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Regular { term: TermId, is_lazy: bool, stop: Option<Arc<str>> },
@@ -165,7 +168,7 @@ enum Identity {
 struct Place {
     /// Whether no ignored text may come yet.
     is_first: bool,
-    /// `None` once no row from here on makes a difference.
+    /// The row of lexemes that are expected here. `None` once no later row changes any lexeme.
     row: Option<usize>,
     /// The `stop` that the last lexeme has written for the next.
     written: Option<Arc<str>>,
@@ -228,6 +231,7 @@ impl Lexing {
         Ok(Some(Symbol { number, is_nullable }))
     }
 
+    /// Fills `lazy_texts` and `matters`.
     fn find_lazy_conflicts(&mut self, rules: &[Rule], work: &mut Work) -> Result<(), OutOfFuel> {
         let mut sources = vec![Vec::new(); self.rows.len()];
         let mut changing = Vec::new();

@@ -22,9 +22,11 @@ pub(super) struct Definitions {
     pub flavour: Flavour,
     /// The first is the grammar itself.
     files: Vec<File>,
-    /// Those that `%override` replaced stay, for the terminals that were bound to them.
+    /// Every definition. One that `%override` replaced stays, since earlier terminals may be bound
+    /// to it.
     pub all: Vec<Definition>,
-    /// A name that an imported file keeps to itself has that import's prefix, up to a space.
+    /// Indices into `all`. A name that an imported file does not export has that file's number
+    /// before it, as in `2 DIGIT`.
     pub by_name: HashMap<String, usize>,
     pub ignored: Vec<(Node, Place)>,
     /// The JSON object of each `%llguidance`.
@@ -49,7 +51,7 @@ impl Definitions {
     }
 }
 
-/// A name as it was written.
+/// A name without its file's number, as its author wrote it.
 pub(super) fn written(name: &str) -> &str {
     name.rsplit(' ').next().unwrap_or(name)
 }
@@ -221,7 +223,7 @@ impl Loader<'_> {
         let dotted = path.join(".");
         let File { path, text } =
             match library::source(&dotted, self.table.flavour).filter(|_| !is_relative) {
-                // Ours is only a part of lark's, so a whole one from the resolver is better.
+                // The built-in `python` is only a part of lark's, so try the resolver first.
                 Some(text) if dotted == "python" => {
                     self.resolve(imports[0]).unwrap_or(File { path: dotted.clone(), text })
                 }

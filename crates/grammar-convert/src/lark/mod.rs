@@ -1,14 +1,17 @@
-//! Lark, in two flavours that look alike and mean different things.
+//! Lark, in two *flavours* that look alike and mean different things: Python's and llguidance's.
 //!
 //! `parse` reads one file, `load` joins it with its imports, and `lower` makes the rules. `ignore`
-//! says what may come between terminals.
+//! works out what `%ignore` allows between terminals. The flavours differ in what a terminal
+//! matches:
 //!
-//! - In Python's lark, a terminal is one Python regex (`terminal`) and stands for the texts that
-//!   `first_match` works out. Its assertions may look at its `neighbours`.
-//! - In llguidance's, a terminal is a plain set of texts, such as `substrings`. Its `lexemes` differ
-//!   with what else the parser expects at the same place (`rows`).
+//! - In Python's lark, a terminal's parts are joined into one regex (`terminal`), which matches
+//!   only what Python finds first (`first_match`). Its assertions can see the terminals next to it
+//!   (`neighbours`).
+//! - In llguidance's, a terminal matches all that its regex can. But a lazy terminal cuts short
+//!   (`lexemes`) the others that the parser expects at the same place (`rows`).
 //!
-//! Both `neighbours` and `lexemes` carry a state from one terminal to the next, through `product`.
+//! The last point of each makes a terminal depend on what came before it. `product` writes that
+//! state into the rules.
 
 mod differences;
 mod first_match;

@@ -1,7 +1,8 @@
 //! Terminals that look at the text around them, such as `/if\b/` and `/^#.*$/m`.
 //!
-//! The state between two terminals is the kind of character that came last, and what earlier
-//! terminals still ask of the rest of the text. After `/if\b/`, that is "no letter comes next".
+//! The state between two terminals is a *boundary*. It has the kind of character that came last,
+//! and a *demand*: what earlier terminals still ask of the rest of the text. After `/if\b/`, the
+//! demand is "no letter comes next".
 
 use std::rc::Rc;
 
@@ -22,7 +23,8 @@ pub(super) struct Placed {
     pub rest: Dfa,
 }
 
-/// The terminals that look around, by a rule that has all their texts wherever they may stand.
+/// The terminals that look around. The key is a rule with all of the terminal's texts, wherever
+/// they may stand.
 pub(super) type LookArounds = HashMap<RuleId, Vec<Placed>>;
 
 /// Rewrites the grammar so that each such terminal stands only where it matches. Returns the start.
@@ -53,7 +55,7 @@ pub(super) fn enforce(
     product(&mut neighbours, start, rules, work)
 }
 
-/// The terminal that looks around which an expression is, or is a part of.
+/// If `expr` is a terminal that looks around, or some of its texts, that terminal's placements.
 pub(super) fn look_around<'l>(
     expr: &Expr,
     look_arounds: &'l LookArounds,
@@ -93,6 +95,7 @@ struct Remainder {
 struct Neighbours<'a> {
     look_arounds: &'a LookArounds,
     terms: RuleTerms,
+    /// The kinds of character that the look-behinds tell apart.
     classes: Vec<CharSet>,
     /// The first asks for nothing.
     demands: Vec<Demand>,

@@ -1,4 +1,5 @@
-//! Writes a state that passes from each terminal to the next into the rules themselves.
+//! Writes a state that passes from each terminal to the next into the rules themselves. It is the
+//! product of a grammar and a finite automaton.
 //!
 //! Each rule is copied for each state that it can begin in, and each that it can then end in. With
 //! the states "first" and "later", `list: "a" list?` becomes a copy whose `"a"` is first, and one
@@ -15,14 +16,15 @@ use crate::work::{Work, expr_steps};
 
 /// The number of a state. The text begins in state 0.
 pub(super) type State = usize;
-/// The texts that lead to each state.
+/// For each state that some part of the grammar can end in, the texts with which it does.
 pub(super) type Ways = BTreeMap<State, Expr>;
 
 const RULE_WORK: usize = 20;
 
 /// What terminals do to the state.
 pub(super) trait Transitions {
-    /// `None` for a rule that is no terminal, and is to be followed into.
+    /// The states that `leaf` leads to from `state`. `None` if it is a rule and not a terminal, so
+    /// that its body must be followed.
     fn read(
         &mut self,
         leaf: &Expr,
@@ -82,7 +84,8 @@ struct Product<'a> {
     leaves: HashMap<(Expr, State), Option<Ways>>,
     calls: Vec<Call>,
     numbers: HashMap<(RuleId, State), usize>,
-    /// The calls that are new, or that make one which has been found to end in a further state.
+    /// The calls to update: new ones, and those whose callee has been found to end in another
+    /// state.
     stale: BTreeSet<usize>,
     /// The call that is being updated.
     current: usize,
@@ -209,7 +212,8 @@ impl Product<'_> {
         Ok(merged)
     }
 
-    /// Writes out rounds while they change the state, and keeps the count of those that do not.
+    /// The ways of a repeat. Rounds are written out one by one while they change the state. Once a
+    /// round leaves it as it is, the rest stay a counted repeat.
     fn repeat(
         &mut self,
         body: &Expr,

@@ -1,7 +1,9 @@
-//! Which terminals a parser expects at the same place: a *row*, in Earley's word.
+//! Finds the *rows* of a grammar: the sets of terminals that a parser expects at the same place. In
+//! `start: "a" ("b" | "c")`, the rows are `{a}`, then `{b, c}`, then the empty one.
 //!
-//! The rows come from an automaton over terminals that accepts at least the grammar's sentences.
-//! It is exact but for recursive rules, whose returns it does not tell apart, and large counts.
+//! The rows are the states of an automaton over terminals, which accepts at least the grammar's
+//! sentences. It accepts more in two cases: a recursive rule may return to any of its callers, and
+//! a large count becomes a loop.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +13,8 @@ use crate::ir::{Expr, Rule, RuleId, components};
 use crate::terms::OutOfFuel;
 use crate::work::Work;
 
-/// Up to this many nodes, each use of a rule and each round of a small count has its own.
+/// Until the graph has this many nodes, each use of a rule and each round of a small count gets its
+/// own copy. After that they share one, which is less exact.
 const MAX_COPIED_NODES: usize = 20_000;
 const SMALL_COUNT: u32 = 16;
 

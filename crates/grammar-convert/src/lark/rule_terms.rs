@@ -77,7 +77,8 @@ impl RuleTerms {
         })
     }
 
-    /// The texts of `language` that are `within` another, written as simply as can be.
+    /// The intersection of two languages. It is just `language`, or nothing, where that is the
+    /// same.
     pub fn narrow(
         &mut self,
         language: &Expr,

@@ -63,12 +63,12 @@ fn words(mut text: &str) -> Vec<&str> {
     words
 }
 
-/// The runs that end at the same places in the text.
+/// A state of a suffix automaton: all the runs of chunks that end at the same places in the text.
 #[derive(Clone, Default)]
 struct State<'t> {
-    /// The chunks of the longest of them.
+    /// The number of chunks in the longest of those runs.
     longest: usize,
-    /// The state of their longest ending that also ends elsewhere.
+    /// The suffix link: the state of their longest suffix that also ends at other places.
     shorter: Option<usize>,
     edges: BTreeMap<&'t str, usize>,
 }

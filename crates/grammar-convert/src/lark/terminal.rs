@@ -15,10 +15,12 @@ const ESCAPED: &str = "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}";
 /// The length of `(?:)`.
 const GROUP: usize = 4;
 
-/// Part of a terminal. lark pastes the parts together as text, so the lengths of that text matter.
+/// Part of a terminal. lark joins the parts as regex source, and orders alternatives partly by the
+/// length of that source, so the lengths are kept here.
 #[derive(Clone)]
 pub(super) struct Piece {
-    /// Several where a `|` stands outside all groups: it then divides the neighbouring parts too.
+    /// Several if a `|` stands outside all groups. It then divides the neighbouring parts too:
+    /// `/a|b/ "c"` becomes `a|bc`.
     branches: Vec<Pattern>,
     /// The characters of the string, or of the regex without its flags.
     value_length: usize,

@@ -83,8 +83,8 @@ pub(super) enum Node {
         arguments: Vec<Node>,
         at: Place,
     },
-    /// A terminal within a terminal, by the index of its definition. An importing file's
-    /// `%override` no longer reaches it.
+    /// A terminal that another terminal mentions, by the index of its definition. It is bound when
+    /// its file has been loaded, so an importing file's `%override` does not change it.
     Bound(usize, Place),
     Literal(Rc<Literal>, Place),
     Token(TokenSet, Place),

@@ -35,7 +35,8 @@ impl Draft {
         RuleId::new(self.rules.len() - 1)
     }
 
-    /// A mention of a rule with this body. Equal bodies share one.
+    /// Puts `body` in a rule of its own, and returns a mention of that. Equal bodies share one
+    /// rule.
     pub fn name(&mut self, name: &str, body: Expr) -> Expr {
         if matches!(body, Expr::Rule(_)) || body.is_empty() || body.is_nothing() {
             return body;

@@ -12,7 +12,7 @@ use crate::{Error, Warning};
 /// Derivatives recurse as deeply as a term nests.
 const MAX_TERM_DEPTH: u16 = 800;
 
-/// The size of a pattern's automaton times its maximum length, from which it may be narrowed.
+/// A pattern may be narrowed once its automaton's size times its maximum length reaches this.
 const LARGE_AUTOMATON: usize = 50_000;
 
 /// What becomes of a pattern with a maximum length whose automaton is large.

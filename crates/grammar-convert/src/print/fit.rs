@@ -8,7 +8,7 @@ use crate::reachable::reachable;
 
 /// Brackets nest no deeper than this.
 const MAX_DEPTH: usize = 24;
-/// A class with more ranges is written once.
+/// A class with more ranges gets a rule of its own, so that it is written only once.
 const MAX_INLINE_RANGES: usize = 16;
 /// llama.cpp refuses a repeat whose count, times the rules it makes of the body, reaches 2,000.
 const MAX_LLAMA_COUNT: u32 = 1000;
@@ -89,6 +89,7 @@ impl Fitter<'_> {
         Fitted { depth: usize::from(parts.len() > 1), ..Fitted::atom(Expr::seq(parts)) }
     }
 
+    /// Moves an expression into a rule of its own, unless it is a single item.
     fn apart(&mut self, fitted: Fitted) -> Fitted {
         match fitted.depth {
             0 => fitted,

@@ -43,7 +43,7 @@ struct Equation {
 struct Remover<'d> {
     draft: &'d mut Draft,
     nullable: Vec<bool>,
-    /// For a nullable rule, the one that has its other texts.
+    /// For a rule that can be empty, the rule with all its other texts.
     nonempty: HashMap<RuleId, RuleId>,
     pending: Vec<RuleId>,
     current: RuleId,

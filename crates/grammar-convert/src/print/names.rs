@@ -9,8 +9,9 @@ use crate::ir::{Rule, RuleId};
 const XGRAMMAR_WORDS: &str =
     "true false TagDispatch TokenTagDispatch Token ExcludeToken Regex Substring";
 
-/// A rule keeps its name if it can. Of two that want the same name, the one that was written so
-/// keeps it, or else the earlier, and the other gets a number.
+/// A name for each rule, which is its own if that is legal and free. If two rules end up with the
+/// same name, it goes to the one whose name needed no change, or else to the earlier. The other
+/// gets a number.
 pub(super) fn names(rules: &[Rule], start: RuleId, dialect: Dialect) -> Vec<String> {
     let (root, joint) = match dialect {
         Dialect::Gbnf => ("root", '-'),

@@ -28,7 +28,7 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    /// Python's defaults, but that `\d` is ASCII until `(?u)`.
+    /// Python's defaults, except that `\d` is ASCII unless `(?u)` is given.
     pub fn with_ascii_digits() -> Self {
         Self { ascii_digits: true, ..Self::default() }
     }
@@ -329,7 +329,7 @@ impl Parser<'_> {
         code.map(Member::Code).ok_or_else(|| Error::invalid(format!("bad escape `\\{letter}`")))
     }
 
-    /// The set that the small form of an escaped letter stands for.
+    /// The set of an escape such as `\d`. For `\D` it is the same set, which the caller negates.
     fn shorthand(&mut self, letter: char) -> Result<Option<CharSet>, Error> {
         Ok(Some(match (letter.to_ascii_lowercase(), self.flags.ascii) {
             ('w', _) => self.word(),

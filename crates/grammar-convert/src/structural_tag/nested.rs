@@ -97,7 +97,8 @@ fn with_markers(grammar: &Grammar) -> Grammar {
     Grammar::with_warnings(rules.collect(), grammar.start(), grammar.warnings().to_vec())
 }
 
-/// Among many tools, one that can never be called would go unnoticed.
+/// Refuses a grammar that matches nothing. Among many tools, one that can never be called would
+/// otherwise go unnoticed.
 fn has_sentence(grammar: Grammar) -> Result<Grammar, Error> {
     if !grammar.rules()[grammar.start().index()].body.is_nothing() {
         return Ok(grammar);

@@ -1,7 +1,8 @@
 //! The schemas and grammars that tags have held lately, for the whole process.
 //!
-//! An agent sends nearly the same tools with each request. With this, only those that have changed
-//! are read again. A hit is charged the work of the first reading, so no result depends on it.
+//! An agent sends nearly the same tools with each request, so only those that have changed are read
+//! again. A hit is charged the same work as the first reading, so whether a tag passes the work
+//! limit never depends on the cache.
 
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 

@@ -96,7 +96,7 @@ impl Terms {
         Some(self.trie(&texts, 0, 0))
     }
 
-    /// The sorted texts, from a byte up to which they agree.
+    /// The choice of the sorted `texts`, less their first `from` bytes, on which they all agree.
     fn trie(&mut self, texts: &[&str], from: usize, depth: usize) -> TermId {
         let (first, last) = (texts[0], texts[texts.len() - 1]);
         let agreed = first.bytes().zip(last.bytes()).skip(from).take_while(|(a, b)| a == b).count();
@@ -203,7 +203,7 @@ impl Terms {
         if facts.min_chars > facts.max_chars || list.iter().any(contradicts) {
             return TermId::NOTHING;
         }
-        // A length that another operand already keeps to says nothing.
+        // Drop a length limit that another operand implies, as `[a-z]{3}` implies `.{0,5}`.
         let is_implied = |length: TermId| {
             self.as_length(length).is_some_and(|(min, max)| {
                 let mut others =

@@ -4,8 +4,8 @@ use super::{Edge, Multiple, OutOfFuel, Span, Stored, Term, TermId, Terms, UNBOUN
 use crate::ir::CharSet;
 
 impl Terms {
-    /// The term's edges, sorted and apart. A target is never `NOTHING`, but one that is not plain
-    /// may still have no sentence: ask [`Terms::is_live`].
+    /// The term's edges, sorted and without overlaps. A target is never `NOTHING`, but one with an
+    /// intersection or a complement may still have no sentence: ask [`Terms::is_live`].
     #[inline]
     pub fn edges(&mut self, term: TermId) -> Result<&[Edge], OutOfFuel> {
         let span = self.edge_span(term)?;
@@ -116,6 +116,7 @@ impl Terms {
         Ok(())
     }
 
+    /// Appends the edges of `head`, with `tail` after each target.
     fn edges_then(
         &mut self,
         head: TermId,
@@ -135,6 +136,7 @@ impl Terms {
         Ok(())
     }
 
+    /// Cuts overlapping edges into ones that do not overlap, each to the union of the targets.
     fn unite(&mut self, mut edges: Vec<Edge>) -> Result<Vec<Edge>, OutOfFuel> {
         edges.sort_unstable_by_key(|edge| edge.low);
         let (mut united, mut active, mut targets) = (Vec::new(), Vec::<Edge>::new(), Vec::new());
@@ -210,7 +212,7 @@ impl Terms {
 impl Multiple {
     /// Whether the number read so far is a multiple.
     pub(super) fn is_reached(self) -> bool {
-        // A power of ten gives all the twos and fives of a 32-bit modulus within 32 places.
+        // A 32-bit modulus has under 32 factors of 2 or 5, so further zeros change nothing.
         let shift = |remainder: u64, _| remainder * 10 % u64::from(self.modulus);
         (0..self.scale.min(32)).fold(u64::from(self.remainder), shift) == 0
     }

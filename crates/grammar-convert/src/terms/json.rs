@@ -12,11 +12,14 @@ fn edge(c: char, target: TermId) -> Edge {
     Edge { low: c.into(), high: c.into(), target }
 }
 
+/// The character of a surrogate pair.
 fn astral(high: u32, low: u32) -> u32 {
     0x1_0000 + ((high - 0xD800) << 10) + (low - 0xDC00)
 }
 
-/// The characters that an escape can still spell after `count` hex digits.
+/// The characters that a `\u` escape can still spell after `count` hex digits: up to two ranges,
+/// since the digits may begin a single escape or a surrogate pair. After `\u00` they are U+0000 to
+/// U+00FF.
 fn spellable(value: u32, count: u8) -> [Option<(u32, u32)>; 2] {
     let free_bits = 4 * u32::from(if count <= 4 { 4 - count } else { 8 - count });
     let (first, last) = (value << free_bits, value << free_bits | ((1 << free_bits) - 1));

@@ -1,8 +1,12 @@
-//! Regular languages with intersection and complement, as hash-consed terms.
+//! Regular languages with intersection and complement, as *terms*. Equal terms are stored once, so
+//! comparing two is comparing their ids.
 //!
-//! A term is also a state of a lazy automaton: [`Terms::edges`] gives the term that remains after
-//! each character (its derivative). Constructors normalise, so a term has finitely many
-//! derivatives, and counted repeats stay counters until they are run.
+//! The *derivative* of a term by a character is the term that remains after it: that of `ab|ac` by
+//! `a` is `b|c`. So a term is also a state of an automaton, which [`Terms::edges`] builds on
+//! demand. The constructors simplify, so a term has finitely many derivatives. A counted repeat
+//! stays a counter: `a{1000}` is one term, whose derivative is `a{999}`.
+//!
+//! *Fuel* is the budget of work, in steps, that an arena has left.
 
 mod build;
 mod edges;
@@ -81,7 +85,8 @@ pub enum Escape {
     },
 }
 
-/// A decimal number read so far, modulo `modulus` when its point is moved `scale` places right.
+/// The state of testing whether a decimal number is a multiple of `modulus / 10^scale`. Each digit
+/// after the point takes one from `scale`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Multiple {
     modulus: u32,
@@ -107,11 +112,11 @@ pub struct OutOfFuel;
 pub struct Facts {
     /// Matches the empty text.
     pub nullable: bool,
-    /// Has no intersection or complement: it has a sentence unless it is `NOTHING`.
+    /// Has no intersection or complement, so it is sure to have a sentence unless it is `NOTHING`.
     pub plain: bool,
-    /// Made of literals alone, so finite and narrow.
+    /// Made of literals alone, so it has finitely many sentences and few edges.
     pub literal: bool,
-    /// `min_chars` is exactly the bytes of its shortest sentence.
+    /// Whether `min_chars` is exact, and is also the length in bytes of the shortest sentence.
     pub min_is_bytes: bool,
     /// No sentence is shorter.
     pub min_chars: u32,
@@ -291,7 +296,8 @@ impl Terms {
     }
 }
 
-/// A stored hash of 32 bits as one for a table, which reads both ends of its hashes.
+/// Spreads a stored 32-bit hash over 64 bits, because a hash table uses both the high and the low
+/// bits.
 pub fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }

@@ -56,8 +56,8 @@ impl Terms {
         Ok(live)
     }
 
-    /// The commonest cases need no search: all but finitely many texts, and a plain term whose
-    /// shortest sentence keeps to a length.
+    /// Whether it is one of two common cases that surely have a sentence: the complement of a
+    /// finite language, or a pattern with a length limit that its shortest sentence meets.
     fn is_plainly_live(&self, term: TermId) -> bool {
         let fits = |pattern: TermId, length: TermId| {
             let facts = self.facts(pattern);

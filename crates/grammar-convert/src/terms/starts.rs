@@ -43,7 +43,8 @@ impl BitOr for Starts {
 }
 
 impl Terms {
-    /// For each term, by index, at least the characters that its sentences start with.
+    /// For each term, by index, a set with every character that its sentences can start with, and
+    /// maybe more.
     pub fn starts(&self) -> Vec<Starts> {
         let mut all: Vec<Starts> = Vec::with_capacity(self.count());
         for index in 0..self.count() {

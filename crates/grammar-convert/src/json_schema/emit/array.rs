@@ -57,7 +57,8 @@ impl Emitter<'_, '_> {
         })
     }
 
-    /// This and the other lists have at least one item.
+    /// The items of an array without `contains`. Like every list here, it has at least one item:
+    /// `bracketed` adds the empty array.
     fn plain_list(&mut self, shape: &ArrayShape) -> Result<Expr, Error> {
         let (min, max) = (shape.min.max(1), shape.max);
         if max.is_some_and(|max| max < min) {
@@ -83,7 +84,8 @@ impl Emitter<'_, '_> {
         Ok(Expr::seq(parts.into_iter().chain([tail])))
     }
 
-    /// A rule for each index and count of matches that matters.
+    /// The items of an array with `contains`. There is a rule for each state of the count: the
+    /// index, and how many items have matched each `contains` so far.
     pub(super) fn counted_list(&mut self, shape: &ArrayShape) -> Result<Expr, Error> {
         let last_index = shape.max.unwrap_or(shape.min.max(shape.prefix.len() as u32));
         let start = (0, vec![0; shape.contains.len()]);

@@ -1,8 +1,11 @@
-//! Values that must differ from each other.
+//! Values that must differ from each other, enforced by the grammar alone.
 //!
-//! A grammar cannot compare two texts. It can take each value from another of some disjoint classes,
-//! which is exact when each class is one value, and narrows the schema otherwise. In JSON only the
-//! exact case is used for arrays: `unique` has the matcher compare the others.
+//! A grammar cannot compare two texts. But it can divide the values into *classes* that do not
+//! overlap, and take at most one value from each. That is exact when each class is one value, as
+//! for a short `enum`. With a class such as "strings that start with `a`" it narrows the schema.
+//!
+//! JSON arrays use only the exact case, and `unique` has the matcher compare the rest. The other
+//! case serves the XML styles, Gemma's style and `minProperties`.
 
 use std::sync::Arc;
 
@@ -17,15 +20,17 @@ use crate::json_schema::formula::{
 use crate::json_schema::shapes::ArrayShape;
 use crate::json_schema::sides::Side;
 
-/// `uniqueItems` is exact up to this many possible items, or fewer when they need counters.
+/// The most possible items for which the grammar enforces `uniqueItems` exactly.
 pub(super) const MAX_UNIQUE: usize = 1024;
+/// The same beside a tuple or `contains`, where each item needs a counter of its own.
 pub(super) const MAX_UNIQUE_COUNTED: usize = 8;
 
 pub(super) const DISTINCT_STRINGS: &str = "their first letters or digits all differ, or the last decimal digits of their last ones' codes do";
 
 impl Emitter<'_, '_> {
-    /// Two partitions of the strings, by first and by last character. Every class of the second
-    /// stays possible until the string ends and costs the matcher a walk, so it has few.
+    /// Two ways to divide all strings into classes: by first character, and by last. The second has
+    /// only eleven classes, because each stays possible until the string ends and so costs the
+    /// matcher a walk over the vocabulary.
     pub(super) fn string_partitions(&mut self) -> [Vec<Formula>; 2] {
         let listed = CharSet::new([('0', '9'), ('A', 'Z'), ('a', 'z')]);
         let codes =
@@ -153,6 +158,7 @@ impl Emitter<'_, '_> {
         values.into_iter().map(|value| self.schema.formulas.one_of_values(vec![value])).collect()
     }
 
+    /// All the formula's values, if they are scalars that it lists or a short range of integers.
     pub(super) fn few_values(&mut self, formula: Formula) -> Result<Option<Vec<Scalar>>, Error> {
         if self.schema.summary(formula)?.some & (ARRAY | OBJECT) != 0 {
             return Ok(None);

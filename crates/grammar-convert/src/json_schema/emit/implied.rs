@@ -1,7 +1,7 @@
 //! The type that a schema means when it gives none.
 //!
-//! `{"properties": ...}` allows any number or string, but its writer means an object. Within a
-//! structural tag it is taken so, as xgrammar takes it.
+//! By the specification, `{"properties": ...}` also allows any number or string, but its author
+//! means an object. Inside a structural tag it is read as an object, as xgrammar does.
 
 use super::Emitter;
 use crate::Error;

@@ -4,7 +4,8 @@ use foldhash::HashSet;
 
 use crate::ir::components;
 
-/// Lists of members whose orders can all be kept. Members on which the lists disagree lose their place.
+/// Trims lists of members so that all their orders can be kept at once. Members on which the lists
+/// disagree may come anywhere: `[a, b, c, d]` and `[b, a]` leave `[c, d]`.
 pub(super) fn reconcile(mut orders: Vec<Vec<usize>>, members: usize) -> Vec<Vec<usize>> {
     for order in &mut orders {
         let mut seen = vec![false; members];
@@ -33,8 +34,9 @@ pub(super) fn reconcile(mut orders: Vec<Vec<usize>>, members: usize) -> Vec<Vec<
     orders
 }
 
-/// A person writes a key with whichever branch they start on. So a key that two lists share keeps
-/// its place only in a list that the other contains.
+/// Takes a shared key out of each list, unless every other list with that key contains this whole
+/// list. With `[a, id]` and `[id, b]`, `id` may come anywhere, since a writer puts it with
+/// whichever list they start on.
 fn free_shared(orders: &mut Vec<Vec<usize>>, members: usize) {
     orders.sort_unstable();
     orders.dedup();

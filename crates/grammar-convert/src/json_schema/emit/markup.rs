@@ -1,7 +1,8 @@
 //! The markers of each XML style.
 //!
-//! A parameter is `open`, its key, `after_key`, a head that may name the value's type, the value,
-//! and `close`.
+//! A parameter is `open`, `before_key`, its key, `after_key`, a *head* that may name the value's
+//! type, the value, and `close`. In `<parameter=city>Oslo</parameter>`, `open` is `<parameter=` and
+//! the head is `>`.
 
 use crate::Style;
 

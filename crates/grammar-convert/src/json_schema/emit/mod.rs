@@ -86,15 +86,18 @@ enum Role {
     Number,
     /// In the tags of an XML style.
     TaggedValue,
-    /// These two are inside an item that the matcher compares with others.
+    /// Inside an item of an array with `uniqueItems`, which the matcher compares with other items.
     ComparedValue,
+    /// The numbers alone, inside such an item.
     ComparedNumber,
 }
 
 struct Emitter<'s, 'a> {
     schema: &'s mut Schema<'a>,
     rules: Vec<Rule>,
+    /// The rule of each formula that has been mentioned.
     values: HashMap<(Formula, Role), RuleId>,
+    /// The same rules in order, as a queue of those whose bodies are to be written.
     pending: Vec<(Formula, Role, RuleId)>,
     /// The name of the rule that is being written.
     name: String,
@@ -102,13 +105,13 @@ struct Emitter<'s, 'a> {
     markup: Option<&'static Markup>,
     /// What no string or key may hold.
     forbidden: Vec<String>,
-    /// Inside brackets.
+    /// The whitespace inside brackets.
     space: Expr,
     json_comma: Expr,
     /// Between the items of the array or object that is being written.
     comma: Expr,
     colon: Expr,
-    /// Around the tags of an XML style.
+    /// The whitespace around the tags of an XML style.
     padding: Expr,
     may_lead_with_space: bool,
     /// Whether the matcher compares what is being written with other items of an array.

@@ -1,8 +1,9 @@
 //! The spellings of the numbers in a formula, as a regular language.
 //!
-//! Comparing a number with an arbitrary exponent is not regular. So a constrained number is
-//! written plainly or, where only bounds apply, as one digit, a fraction and an exponent within
-//! the range of `f64`. Every value has a plain spelling.
+//! No regular language can compare every spelling with a bound, since `0.001e3` is `1`. So a
+//! constrained number has at most two forms. One has no exponent, and every value can be written
+//! so. The other is like `1.5e-7`, with one digit before the point and an exponent within the range
+//! of `f64`. It is for numbers that have only bounds.
 
 use crate::Error;
 use crate::ir::{CharSet, Expr};
@@ -77,7 +78,8 @@ impl Schema<'_> {
         })
     }
 
-    /// Whether the formula plainly has a rule that allows no exponent.
+    /// Whether the formula says, at its top level, "integer" or `multipleOf`, which allow no
+    /// exponent.
     fn is_plain_number(&mut self, formula: Formula) -> Result<bool, Error> {
         let body = self.body(formula)?;
         let Node::And(list) = self.formulas.get(body) else { return Ok(false) };
@@ -174,6 +176,7 @@ fn multiples(modulus: u32, exponent: i32) -> Expr {
     }
 }
 
+/// The spellings of the numbers that compare with `bound` in one of the `allowed` ways.
 fn compared(allowed: Orderings, bound: &Decimal, has_exponent: bool) -> Expr {
     // Against a bound of the other sign, a number's magnitude does not matter.
     let magnitudes = |allowed: Orderings, bound_has_other_sign: bool| match bound_has_other_sign {
@@ -265,8 +268,9 @@ fn padded_range(low: i32, high: i32, width: usize) -> Expr {
     }
 }
 
-/// The digit strings that first differ from `bound` by a digit in `other(position, digit)`, each
-/// followed by `tail(digits left)`.
+/// The digit strings that agree with `bound` up to some position, then have a digit of
+/// `other(position, digit)`, and go on with `tail(digits left)`. Above `47`, they are `[5-9][0-9]`
+/// and `4[8-9]`.
 fn departures(
     bound: &str,
     other: impl Fn(usize, u8) -> Expr,

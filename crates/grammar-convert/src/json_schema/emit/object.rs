@@ -1,8 +1,11 @@
 //! Objects.
 //!
-//! A grammar cannot see that an undeclared key comes twice, and a parser keeps only its last
-//! value. So such a key counts once towards `minProperties`, and one that an object needs for its
-//! value comes after the other keys that could be the same.
+//! Each shape becomes one or more *layouts*. A layout is a list of entries, each for one named key
+//! or for a set of undeclared keys.
+//!
+//! A grammar cannot see that an undeclared key comes twice, and a parser keeps only its last value.
+//! So a set of undeclared keys counts only once towards `minProperties`. And if some key of the set
+//! must have a certain value, that key comes last of them, where no repeat can replace it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -19,7 +22,7 @@ use crate::reader::AnyOrder;
 use crate::work::text_steps;
 use crate::{Error, Style};
 
-/// A free order keeps a set of keys for each key.
+/// A free order keeps a set of keys for each key, so its size is quadratic.
 const MAX_UNORDERED_KEYS: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -121,7 +124,8 @@ impl Emitter<'_, '_> {
                 "`minProperties` is narrowed: undeclared keys count only if {DISTINCT_STRINGS}"
             );
             self.schema.warn_of_narrowing(keyword, message);
-            // A key that must be there multiplies the classes, so then only the few will do.
+            // A rule that some key must exist makes a layout for each class. Then use only the
+            // partition with few classes.
             partitions = self
                 .string_partitions()
                 .into_iter()
@@ -143,7 +147,8 @@ impl Emitter<'_, '_> {
         Ok(partitions.into_iter().map(layout).collect())
     }
 
-    /// The layouts in which some key in `keys` has a value in `values`.
+    /// The layouts in which some key in `keys` has a value in `values`. There is one for each entry
+    /// that could be that key, the *witness*.
     fn with_witness(
         &mut self,
         layouts: Vec<Vec<Entry>>,
@@ -302,7 +307,8 @@ impl Emitter<'_, '_> {
             .map(|&index| self.pair(entries[index].keys, entries[index].value))
             .collect::<Result<_, _>>()?;
 
-        // From the right: `first` is the list from the next named entry on, as a sequence.
+        // Built from the last entry back. `first` is the list from the next named entry on, and
+        // `is_owed` says whether that has a required key.
         let (mut first, mut is_owed) = (VecDeque::from([last]), false);
         let after = |this: &Self, first: &Expr, is_owed: bool| {
             [

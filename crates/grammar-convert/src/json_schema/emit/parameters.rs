@@ -82,7 +82,8 @@ impl Emitter<'_, '_> {
         let mut types = self.types(formula)?;
         let takes_any_string = self.schema.summary(formula)?.all & types & STRING != 0;
         if takes_any_string && !matches!(markup.heads, Heads::Typed { .. }) {
-            // Where no head tells the type, a value that is written as JSON reads as a string too.
+            // If the head names no type, the text `12` is also a valid string, so the types that
+            // are written as JSON need no alternatives of their own.
             types &= STRING | if markup.nests { ARRAY | OBJECT } else { 0 };
         }
         // Cohere's models write a listed array or object as JSON.

@@ -69,7 +69,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// The undeclared keys of a formula, which hold none of the characters that `ends` a key.
+    /// The undeclared keys in `keys`. They may not contain a character of `ends`, which would end
+    /// the key.
     pub(super) fn raw_keys(
         &mut self,
         keys: Formula,

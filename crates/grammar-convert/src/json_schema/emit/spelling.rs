@@ -44,7 +44,7 @@ impl Emitter<'_, '_> {
         if !self.forbidden.iter().any(may_hold) {
             return spellings;
         }
-        // Only some characters of a listed string may be escaped, so it may be lost.
+        // A listed string has few spellings, and every one of them may be forbidden.
         let allowed = self.json_without_forbidden(spellings);
         if self.schema.has_sentence(&allowed) == Ok(false) {
             self.warn_of_lost(text);

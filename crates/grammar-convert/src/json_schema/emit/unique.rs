@@ -1,9 +1,10 @@
 //! Arrays with `uniqueItems` whose items the matcher compares.
 //!
-//! Their grammar is that of a plain array, with marks. The matcher sees to it that the item being
-//! written can still become a new one. It does not look ahead to later items, so an array that can be
-//! forced to take more must never run out of values. How many that takes is worked out here, and the
-//! matcher counts them when it compiles the grammar.
+//! Their grammar is that of a plain array, with marks at its start and on each item. The matcher
+//! makes sure that the item being written can still differ from the earlier ones, but it does not
+//! look ahead to later items. So an array with `"minItems": 5` must have five values to choose
+//! from, or a model could get stuck. This module works out how many values are needed, and the
+//! matcher checks that they exist when it compiles the grammar.
 
 use std::sync::Arc;
 
@@ -26,8 +27,9 @@ struct Forced {
 }
 
 impl Emitter<'_, '_> {
-    /// The matcher compares items in JSON alone. A list of values is left to the grammar where that
-    /// can be printed, or gives a token budget the true cost of the items that must come.
+    /// Whether the matcher is to compare the items, which it can do only in JSON. If there are few
+    /// possible values, the grammar enforces it instead: that can be printed, and it tells a token
+    /// budget the true cost of the items that must still come.
     pub(super) fn leaves_to_matcher(
         &mut self,
         shape: &ArrayShape,
@@ -100,7 +102,7 @@ impl Emitter<'_, '_> {
         Ok(forced)
     }
 
-    /// How many of the tuple's places before `index` can take a value of `item`.
+    /// How many of the tuple's items before `index` could use up a value of `item`.
     fn rivals(&mut self, shape: &ArrayShape, item: Formula, index: u32) -> Result<u32, Error> {
         let mut rivals = 0;
         for &earlier in &shape.prefix[..index as usize] {

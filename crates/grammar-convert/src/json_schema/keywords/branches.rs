@@ -55,7 +55,8 @@ impl Schema<'_> {
         Ok(self.formulas.or([tagged, untagged]))
     }
 
-    /// The objects that are in a branch which their tag picks, and the branches' other values.
+    /// The formula of branches that `key` tells apart. An object must fit a branch that its tag
+    /// picks. A value of another type is tested against all the branches.
     pub(super) fn switch(
         &mut self,
         keyword: ValueId,
@@ -94,7 +95,8 @@ impl Schema<'_> {
         Ok(kept)
     }
 
-    /// A key whose values all branches list, with no value in more than half of them.
+    /// A key to use as the tag: every branch lists its values, and no value is in more than half of
+    /// the branches.
     fn distinguishing_key(&mut self, branches: &[Formula]) -> Result<Option<(Key, Tags)>, Error> {
         let (mut pending, mut keys) = (Vec::from_iter(branches.first().copied()), Vec::new());
         while let Some(formula) = pending.pop() {
@@ -169,7 +171,7 @@ impl Schema<'_> {
         })
     }
 
-    /// All that may be in a formula, if it lists them and they are scalars.
+    /// Every value that may be in a formula, if it lists them and they are all scalars.
     pub(super) fn listed_scalars(
         &mut self,
         formula: Formula,
@@ -188,8 +190,9 @@ impl Schema<'_> {
         Ok(Some(all))
     }
 
-    /// Halving the list keeps the formula near its size, where negating all the other branches in
-    /// each branch would square it.
+    /// The values in exactly one branch: in one of the left half and none of the right, or the
+    /// other way round. Halving keeps the formula small, where "this one and none of the others"
+    /// for each branch would be quadratic.
     fn exactly_one(&mut self, keyword: ValueId, branches: &[Formula]) -> Result<Formula, Error> {
         if let [] | [_] = branches {
             return Ok(branches.first().copied().unwrap_or(Formula::FALSE));

@@ -86,7 +86,8 @@ impl Schema<'_> {
             }
         }
         for (tag, target) in self.named(mapping)? {
-            // Pydantic maps to a whole schema where unions are nested. That one lists its values.
+            // For a nested union, Pydantic writes a whole schema here. Such a branch lists its own
+            // tags, so it needs no mapping.
             let Value::String(target) = self.documents.get(target) else { continue };
             let index = index_of.get(target).or_else(|| index_of.get(&schema_name(target)));
             let Some(branch) = index.map(|&index| &mut branches[index]) else { continue };

@@ -22,7 +22,7 @@ use crate::Error;
 use crate::json::{Documents, LONE_SURROGATE, Value, ValueId};
 use crate::work::text_steps;
 
-/// `multipleOf` is run as a remainder, with a state for each.
+/// `multipleOf` is enforced by tracking a remainder, which takes a state for each possible one.
 const MAX_MODULUS: u32 = 200_000;
 
 /// A schema object that is being read.
@@ -65,7 +65,7 @@ impl Schema<'_> {
             let mut part = self.keyword(site, keyword, value)?;
             self.spend(0)?;
             self.formulas.set_origin(part, value);
-            // These give a schema its type where `type` does not.
+            // `nullable` applies to these too, since they can stand in for `type`.
             if matches!(keyword, Keyword::Ref | Keyword::AllOf | Keyword::AnyOf | Keyword::OneOf)
                 && self.is_nullable(site)
             {
@@ -78,7 +78,7 @@ impl Schema<'_> {
         Ok(self.formulas.and(parts))
     }
 
-    /// The keywords of a schema object that are in force.
+    /// Lists the keywords of a schema object that apply, and warns of those that are ignored.
     pub(super) fn open(
         &mut self,
         schema: ValueId,
@@ -186,7 +186,7 @@ impl Schema<'_> {
                 let (min, max) = self
                     .count(value)
                     .map(|count| if is_lower { (count, None) } else { (0, Some(count)) })?;
-                // No text that a model writes reaches the largest count.
+                // No output is long enough to reach a maximum of `u32::MAX - 1`, so drop it.
                 match (min, max.filter(|&max| max < u32::MAX - 1), of) {
                     (0, None, _) => Formula::TRUE,
                     (_, max, STRING) => self.formulas.add(Node::Length(min, max)),
@@ -220,7 +220,8 @@ impl Schema<'_> {
                 let mut rules = Vec::new();
                 for (keys, value) in patterns {
                     rules.push(self.each(site, keys, value));
-                    // `each` invites nothing into a closed object, but these keys are not additional.
+                    // With `closed_objects`, `each` invites no keys. Those of a pattern count as
+                    // declared, so they are invited here.
                     if self.reader.closed_objects {
                         rules.push(self.formulas.object(ObjectRule::Invites(keys)));
                     }
@@ -288,6 +289,7 @@ impl Schema<'_> {
         }
     }
 
+    /// The members of an object whose keys are property names, such as the value of `properties`.
     pub(super) fn named(&mut self, value: ValueId) -> Result<Vec<(Key, ValueId)>, Error> {
         let is_unwritable = |&member: &ValueId| self.documents.key_has_lone_surrogate(member);
         if let Some(member) = self.documents.children(value).find(is_unwritable) {
@@ -393,7 +395,8 @@ impl Schema<'_> {
         Ok(self.formulas.add(Node::Multiple { modulus, exponent: step.exponent() }))
     }
 
-    /// The index from which an items keyword applies to every item, if it is one that does.
+    /// If the keyword applies to all items from some index on, that index. For `items` beside two
+    /// `prefixItems`, it is 2.
     pub(super) fn items_from(&self, site: Site, keyword: Keyword, value: ValueId) -> Option<u32> {
         let tuple = |name| {
             self.documents

@@ -34,7 +34,8 @@ impl Schema<'_> {
         Ok(self.formulas.and(parts))
     }
 
-    /// The values of these keys are in a subschema, which thereby asks for them.
+    /// The rule that these keys have values in `subschema`. Unless that is `false`, the author
+    /// expects such keys, so they are also invited.
     pub(in crate::json_schema) fn each(
         &mut self,
         site: Site,
@@ -52,6 +53,7 @@ impl Schema<'_> {
         }
     }
 
+    /// Lets a strict object have these keys although it does not declare them.
     pub(super) fn invite(&mut self, keys: Formula) -> Formula {
         if self.reader.strict_objects && !self.reader.closed_objects {
             self.formulas.object(ObjectRule::Invites(keys))

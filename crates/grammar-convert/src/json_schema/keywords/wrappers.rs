@@ -18,7 +18,7 @@ pub(super) const WRAPPERS: [&str; 10] = [
     "json_schema",
     "schema",
 ];
-/// How many of them are those of tools.
+/// The first so many of [`WRAPPERS`] belong to tool definitions, and the rest to `response_format`.
 const TOOL_WRAPPERS: usize = 7;
 
 impl Schema<'_> {

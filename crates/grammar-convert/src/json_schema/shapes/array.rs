@@ -8,8 +8,9 @@ use crate::json_schema::formula::{ARRAY, ArrayRule, Contains, Formula, Node, Typ
 
 #[derive(Clone, Default)]
 pub(in crate::json_schema) struct ArrayShape {
-    /// The first items, and all those after them.
+    /// What each of the first items must be.
     pub prefix: Vec<Formula>,
+    /// What the items after those must be.
     rest: Option<Formula>,
     pub min: u32,
     pub max: Option<u32>,

@@ -1,7 +1,10 @@
-//! Arrays and objects as a choice of shapes, each a conjunction of rules without negation.
+//! Splits the arrays or objects of a formula into *shapes*: sets of rules that must all hold, with
+//! no `or` or `not` between them. `{"required": ["a"], "not": {"required": ["b", "c"]}}` has two:
+//! "`a` and no `b`", and "`a` and no `c`".
 //!
-//! Choices are taken last, and one that the shape already satisfies is not taken at all. That is
-//! what makes `oneOf` cost nothing when its branches exclude each other.
+//! The search first takes in every rule that needs no choice, and only then branches. It skips a
+//! `not` that the shape already satisfies. So `oneOf` costs no more than `anyOf` when its branches
+//! exclude each other.
 
 mod array;
 mod object;
@@ -16,7 +19,7 @@ use super::formula::{
 use crate::Error;
 
 pub(super) const MAX_SHAPES: usize = 4096;
-/// Where it comes to more, this many for each branch of the longest list.
+/// A long `oneOf` raises the limit on shapes to this many for each of its branches.
 const SHAPES_PER_BRANCH: usize = 2;
 /// How far into nested values a contradiction is looked for.
 const MAX_CONTRADICTION_DEPTH: usize = 24;
@@ -36,12 +39,14 @@ pub(super) trait Shape: Clone + Default {
         None
     }
 
-    /// Some of the values that do not have the shape, which `other` is likely to allow.
+    /// One simple way not to have this shape, chosen so that values of the `other` shape can take
+    /// it.
     fn one_way_to_fail(&self, _other: &Self, _: &mut Schema<'_>) -> Option<Formula> {
         None
     }
 
-    /// Takes out a rule that the complete shape cannot keep, as a choice that means the same.
+    /// Removes a rule that the grammar cannot enforce together with the shape's others, and returns
+    /// an `or` that means the same.
     fn last_choice(&mut self, _: &mut Schema<'_>) -> Option<Formula> {
         None
     }
@@ -53,7 +58,7 @@ pub(super) trait Shape: Clone + Default {
     fn size(&self) -> usize;
 }
 
-/// The alternatives to `min..=max`.
+/// The ranges below and above `min..=max`.
 fn outside(min: u32, max: Option<u32>) -> impl Iterator<Item = (u32, Option<u32>)> {
     min.checked_sub(1)
         .map(|below| (0, Some(below)))
@@ -66,14 +71,15 @@ enum Search {
     /// Any one shape that may have a value.
     One,
     Exact,
-    /// A formula that must fail does so in one way, where there is a plain one.
+    /// Fewer shapes, for when there are too many: a `not` is met in only one way where possible.
     Narrowed,
 }
 
+/// A shape, and the parts of the formula that it has not taken in yet.
 #[derive(Clone, Default)]
 struct Partial<S> {
     shape: S,
-    /// Unions still to be chosen from; they add knowledge, so they go first.
+    /// The `or`s still to choose from. They go first, since a choice often settles a `not`.
     unions: Vec<Formula>,
     /// Formulas that must fail, and can in several ways.
     refuted: Vec<Formula>,
@@ -143,8 +149,9 @@ impl Schema<'_> {
         Ok(self.first_shapes::<S>(formula, Search::One)?.is_some_and(|shapes| shapes.is_empty()))
     }
 
-    /// Whether an object can fail a formula only by the scalar value of one key. That needs no
-    /// choice, and taking it early keeps the cases of a switch on that key from multiplying.
+    /// Whether the formula only constrains the scalar value of one key, as
+    /// `"if": {"properties": {"kind": {"const": 1}}}` does. There is one way to fail it. Taking
+    /// that before the `or`s keeps a list of such conditions from multiplying.
     fn is_about_one_key(&mut self, formula: Formula) -> Result<bool, Error> {
         let parts = match self.formulas.get(formula) {
             Node::And(list) if list.len() == 2 => list.to_vec(),
@@ -164,6 +171,7 @@ impl Schema<'_> {
         }
     }
 
+    /// The alternatives to branch on next, or `None` if the shape is complete.
     fn next_choice<S: Shape>(
         &mut self,
         partial: &mut Partial<S>,
@@ -222,7 +230,8 @@ impl Schema<'_> {
         })
     }
 
-    /// Takes in all of a formula that needs no choice. False if it has no value of the type.
+    /// Adds to the shape every rule of the formula that needs no choice, and puts the rest aside.
+    /// Returns false if the formula has no value of the shape's type.
     fn absorb<S: Shape>(
         &mut self,
         partial: &mut Partial<S>,
@@ -297,7 +306,7 @@ impl Schema<'_> {
         if let Some(&known) = self.unsatisfiable.get(&formula) {
             return Ok(known);
         }
-        // A recursive schema meets this entry, and assumes that there is a value.
+        // If a recursive schema comes back to this formula, it is taken to have a value.
         self.unsatisfiable.insert(formula, false);
         let is_unsatisfiable = self.nested(self.blamed, |this| {
             for json_type in [NULL, BOOLEAN, STRING, NUMBER]

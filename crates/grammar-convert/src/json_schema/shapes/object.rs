@@ -11,6 +11,7 @@ use crate::json_schema::sides::Side;
 
 const MAX_REGIONS: usize = 512;
 
+/// What the rules say of one key that they name.
 #[derive(Clone, Copy)]
 pub(in crate::json_schema) struct Slot {
     value: Formula,
@@ -26,11 +27,13 @@ pub(in crate::json_schema) struct ObjectShape {
     pub slots: BTreeMap<Key, Slot>,
     required: Vec<Key>,
     pub needs: Vec<(Key, Rc<[Key]>)>,
+    /// Each `properties` that applies, for the order of its keys.
     pub orders: Vec<Rc<[(Key, Formula)]>>,
     /// Every key in `keys` has a value in `values`.
     each: Vec<KeyRule>,
     /// At least one key in `keys` has a value in `values`.
     pub some: Vec<KeyRule>,
+    /// The undeclared keys that a strict object may have.
     pub invited: Vec<Formula>,
     pub min: u32,
     pub max: Option<u32>,
@@ -43,7 +46,8 @@ pub(in crate::json_schema) struct KeyRule {
     pub values: Formula,
 }
 
-/// Keys without a slot that all the rules treat alike.
+/// A set of keys without slots, to all of which the same rules apply. Two overlapping
+/// `patternProperties` make up to four: the keys that match both, either one alone, or neither.
 #[derive(Clone, Copy)]
 pub(in crate::json_schema) struct Region {
     pub keys: Formula,
@@ -271,7 +275,8 @@ impl Shape for ObjectShape {
         Some(schema.formulas.object(ObjectRule::Property(key, wrong)))
     }
 
-    /// A list can follow what keys need of each other, or count them, but not both.
+    /// The grammar's list of keys can enforce `dependentRequired` or a count, but not both. So
+    /// beside a count, each dependency becomes "the key is absent, or the others are required".
     fn last_choice(&mut self, schema: &mut Schema<'_>) -> Option<Formula> {
         let (key, others) = self.needs.pop_if(|_| self.min > 1 || self.max.is_some())?;
         let rule = schema.formulas.object(ObjectRule::Needs(key, others.clone()));

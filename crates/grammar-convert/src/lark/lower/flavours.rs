@@ -44,7 +44,7 @@ impl Lowering<'_> {
         roots.retain(|_| usable.next() == Some(true));
         roots.push(start);
         if !self.look_arounds.is_empty() {
-            // Out of its place, a terminal that looks around has no language.
+            // A terminal that looks around means nothing on its own, so unused rules go.
             self.look_arounds.retain(|rule, _| is_used[rule.index()]);
             roots.retain(|root| is_used[root.index()]);
         }

@@ -1,4 +1,7 @@
-//! From Lark's definitions to rules.
+//! *Lowers* Lark's definitions into the rules of the intermediate form.
+//!
+//! `flavours` has the order of the steps. `rules` makes the body of each rule, and calls
+//! `terminals` for a terminal of Python's lark or `sets` for one of llguidance's.
 
 mod errors;
 mod flavours;
@@ -23,7 +26,8 @@ use crate::reachable::keep_reachable;
 use crate::work::{Work, size};
 use crate::{Error, Grammar, Reader, Syntax, Warning};
 
-/// A terminal of up to this many nodes asks to be one automaton.
+/// A terminal of up to this many nodes keeps `Rule::is_terminal`, so the matcher runs it as one
+/// automaton.
 const SHORT_TERMINAL: usize = 64;
 
 pub(super) fn lower(
@@ -72,7 +76,7 @@ pub(super) fn lower(
     }
     let roots = roots?;
     let start = roots[roots.len() - 1];
-    // A step that found no work left may have gone on without it.
+    // Some steps give up silently when the work runs out, so check once more.
     lowering.spend(1, table.all[lowering.start].at)?;
 
     let Lowering { mut rules, warnings, .. } = lowering;

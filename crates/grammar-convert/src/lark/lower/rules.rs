@@ -42,6 +42,7 @@ impl<'a> Lowering<'a> {
         self.expression_of(start, at)
     }
 
+    /// The rule for a definition with these template arguments. A new one is queued for its body.
     pub(super) fn instance(&mut self, index: usize, arguments: Vec<Value>) -> RuleId {
         let Definition { name, is_terminal, .. } = &self.table.all[index];
         *self.instances.entry((index, arguments)).or_insert_with_key(|(_, arguments)| {

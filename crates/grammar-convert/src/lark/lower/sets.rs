@@ -181,8 +181,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The texts of `body` that do not end a match of it and its suffix any sooner than the suffix
-    /// after them does. Before `--`, that leaves out `a--b` and `a-`.
+    /// The texts of `body` after which the first match of `suffix` is the one that follows them.
+    /// Before `--`, that leaves out `a--b`, and also `a-`.
     fn before_suffix(&mut self, body: &Expr, suffix: &Expr, at: Place) -> Result<Expr, Error> {
         let mut early_ends = vec![Expr::seq([suffix.clone(), Expr::anything()])];
         let text = fixed_text(suffix, &self.rules).unwrap_or_default().to_owned();
