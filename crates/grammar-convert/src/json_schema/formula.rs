@@ -10,7 +10,6 @@ use foldhash::HashMap;
 use super::decimal::Decimal;
 use super::resources::Scope;
 use crate::json::ValueId;
-
 use crate::work::text_steps;
 
 /// A set of JSON values. Equal nodes have one id.

@@ -12,7 +12,6 @@
 //! an invalid document in.
 
 mod decimal;
-
 mod emit;
 mod evaluated;
 mod formats;

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use super::tree::Literal;
+use crate::Reader;
 use crate::ir::{CharSet, RuleId};
 use crate::pattern::{BYTE_WORK, Pattern};
-use crate::regex::python::{self, Flags, Parsed};
+use crate::regex::python::{self, Flags, ParseError, Parsed};
 use crate::work::Work;
-use crate::{Error, Reader};
 
 /// The characters that Python's `re.escape` puts a backslash before.
 const ESCAPED: &str = "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}";
@@ -31,12 +31,11 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    /// An error comes with its offset in the literal's text.
     pub fn literal(
         reader: &Reader,
         literal: &Literal,
         work: &mut Work,
-    ) -> Result<Self, (Error, usize)> {
+    ) -> Result<Self, ParseError> {
         let mut flags = Flags::default();
         let with_flags = |length: usize, count: usize| length + count * (GROUP + 1);
         Ok(match literal {
@@ -44,8 +43,8 @@ impl Piece {
                 Self::of(Pattern::class(CharSet::new([(*low, *high)])), "[a-z]".len(), 0)
             }
             Literal::String { text, ignore_case } => {
-                flags.set("i", *ignore_case).map_err(|error| (error, 0))?;
-                let too_much = |_| (reader.too_much_work(), 0);
+                flags.set("i", *ignore_case).map_err(|error| ParseError { error, offset: 0 })?;
+                let too_much = |_| ParseError { error: reader.too_much_work(), offset: 0 };
                 work.spend(BYTE_WORK / 2 * text.len()).map_err(too_much)?;
                 let chars = text.chars().map(|c| match ignore_case {
                     true => flags.fold(CharSet::new([(c, c)]), work).map(Pattern::class),
@@ -57,7 +56,9 @@ impl Piece {
                 Self { regex_length: with_flags(escaped, usize::from(*ignore_case)), ..piece }
             }
             Literal::Regex { text, flags: letters } => {
-                flags.set(letters, true).map_err(|error| (error, text.len()))?;
+                flags
+                    .set(letters, true)
+                    .map_err(|error| ParseError { error, offset: text.len() })?;
                 let Parsed { mut branches, height, .. } = python::parse(reader, text, flags, work)?;
                 if !letters.is_empty() {
                     branches = vec![Pattern::choice(branches)];

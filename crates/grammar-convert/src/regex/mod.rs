@@ -64,7 +64,7 @@ pub(crate) fn read_python(
     work: &mut Work,
 ) -> Result<Grammar, Error> {
     let parsed = python::parse(reader, source, python::Flags::with_ascii_digits(), work)
-        .map_err(|(error, offset)| error.at(source, offset))?;
+        .map_err(|python::ParseError { error, offset }| error.at(source, offset))?;
     let warning = parsed.set_operation.map(|notation| {
         let message = "Python has no POSIX classes, nested classes or set operations, so these \
                        characters stand for themselves";

@@ -79,20 +79,27 @@ pub(crate) struct Parsed {
     pub set_operation: Option<&'static str>,
 }
 
-/// An error comes with its offset in `text`.
+/// An error that has no line and column yet, since the regex may be part of a larger source.
+pub(crate) struct ParseError {
+    pub error: Error,
+    /// In bytes from the start of the regex.
+    pub offset: usize,
+}
+
 pub(crate) fn parse(
     reader: &Reader,
     text: &str,
     flags: Flags,
     work: &mut Work,
-) -> Result<Parsed, (Error, usize)> {
+) -> Result<Parsed, ParseError> {
     let scanner = Scanner::new(text);
     let mut parser =
         Parser { reader, scanner, flags, work, height: 0, item: 0, set_operation: None };
     let branches = parser.spend(BYTE_WORK * text.len()).and_then(|()| parser.branches(0));
-    let branches = branches.map_err(|error| (error, parser.item))?;
+    let branches = branches.map_err(|error| ParseError { error, offset: parser.item })?;
     if parser.scanner.peek().is_some() {
-        return Err((Error::invalid("this `)` closes no group"), parser.scanner.offset));
+        let error = Error::invalid("this `)` closes no group");
+        return Err(ParseError { error, offset: parser.scanner.offset });
     }
     Ok(Parsed { branches, height: parser.height, set_operation: parser.set_operation })
 }

@@ -16,7 +16,6 @@ mod unique;
 use foldhash::HashMap;
 
 use self::markup::{GEMMA_QUOTE, Markup};
-
 use super::Schema;
 use super::formula::{
     ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types, each_type,

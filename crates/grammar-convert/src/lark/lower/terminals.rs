@@ -8,6 +8,7 @@ use crate::lark::first_match::{self, Language};
 use crate::lark::load::written;
 use crate::lark::terminal::Piece;
 use crate::lark::tree::{Definition, Literal, Node, Place};
+use crate::regex::python::ParseError;
 use crate::work::text_steps;
 
 /// The texts that a terminal stands for.
@@ -126,7 +127,7 @@ impl<'a> Lowering<'a> {
     fn leaf_piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
         if let Node::Literal(literal, at) = node {
             let piece = Piece::literal(self.reader, literal, self.work)
-                .map_err(|(error, offset)| self.within_literal(error, literal, offset, *at))?;
+                .map_err(|error| self.within_literal(error, literal, *at))?;
             self.check_spelling(literal, *at);
             return Ok(piece);
         }
@@ -166,7 +167,8 @@ impl<'a> Lowering<'a> {
     }
 
     /// Points into a regex, unless replacing its escapes has moved the place.
-    fn within_literal(&self, error: Error, literal: &Literal, offset: usize, at: Place) -> Error {
+    fn within_literal(&self, error: ParseError, literal: &Literal, at: Place) -> Error {
+        let ParseError { error, offset } = error;
         let inside = &self.table.source(at.file)[at.offset + 1..];
         let is_in_place =
             matches!(literal, Literal::Regex { text, .. } if inside.starts_with(&text[..offset]));
