@@ -145,7 +145,7 @@ fn unique_items(tokenizer: &Tokenizer) {
                     r#"{{"properties":{{"{round}":true}},"items":{item},"uniqueItems":{is_unique}}}"#
                 );
                 let run = replay(&engine, Source::Schema(&schema), &instances);
-                if run.passes() { Times::of(run.steps_us.into_iter()).mean } else { f64::NAN }
+                if run.passes() { Times::of(run.steps_us).mean } else { f64::NAN }
             };
             (0..5).map(mean).fold(f64::NAN, f64::min)
         });
