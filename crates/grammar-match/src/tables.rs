@@ -343,6 +343,19 @@ impl Tables {
         })
     }
 
+    /// See [`Budget::completion`].
+    pub fn completion(
+        &self,
+        lexicon: &Lexicon,
+        state: StateId,
+        left: Allowance,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        self.work(|workspace| {
+            let (budget, mut sources) = workspace.budget(lexicon, self.costs(left))?;
+            budget.completion(&mut sources, state)
+        })
+    }
+
     /// The bytes of the state's shortest completion.
     #[inline]
     pub fn completion_bytes(&self, state: StateId) -> Result<u64, Fault> {

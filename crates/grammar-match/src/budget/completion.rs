@@ -52,11 +52,31 @@ impl Completions {
         bytes: &mut ByteCosts,
         state: StateId,
     ) -> Result<u64, OutOfFuel> {
+        self.spell(lexicon, parser, bytes, state).map(|text| self.texts.tokens(text))
+    }
+
+    /// The bytes of that completion, up to its first named token.
+    pub fn text(
+        &mut self,
+        lexicon: &Lexicon,
+        parser: &mut Parser,
+        bytes: &mut ByteCosts,
+        state: StateId,
+    ) -> Result<Vec<u8>, OutOfFuel> {
+        let text = self.spell(lexicon, parser, bytes, state)?;
+        Ok(self.texts.symbols(text).map_while(Symbol::byte).collect())
+    }
+
+    fn spell(
+        &mut self,
+        lexicon: &Lexicon,
+        parser: &mut Parser,
+        bytes: &mut ByteCosts,
+        state: StateId,
+    ) -> Result<Text, OutOfFuel> {
         let program = &*parser.program.clone();
         self.texts.marker_tokens.clone_from(&program.marker_tokens);
-        let mut speller =
-            Speller { lexicon, program, parser, bytes, known: self, missing: Vec::new() };
-        speller.state(state).map(|text| self.texts.tokens(text))
+        Speller { lexicon, program, parser, bytes, known: self, missing: Vec::new() }.state(state)
     }
 }
 

@@ -188,6 +188,20 @@ impl Budget {
         Ok(cost)
     }
 
+    /// The completion that the state's cost is of, unless that cost counts bytes.
+    pub fn completion(
+        &mut self,
+        from: &mut Sources<'_, '_>,
+        state: StateId,
+    ) -> Result<Option<Vec<u8>>, OutOfFuel> {
+        if from.table.measure == Measure::Bytes
+            || self.bytes(from.parser, from.table, state)? > MAX_SPELLED_BYTES
+        {
+            return Ok(None);
+        }
+        self.completions.text(from.lexicon, from.parser, &mut self.peaks.bytes, state).map(Some)
+    }
+
     fn tokens(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
         self.completions.tokens(from.lexicon, from.parser, &mut self.peaks.bytes, state)
     }

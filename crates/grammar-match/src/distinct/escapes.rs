@@ -22,11 +22,32 @@ impl Trial<'_> {
     pub fn can_go_on(&mut self, point: &Point, budget: Option<Within<'_>>) -> Result<bool, Fault> {
         let Some(escape) = self.escape(point)? else { return Ok(false) };
         match budget {
-            Some(Within { left, .. }) if self.bytes_through(escape)? > left.tokens as u64 => {
-                Ok(self.aside(|trial| trial.search(point, budget))?.is_some())
+            Some(within) if self.bytes_through(escape)? > within.left.tokens as u64 => {
+                Ok(self.aside(|trial| trial.search(point, budget))?.is_some()
+                    || self.aside(|trial| trial.completion_escapes(point, within))?)
             }
             _ => Ok(true),
         }
+    }
+
+    /// Whether the parser's own shortest completion fits, and makes no repeat. The search can miss
+    /// it, since it counts bytes. That matters under an `anyOf` whose other branch is an array that
+    /// allows repeats: the budget has counted on writing that array's items in whole tokens.
+    fn completion_escapes(&mut self, start: &Point, within: Within<'_>) -> Result<bool, Fault> {
+        if !self.fits(start, 0, Some(within))? {
+            return Ok(false);
+        }
+        let Some(text) = self.tables.completion(within.lexicon, start.state, within.left)? else {
+            return Ok(false);
+        };
+        let mut point = start.clone();
+        for byte in text {
+            if point.arrays.is_empty() || point.state == StateId::DEAD {
+                break;
+            }
+            self.step(&mut point, byte)?;
+        }
+        Ok(point.state != StateId::DEAD)
     }
 
     /// Some escape, if there is one.

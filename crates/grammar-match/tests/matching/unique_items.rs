@@ -226,6 +226,40 @@ fn open_ended_items_close_in_time_and_validate() {
 }
 
 #[test]
+fn a_budget_closes_an_array_that_may_also_be_a_plain_one() {
+    let vocabulary =
+        vocabularies::of(["[", "]", ",", "1", "t", "r", "u", "e", "true"].map(Vec::from));
+    let plain = json!({"type": "array", "items": {"const": true}, "minItems": 3});
+    let schema = json!({"anyOf": [unique(json!({"type": "integer"}), json!({})), plain]});
+    let compiler = Compiler::new(vocabulary.clone());
+    let mut matcher = compiler.compile_text(&Reader::new(), &schema.to_string()).unwrap().matcher();
+    matcher.set_token_budget(7).unwrap();
+    for token in encode(&vocabulary, "[true,true,true]") {
+        assert!(allowed(&mut matcher).contains(&token.get()));
+        matcher.accept(token).unwrap();
+    }
+    assert_eq!(allowed(&mut matcher), [EOS]);
+}
+
+#[test]
+fn no_spelling_uses_up_the_value_that_contains_needs() {
+    let vocabulary = vocabularies::json();
+    let schema = unique(json!({"type": "number"}), json!({"contains": {"const": 0}})).to_string();
+    for reader in [Reader::new(), Reader::new().plain_integers(true)] {
+        let grammar = reader.read(&schema).unwrap();
+        let compiled = Compiler::new(vocabulary.clone()).compile(&grammar).unwrap();
+        let recognizer = Recognizer::new(&grammar).unwrap();
+        assert_eq!(recognizer.mismatch("[0.5, 0, 1]").unwrap(), None);
+        for zero in ["0", "-0", "0.0", "-0.00", "0e0"] {
+            let can_go_on = compiled.matcher_after(format!("[{zero},")).is_ok();
+            let can_close = recognizer.mismatch(format!("[{zero},1]")).unwrap().is_none();
+            assert_eq!(can_go_on, can_close, "{zero}");
+        }
+        (0..20).for_each(|seed| check_closes(&compiled, &vocabulary, seed));
+    }
+}
+
+#[test]
 fn a_model_can_write_what_it_meant_to() {
     let Some(vocabulary) = vocabularies::real() else { return };
     let compiler = Compiler::new(vocabulary.clone());

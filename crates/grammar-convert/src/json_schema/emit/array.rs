@@ -128,8 +128,10 @@ impl Emitter<'_, '_> {
             for (item, counts) in std::mem::take(&mut kinds) {
                 self.schema.spend(8 + counts.len())?;
                 let formulas = &mut self.schema.formulas;
-                // Without a maximum, an item that matches need not be counted.
-                let others = if contains.max.is_some() {
+                // Without a maximum, an item that matches need not be counted. But with unique items
+                // it would use up its value: after an uncounted `0.0`, a `0` could never come.
+                let is_awaited = self.distinct_array.is_some() && counts[which] < contains.min;
+                let others = if contains.max.is_some() || is_awaited {
                     formulas.not(contains.items)
                 } else {
                     Formula::TRUE
