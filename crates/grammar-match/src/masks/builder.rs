@@ -13,6 +13,9 @@ use crate::parser::{Head, Parser, StateId};
 use crate::storage::SharedArray;
 use crate::vocabulary::Lexicon;
 
+/// Bounds the longest turn of exploring to the time of about so many walks.
+const MAX_WALKS_REPAID: u64 = 16;
+
 /// The mask of each state, with the vocabulary's EOS where the text is complete.
 #[derive(Default)]
 pub(crate) struct MaskTable(SharedArray<OnceLock<Arc<Mask>>>);
@@ -60,8 +63,8 @@ pub(crate) struct MaskBuilder {
     /// By index into `Program::token_sets`.
     named: HashMap<u32, SetId>,
     eos: SetId,
-    /// Whether a walk has ever been quicker than exploring.
-    has_walked: bool,
+    /// How often exploring has given way to a walk.
+    walks: u64,
     /// The masks of sets that hold marker tokens as text, by those tokens, which they leave out.
     without_markers: HashMap<(SetId, Vec<u32>), Arc<Mask>>,
     without_markers_bytes: usize,
@@ -72,15 +75,7 @@ impl MaskBuilder {
         let mut leaves = Leaves::new(lexicon);
         let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
         let (memo, named, without_markers) = Default::default();
-        Self {
-            leaves,
-            memo,
-            named,
-            eos,
-            without_markers,
-            without_markers_bytes: 0,
-            has_walked: false,
-        }
+        Self { leaves, memo, named, eos, without_markers, without_markers_bytes: 0, walks: 0 }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -136,7 +131,7 @@ impl MaskBuilder {
         parser: &mut Parser,
         state: StateId,
     ) -> Result<SetId, OutOfFuel> {
-        let (mut exploring, mut walking) = (self.patience(lexicon), lexicon.walk_work / 4);
+        let (mut exploring, mut walking) = (self.patience(lexicon, parser), lexicon.walk_work / 4);
         loop {
             let Self { leaves, memo, .. } = self;
             let explored =
@@ -149,7 +144,7 @@ impl MaskBuilder {
             {
                 let mut tokens = Sets::builder(lexicon);
                 landings.into_iter().for_each(|(landed, _)| landed.add_to(&mut tokens));
-                self.has_walked = true;
+                self.walks += 1;
                 return Ok(self.leaves.sets.built(tokens));
             }
             walking = 2 * walking + 1;
@@ -157,9 +152,19 @@ impl MaskBuilder {
         }
     }
 
-    /// The work after which exploring gives a walk its turn.
-    fn patience(&self, lexicon: &Lexicon) -> u64 {
-        if self.has_walked { lexicon.walk_work / 16 } else { lexicon.walk_work }
+    /// The work after which exploring gives a walk its turn. Once a walk has won, it is likely to win
+    /// again. But each walk costs as much as the last, while exploring gets cheaper for having been
+    /// done. So after 4, 8, 16... walks, exploring gets about as much work as those have taken.
+    fn patience(&self, lexicon: &Lexicon, parser: &Parser) -> u64 {
+        match self.walks {
+            0 => lexicon.walk_work,
+            walks @ 4.. if walks.is_power_of_two() => {
+                let earned = lexicon.walk_work.saturating_mul(walks.min(MAX_WALKS_REPAID) / 4);
+                // A walk must still fit into the step.
+                earned.min(parser.heads.terms.fuel() / 2)
+            }
+            _ => lexicon.walk_work / 16,
+        }
     }
 
     /// Another tally of the tokens that the state can read as text, unless a walk is likely quicker.
@@ -171,9 +176,12 @@ impl MaskBuilder {
         memo: &mut Memo<T::Value>,
         state: StateId,
     ) -> Result<Option<T::Value>, OutOfFuel> {
-        let steps = if self.has_walked { self.patience(lexicon) } else { u64::MAX };
-        parser
-            .attempt(steps, |parser| explore(lexicon, parser, &mut self.leaves, tally, memo, state))
+        let steps = if self.walks > 0 { self.patience(lexicon, parser) } else { u64::MAX };
+        let explored =
+            |parser: &mut _| explore(lexicon, parser, &mut self.leaves, tally, memo, state);
+        let value = parser.attempt(steps, explored)?;
+        self.walks += u64::from(value.is_none());
+        Ok(value)
     }
 }
 

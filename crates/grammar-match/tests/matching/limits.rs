@@ -147,3 +147,32 @@ fn rules_that_read_one_character_at_a_time_keep_their_tables_small() {
         assert!(mask == vocabularies::acceptable(&mut matcher, &vocabulary), "{source}");
     }
 }
+
+/// Thousands of tokens run from one name into the next here, so the first masks inside a name are found
+/// by a walk. Each further walk would take as long as the first, and add to the tables.
+#[test]
+fn a_grammar_whose_first_masks_are_walked_goes_back_to_shared_layers() {
+    const QUERIES: &str = r#"
+start: (select ";")+
+select: "SELECT" columns "FROM" NAME ["AS" NAME] ["WHERE" sum ("=" sum | "IN" "(" select ")")]
+columns: "*" | sum ["AS" NAME] ("," sum ["AS" NAME])*
+sum: product | sum ("+" | "-") product
+product: atom | product ("*" | "/") atom
+atom: NAME ["." NAME] | NAME "(" columns ")" | /[0-9]+/ | /'[^']*'/ | "(" sum ")"
+NAME: /[a-z_][a-z0-9_]*/
+%ignore /[ \t\n]+/
+"#;
+    let Some(vocabulary) = vocabularies::large() else { return };
+    let text = "SELECT total(price * 12), a.b AS c FROM d WHERE (e - f) IN (".repeat(20);
+    // With the second, one full turn is not enough for exploring.
+    for limits in [Limits::default(), Limits::default().explore_work(40_000)] {
+        let compiler = Compiler::with_limits(vocabulary.clone(), limits);
+        let grammar = compiler.compile(&Grammar::from_lark(QUERIES).unwrap()).unwrap();
+        let mut matcher = grammar.matcher();
+        for byte in text.bytes() {
+            matcher.mask().unwrap();
+            matcher.accept(vocabulary.token_ids([byte])[0]).unwrap();
+        }
+        assert!(grammar.memory_bytes() < 4 << 20, "{}", grammar.memory_bytes());
+    }
+}

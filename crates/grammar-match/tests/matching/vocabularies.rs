@@ -94,6 +94,15 @@ pub fn real() -> Option<Vocabulary> {
     REAL.clone()
 }
 
+/// Llama 3's, which has far more tokens that join punctuation to a word, such as `.get`.
+pub fn large() -> Option<Vocabulary> {
+    let script = "import llama_models\nprint(llama_models.__path__[0] + '/llama3/tokenizer.model')";
+    let output = test_oracles::python()?.args(["-c", script]).output().unwrap();
+    let path = String::from_utf8(output.stdout).unwrap();
+    let builder = outlines_vocab::VocabularyBuilder::from_file(path.trim()).unwrap();
+    Some(builder.eos([128_001u32]).build().unwrap())
+}
+
 /// Compilers with each cache on, off and tiny, with exits merged or apart, and with masks that are
 /// soon left to a walk.
 pub fn compilers(vocabulary: &Vocabulary) -> Vec<Compiler> {

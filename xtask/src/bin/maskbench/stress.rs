@@ -32,6 +32,11 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
         ("a language, with %ignore", Source::Lark(workloads::LANGUAGE), workloads::program(rng)),
         ("a whole language, with %ignore", Source::Lark(workloads::WHOLE_LANGUAGE), script),
         ("palindromes over 26 letters", Source::Lark(&palindromes), palindrome),
+        (
+            "a rule for each character",
+            Source::Lark("start: line+\nline: text \"\\n\"\ntext: /[a-z_ ]/ text |"),
+            (workloads::prose(&mut Rng::with_seed(10), 20) + "\n").repeat(20),
+        ),
         ("100 tools", Source::Either(&workloads::tools, &tools), workloads::tool_calls(rng)),
         ("an enum of 10,000", Source::Schema(&enumeration), chosen),
         (
