@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::survey::may_start_clue;
 use crate::colour;
 
 /// How far a line is read to either side of the place that made it a candidate.
@@ -10,13 +11,8 @@ const BLOCK: usize = 128;
 /// How far into a line its prefixes reach.
 const PREFIX: usize = 192;
 
-/// The first offset in a range at which a word of a clue may stand: `Error`, `Exception`, a CANN code,
-/// or the `f m` of `out of memory`.
+/// The first offset in a range at which a word of a clue stands.
 pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> {
-    // Without branches, so that the compiler tests a block in a few vector instructions.
-    let may_start = |a: u8, b: u8, c: u8| {
-        ((a == b'E') & (b != b'R') & (b > b'0')) | ((a == b'f') & (c == b'm'))
-    };
     let is_candidate = |&at: &usize| match text[at..] {
         [b'E', b'r', b'r', b'o', b'r', ..] | [b'E', b'x', b'c', b'e', b'p', ..] => true,
         [b'E', b'1'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..] => true,
@@ -25,7 +21,7 @@ pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> 
     range.clone().step_by(BLOCK).find_map(|start| {
         let may_hold = text[start..].first_chunk::<{ BLOCK + 2 }>().is_none_or(|block| {
             (0..BLOCK).fold(0, |any, at| {
-                any | u8::from(may_start(block[at], block[at + 1], block[at + 2]))
+                any | u8::from(may_start_clue(block[at], block[at + 1], block[at + 2]))
             }) != 0
         });
         may_hold.then(|| (start..range.end.min(start + BLOCK)).find(is_candidate)).flatten()

@@ -6,6 +6,7 @@ mod context;
 mod excerpt;
 mod report;
 mod source;
+mod survey;
 mod wording;
 
 use std::collections::{BTreeMap, HashSet};
@@ -21,6 +22,7 @@ use self::causes::{Causes, Place};
 use self::context::HISTORY;
 use self::excerpt::{Excerpt, SPAN, next_candidate};
 pub use self::report::{Cause, First, Group, Report};
+use self::survey::Survey;
 use crate::parse::{Head, REACH, anchors};
 use crate::{Code, Error, ErrorKind, Submodule, Time};
 
@@ -146,8 +148,9 @@ impl Triage {
             let (chunk, end) =
                 (&buffer[..filled], if is_last { filled } else { filled - LOOKAHEAD });
             let newlines = |to: usize| memchr::memchr_iter(b'\n', &chunk[done..to]).count() as u64;
+            let survey = Survey::of(&chunk[done..], end - done);
 
-            let found = anchors(&chunk[done..])
+            let found = anchors(if survey.may_have_error_line { &chunk[done..] } else { &[] })
                 .map(|offset| done + offset)
                 .take_while(|&anchor| anchor < end);
             if let Some((head, anchor)) = self.tally(chunk, found) {
@@ -158,12 +161,16 @@ impl Triage {
                     context: context::message(&chunk[..head.start]),
                 });
             }
-            self.find_clues(chunk, done..end, Place { file: name, log: self.files, line });
+            if survey.may_have_clue {
+                self.find_clues(chunk, done..end, Place { file: name, log: self.files, line });
+            } else {
+                self.causes.pass(&chunk[done..end]);
+            }
             if is_last {
                 self.causes.end_log();
                 return outcome;
             }
-            line += newlines(end);
+            line += survey.newlines;
             buffer.copy_within(end - HISTORY.., 0);
             (filled, done) = (HISTORY + LOOKAHEAD, HISTORY);
         }
