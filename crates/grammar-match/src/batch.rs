@@ -16,9 +16,9 @@ use crate::{Error, Matcher};
 pub enum Threads {
     /// On rayon's current pool with the `parallel` feature, and otherwise as [`Threads::Caller`].
     /// That pool's threads do not survive a `fork`, so a child that uses it can hang.
-    #[default]
     GlobalPool,
     /// On the calling thread alone. This is the quickest when most masks are known.
+    #[default]
     Caller,
     /// On up to this many threads, the caller's included, that last for one call. Safe after a `fork`.
     Scoped(usize),
@@ -29,24 +29,24 @@ pub enum Threads {
 #[non_exhaustive]
 pub enum OnFailure {
     /// Every token. The caller must not sample from them.
-    #[default]
     AllowAll,
     /// Only the request's [stop tokens](Matcher::stop_tokens), so that nothing unconstrained can be
     /// sampled. A request that has none gets rows that allow nothing.
+    #[default]
     AllowOnlyStop,
 }
 
 /// [`fill_batch`] with other settings.
 ///
 /// ```
-/// use grammar_match::{Batch, Compiler, Grammar, OnFailure, Threads, Vocabulary};
+/// use grammar_match::{Batch, Compiler, Grammar, Threads, Vocabulary};
 ///
 /// let bytes = (0..=255u8).map(|byte| ([byte], u32::from(byte)));
 /// let compiler = Compiler::new(Vocabulary::builder().tokens(bytes).eos([256u32]).build()?);
 /// let grammar = compiler.compile(&Grammar::from_regex("[0-9]+")?)?;
 /// let (mut matcher, mut words) = (grammar.matcher(), vec![0; 2 * grammar.mask_words()]);
 ///
-/// let batch = Batch::new().threads(Threads::Caller).on_failure(OnFailure::AllowOnlyStop);
+/// let batch = Batch::new().threads(Threads::Scoped(4));
 /// assert_eq!(batch.fill([(&mut matcher, &[u32::from(b'4')][..])], &mut words)?, [Ok(1)]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -142,11 +142,11 @@ impl Batch {
 }
 
 /// Fills a scheduler's compact bitmask: for each request, in order, one row and one more per
-/// draft token. With the `parallel` feature, requests are spread over rayon's threads.
+/// draft token. It runs on the calling thread.
 ///
 /// Returns each request's result of [`Matcher::fill_draft_masks`]. One that fails does not affect
-/// the others; its rows allow every token, and the caller should end it. [`Batch`] has settings for
-/// safer rows, and for a process that forks.
+/// the others; its rows allow only its stop tokens, and the caller should end it. [`Batch`] can use
+/// more threads.
 ///
 /// # Errors
 /// When `bitmask` is not that many equal rows, each long enough for a mask. Nothing is written then.

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use grammar_match::{Batch, OnFailure, Threads};
+use grammar_match::{Batch, Threads};
 
 use crate::arguments::{array, array_mut, required};
 use crate::error::{Failure, guard, tokenrail_error, tokenrail_status};
@@ -81,8 +81,7 @@ pub unsafe extern "C" fn tokenrail_fill_batch(
             ))
         });
         let borrowed: Vec<_> = borrowed.collect::<Result<_, Failure>>()?;
-        let batch =
-            Batch::new().threads(Threads::Scoped(threads)).on_failure(OnFailure::AllowOnlyStop);
+        let batch = Batch::new().threads(Threads::Scoped(threads));
         for (outcome, result) in outcomes.iter_mut().zip(batch.fill(borrowed, bitmask)?) {
             outcome.write(tokenrail_outcome::new(result));
         }

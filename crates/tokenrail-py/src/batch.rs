@@ -1,6 +1,6 @@
 //! The masks of a whole batch. The comment of `fill_batch` is its docstring.
 
-use grammar_match::{Batch, Error, LayeredMask, OnFailure, Threads, TokenId};
+use grammar_match::{Batch, Error, LayeredMask, Threads, TokenId};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -33,7 +33,7 @@ pub fn fill_batch<'py>(
     let requests: Vec<_> =
         matchers.iter_mut().zip(&drafts).map(|(one, list)| (&mut one.0, &list[..])).collect();
     let threads = if threads > 1 { Threads::Scoped(threads) } else { Threads::Caller };
-    let batch = Batch::new().threads(threads).on_failure(OnFailure::AllowOnlyStop);
+    let batch = Batch::new().threads(threads);
     let results = gil::released(py, || batch.fill(requests, words)).map_err(errors::of_matching)?;
     to_python(py, results)
 }

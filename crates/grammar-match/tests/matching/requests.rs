@@ -163,7 +163,7 @@ fn a_batch_is_the_same_on_any_threads_and_a_failed_row_can_be_safe() {
         let failed = bitmask.split_off(3 * words);
         (bitmask, failed)
     };
-    let (rows, failed) = fill(Batch::new());
+    let (rows, failed) = fill(Batch::new().on_failure(OnFailure::AllowAll));
     assert!(failed.iter().all(|&word| word == -1));
     let views = digits.matcher().draft_mask_views(&drafts[0]).unwrap();
     for (view, row) in views.iter().zip(rows.chunks(words)) {
@@ -172,8 +172,10 @@ fn a_batch_is_the_same_on_any_threads_and_a_failed_row_can_be_safe() {
         assert_eq!((views.len(), &*written), (2, row));
     }
     let only_stop = [vec![1 << CLOSE], vec![0; words - 1]].concat().repeat(601);
+    assert!(fill(Batch::new()) == (rows.clone(), only_stop.clone()));
+    assert_eq!(Threads::default(), Threads::Caller);
     for threads in [Threads::GlobalPool, Threads::Caller, Threads::Scoped(0), Threads::Scoped(8)] {
-        let safe = fill(Batch::new().threads(threads).on_failure(OnFailure::AllowOnlyStop));
+        let safe = fill(Batch::new().threads(threads));
         assert!(safe == (rows.clone(), only_stop.clone()), "{threads:?}");
     }
 }
