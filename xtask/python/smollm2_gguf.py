@@ -1,4 +1,6 @@
-"""Converts SmolLM2 from the Hugging Face hub to GGUF. Usage: smollm2_gguf.py OUTPUT.
+"""Converts SmolLM2 from the Hugging Face hub to GGUF. Usage: smollm2_gguf.py OUTPUT MARKERS.
+
+MARKERS gets no weights, and user-defined tokens as gpt-oss and Qwen have them.
 
 conda-forge's llama.cpp comes without its converter, which would also need torch.
 """
@@ -31,17 +33,24 @@ def add_shape(writer: Any, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def add_tokenizer(writer: Any, config: dict[str, Any]) -> None:
+def add_tokenizer(
+    writer: Any, config: dict[str, Any], markers: tuple[str, ...] = ()
+) -> None:
     tokenizer = json.loads(read("tokenizer.json"))
     ids, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
     special = {token["id"] for token in tokenizer["added_tokens"] if token["special"]}
     kinds = gguf.TokenType
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(ids, key=ids.get))
-    writer.add_token_types(
-        [kinds.CONTROL if id_ in special else kinds.NORMAL for id_ in range(len(ids))]
-    )
+    names = sorted(ids, key=ids.get)
+    types = [
+        kinds.CONTROL if id_ in special else kinds.NORMAL for id_ in range(len(ids))
+    ]
+    # In place of control tokens that nothing here uses.
+    for id_, marker in enumerate(markers, start=3):
+        names[id_], types[id_] = marker, kinds.USER_DEFINED
+    writer.add_token_list(names)
+    writer.add_token_types(types)
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
@@ -65,11 +74,17 @@ def add_weights(writer: Any, config: dict[str, Any]) -> None:
         writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored)
 
 
-def main() -> None:
-    output, config = Path(sys.argv[1]), json.loads(read("config.json"))
+def add_marked_tokenizer(writer: Any, config: dict[str, Any]) -> None:
+    add_tokenizer(
+        writer, config, ("<|channel|>", "<|tool_call>", "<｜User｜>", "<think>")
+    )
+
+
+def write(output: Path, *parts: Any) -> None:
+    config = json.loads(read("config.json"))
     unfinished = output.with_suffix(".unfinished")
     writer = gguf.GGUFWriter(unfinished, "llama")
-    for add in (add_shape, add_tokenizer, add_weights):
+    for add in parts:
         add(writer, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -79,4 +94,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write(Path(sys.argv[1]), add_shape, add_tokenizer, add_weights)
+    write(Path(sys.argv[2]), add_shape, add_marked_tokenizer)

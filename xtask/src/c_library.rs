@@ -50,9 +50,9 @@ pub fn install_llama_cpp(shell: &Shell) -> Result<PathBuf> {
 pub fn compare_with_llama_cpp(shell: &Shell) -> Result<()> {
     let (llama, python) = (install_llama_cpp(shell)?, python::environment(shell, "oracles")?);
     let folder = shell.create_dir("target/llama-sampler")?;
-    let model = folder.join("smollm2.gguf");
-    if !model.exists() {
-        cmd!(shell, "{python} xtask/python/smollm2_gguf.py {model}").run()?;
+    let (model, markers) = (folder.join("smollm2.gguf"), folder.join("markers.gguf"));
+    if !markers.exists() {
+        cmd!(shell, "{python} xtask/python/smollm2_gguf.py {model} {markers}").run()?;
     }
     cmd!(shell, "make --silent -C {CRATE} install PREFIX={folder}").run()?;
 
@@ -72,7 +72,7 @@ pub fn compare_with_llama_cpp(shell: &Shell) -> Result<()> {
     let _paths =
         ["LD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"].map(|name| shell.push_env(name, ""));
     let tests = build("cc", "tests/llama/sampler.c", &["-std=c99", "-g", "-fsanitize=address"])?;
-    cmd!(shell, "{tests} {model}").run()?;
+    cmd!(shell, "{tests} {model} {markers}").run()?;
     let example = build("cc", "examples/llama.c", &["-std=c99", "-O2"])?;
     cmd!(
         shell,

@@ -61,6 +61,10 @@ impl Forced {
         Ok(forced)
     }
 
+    pub fn starts_with_marker(&self) -> bool {
+        self.markers.first().is_some_and(|(place, _)| place.start == 0)
+    }
+
     /// How many of the forced bytes are *settled*: no allowed token joins them to the text that follows.
     /// In `{"name":` the last two are not, since a model may write `":"` as one token.
     pub fn settled(&self, lexicon: &Lexicon, tables: &Tables) -> Result<usize, Fault> {

@@ -29,7 +29,8 @@ pub struct Healed {
     pub grammar: Grammar,
     /// How many of the prompt's tokens, from the first, to give the model.
     pub prompt_tokens: usize,
-    /// The text of the rest. The output starts with it, and the answer follows.
+    /// The text of the rest. The [decoded](Vocabulary::decode) output starts with it, and the answer
+    /// follows.
     pub repeated: String,
 }
 
@@ -54,6 +55,8 @@ impl Healed {
             let (grammar, repeated) = (grammar.clone(), String::new());
             return Ok(Self { grammar, prompt_tokens: prompt.len(), repeated });
         };
+        let text =
+            text.strip_prefix(' ').filter(|_| vocabulary.drops_leading_space()).unwrap_or(text);
         let joined = Format::sequence([Grammar::from_choices([text])?, grammar.clone()]);
         let grammar = Grammar::from_format(&joined)?;
         Ok(Self { grammar, prompt_tokens: prompt.len() - 1, repeated: text.to_owned() })

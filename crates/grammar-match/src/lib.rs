@@ -23,6 +23,7 @@ mod generations;
 
 mod cursor;
 mod diagnosis;
+mod opening;
 
 // What callers use.
 mod batch;

@@ -336,7 +336,7 @@ impl Matcher {
     /// bytes are left to the model wherever an allowed token could join them to what follows.
     ///
     /// A forced marker comes as its token, whether or not `encode` knows the name. A stop token is
-    /// left to the model.
+    /// left to the model, and so is a first token whose space the decoder would drop.
     ///
     /// # Errors
     /// When a limit is passed.
@@ -345,9 +345,11 @@ impl Matcher {
         encode: impl FnOnce(&str) -> Vec<T>,
     ) -> Result<Vec<TokenId>, Error> {
         let (settled, forced) = self.step(|request, cursor| {
+            let is_free = request.opening(&cursor.tables, request.position(cursor))?.is_some();
             let (lexicon, reach) = (&request.shared.lexicon, Reach::Tokens(request.stop_tokens()));
             let forced = Forced::after(&lexicon.vocabulary, &cursor.tables, cursor.state, reach)?;
-            Ok((forced.settled(lexicon, &cursor.tables)?, forced))
+            let is_free = is_free && !forced.starts_with_marker();
+            Ok((if is_free { 0 } else { forced.settled(lexicon, &cursor.tables)? }, forced))
         })?;
         let encode = |text: &str| encode(text).into_iter().map(Into::into).collect();
         let mut tokens = forced.tokens(&self.request.shared.lexicon.vocabulary, settled, encode);

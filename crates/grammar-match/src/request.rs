@@ -13,6 +13,7 @@ use crate::distinct::{History, Within};
 use crate::forced::{Forced, Reach};
 use crate::generations::Generations;
 use crate::masks::Mask;
+use crate::opening::Opening;
 use crate::parser::StateId;
 use crate::seats::Seats;
 use crate::stops::Stops;
@@ -77,8 +78,52 @@ impl Request {
         self.deadline.map(|deadline| self.allowance(tables, deadline.saturating_sub(at.tokens)))
     }
 
+    /// The two starts, if this is the position of a first token whose space the decoder drops.
+    #[inline]
+    pub fn opening(&self, tables: &Tables, at: Position) -> Result<Option<Opening>, Fault> {
+        if at.tokens > 0 || !self.prefix.is_empty() {
+            return Ok(None);
+        }
+        Opening::of(tables, at.state)
+    }
+
+    /// The position that a token is read from.
+    #[inline]
+    fn before(&self, tables: &Tables, at: Position, token: TokenId) -> Result<Position, Fault> {
+        let Some(opening) = self.opening(tables, at)? else { return Ok(at) };
+        let vocabulary = &self.shared.lexicon.vocabulary;
+        Ok(Position {
+            state: opening.start_of(vocabulary, tables, self.stop_tokens(), token),
+            ..at
+        })
+    }
+
     /// Fails unless the text can be completed within so many more tokens.
     pub fn check_budget(
+        &mut self,
+        tables: &Tables,
+        at: Position,
+        budget: usize,
+    ) -> Result<(), Fault> {
+        let plain = self.check_budget_in_state(tables, at, budget);
+        let Some(opening) = self.opening(tables, at)? else { return plain };
+        let spaced = Position { state: opening.spaced, ..at };
+        let Err(fault) = self.check_budget_in_state(tables, spaced, budget) else { return Ok(()) };
+        let needed = |fault: &Fault| match fault {
+            Fault::Failed(Error::BudgetTooSmall { needed, .. }) => *needed,
+            _ => usize::MAX,
+        };
+        if let Err(other) = plain {
+            return Err(std::cmp::min_by_key(fault, other, needed));
+        }
+        // What fits from the ordinary start may begin with a token that is not read from there.
+        let deadline = self.deadline.replace(budget);
+        let has_way = self.mask(tables, at).is_ok();
+        self.deadline = deadline;
+        if has_way { Ok(()) } else { Err(fault) }
+    }
+
+    fn check_budget_in_state(
         &mut self,
         tables: &Tables,
         at: Position,
@@ -116,6 +161,25 @@ impl Request {
         tables: &'a Tables,
         at: Position,
     ) -> Result<Cow<'a, Arc<Mask>>, Fault> {
+        let mask = match self.opening(tables, at)? {
+            None => self.mask_of_state(tables, at)?,
+            Some(opening) => {
+                let plain = self.mask_of_state(tables, at)?.into_owned();
+                let spaced = Position { state: opening.spaced, ..at };
+                let spaced = self.mask_of_state(tables, spaced)?.into_owned();
+                let (lexicon, stops) = (&self.shared.lexicon, self.stop_tokens());
+                Cow::Owned(opening.mask(lexicon, tables, stops, [&plain, &spaced]))
+            }
+        };
+        if mask.is_empty() { Err(Error::Unspellable.into()) } else { Ok(mask) }
+    }
+
+    #[inline]
+    fn mask_of_state<'a>(
+        &'a mut self,
+        tables: &'a Tables,
+        at: Position,
+    ) -> Result<Cow<'a, Arc<Mask>>, Fault> {
         let (lexicon, left) = (&*self.shared.lexicon, self.left(tables, at));
         let mut mask = tables.mask(lexicon, at.state, left)?;
         if !tables.program.distinct.is_empty() {
@@ -127,13 +191,24 @@ impl Request {
             mask =
                 stops.overlay(lexicon, tables, at.state, left, &mask)?.map_or(mask, Cow::Borrowed);
         }
-        if mask.is_empty() { Err(Error::Unspellable.into()) } else { Ok(mask) }
+        Ok(mask)
     }
 
     /// Whether the budget forbids some text at a position. It does not if it only forbids spelling
     /// forced text in smaller tokens.
     #[inline]
     pub fn is_cut(&mut self, tables: &Tables, at: Position) -> Result<bool, Fault> {
+        if self.deadline.is_some()
+            && let Some(Opening { spaced, .. }) = self.opening(tables, at)?
+            && self.is_cut_in_state(tables, Position { state: spaced, ..at })?
+        {
+            return Ok(true);
+        }
+        self.is_cut_in_state(tables, at)
+    }
+
+    #[inline]
+    fn is_cut_in_state(&mut self, tables: &Tables, at: Position) -> Result<bool, Fault> {
         let lexicon = &*self.shared.lexicon;
         let left = self.left(tables, at).filter(|_| at.state != StateId::FINISHED);
         let Some(left) = left else { return Ok(false) };
@@ -161,6 +236,10 @@ impl Request {
         at: Position,
         token: TokenId,
     ) -> Result<Option<Position>, Fault> {
+        let at = self.before(tables, at, token)?;
+        if at.state == StateId::DEAD {
+            return Ok(None);
+        }
         let lexicon = &*self.shared.lexicon;
         let bytes = tables.program.text_of(&lexicon.vocabulary, token);
         let is_stop =
@@ -203,7 +282,8 @@ impl Request {
         let mut cursor = Cursor::after(generations, &self.prefix, &mut history)?;
         for (index, &token) in self.tokens[..count].iter().enumerate() {
             cursor.renew_if_spent(generations)?;
-            let (tables, before) = (&*cursor.tables, cursor.state);
+            let (tables, at) = (&*cursor.tables, Position { state: cursor.state, tokens: index });
+            let before = self.before(tables, at, token)?.state;
             let bytes = tables.program.text_of(vocabulary, token);
             let after = match self.stopped_at {
                 Some(stop) if stop <= index => StateId::FINISHED,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
 
-use crate::spelling::Spelling;
+use crate::spelling::{FirstSpace, Spelling};
 use crate::vocabulary::Table;
 use crate::{Error, Kind, TokenId, Vocabulary};
 
@@ -39,6 +39,8 @@ pub struct VocabularyBuilder {
     pub(crate) eos: Vec<TokenId>,
     /// How a `tokenizer.json` spells bytes. Kept to convert the tokens that its config files add.
     pub(crate) spelling: Option<Spelling>,
+    pub(crate) drops_leading_space: bool,
+    pub(crate) never_first: Vec<TokenId>,
     size: Option<usize>,
     max_tokens: Option<usize>,
 }
@@ -118,7 +120,12 @@ impl VocabularyBuilder {
             offsets.push(end.map_err(|_| Error::Unsupported("over 4 GiB of tokens".into()))?);
         }
         let special = self.special.into_iter().filter(|(id, _)| id.index() < size).collect();
-        Ok(Vocabulary::new(Table { kind: self.kind, bytes, offsets, special, eos: self.eos }))
+        let Self { kind, eos, mut never_first, .. } = self;
+        never_first.retain(|id| id.index() < size);
+        never_first.sort_unstable();
+        never_first.dedup();
+        let table = Table { kind, bytes, offsets, special, eos, never_first };
+        Ok(Vocabulary::new(table).with_leading_space_dropped(self.drops_leading_space))
     }
 
     fn checked_size(&self) -> Result<usize, Error> {
@@ -166,6 +173,14 @@ impl VocabularyBuilder {
 
     pub(crate) fn of_kind(kind: Kind) -> Self {
         Self { kind, ..Self::default() }
+    }
+
+    /// Takes over what the decoder does at the start of a text, once all tokens are converted.
+    pub(crate) fn start_as(&mut self, spelling: &Spelling) {
+        self.drops_leading_space = spelling.first_space != FirstSpace::Kept;
+        if self.drops_leading_space {
+            self.never_first.extend(&spelling.never_first);
+        }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8], id: TokenId) {

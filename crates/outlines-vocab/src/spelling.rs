@@ -13,6 +13,21 @@ const BASE_WORK: usize = 32 << 20;
 const WORK_PER_TOKEN: usize = 256;
 const WORK_PER_BYTE: usize = 16;
 
+/// How a decoder comes to drop the space before a text's first word.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum FirstSpace {
+    #[default]
+    Kept,
+    /// It strips one from the finished text.
+    Stripped,
+    /// It leaves out the `▁` that the first token starts with.
+    FirstMark,
+    /// It leaves out every `▁` of the first token.
+    EveryMark,
+    /// It puts a space only between words, and leaves a first `##` as it is.
+    BetweenWords,
+}
+
 /// The rules that turn a token's spelling into the bytes that it adds in the middle of a text.
 #[derive(Clone, Default)]
 pub(crate) struct Spelling {
@@ -22,6 +37,9 @@ pub(crate) struct Spelling {
     pub byte_fallback: bool,
     /// A token starts a new word, with a space, unless it has this prefix.
     pub continuation_prefix: Option<String>,
+    pub first_space: FirstSpace,
+    /// The tokens so far that the decoder writes in yet another way when they come first.
+    pub never_first: Vec<TokenId>,
     /// Applied in order, to every occurrence.
     replacements: Vec<(String, String)>,
     replaced: HashSet<String>,
@@ -41,6 +59,12 @@ impl Spelling {
         spelling
     }
 
+    /// WordPiece's: a token starts a new word unless it has the prefix.
+    pub fn continue_after(&mut self, prefix: &str) {
+        self.continuation_prefix = Some(prefix.into());
+        self.first_space = FirstSpace::BetweenWords;
+    }
+
     pub fn replace(&mut self, from: &str, to: &str) {
         if !from.is_empty() && self.replaced.insert(from.into()) {
             self.replacements.push((from.into(), to.into()));
@@ -52,9 +76,16 @@ impl Spelling {
         let fault = |reason| Error::Unconvertible { token: token.into(), id, reason };
         bytes.clear();
         if let Some(byte) = fallback_byte(token).filter(|_| self.byte_fallback) {
+            self.note_byte_token(byte, id);
             bytes.push(byte);
             return Ok(());
         }
+        let is_irregular = match (self.first_space, &self.continuation_prefix) {
+            (FirstSpace::EveryMark, _) => token.rfind(METASPACE).is_some_and(|at| at > 0),
+            (FirstSpace::BetweenWords, Some(prefix)) => token.starts_with(prefix),
+            _ => false,
+        };
+        self.never_first.extend(is_irregular.then_some(id));
         let mut text = match &self.continuation_prefix {
             Some(prefix) if !token.is_empty() => {
                 token.strip_prefix(prefix).map_or_else(|| format!(" {token}").into(), Cow::from)
@@ -83,6 +114,13 @@ impl Spelling {
             bytes.push(alphabet_byte(character).ok_or_else(outside)?);
         }
         Ok(())
+    }
+
+    /// `<0x20>` is a space but no `▁`, so only a decoder that strips the finished text drops it.
+    pub fn note_byte_token(&mut self, byte: u8, id: TokenId) {
+        if byte == b' ' && self.first_space != FirstSpace::Stripped {
+            self.never_first.push(id);
+        }
     }
 
     /// The bytes of a token that was added to the tokenizer, and so is matched as plain text.

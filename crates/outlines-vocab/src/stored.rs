@@ -9,31 +9,31 @@ use sha2::{Digest, Sha256};
 use crate::cursor::Cursor;
 use crate::{Error, Kind, TokenId, Vocabulary, VocabularyBuilder};
 
-pub(crate) const VERSION: u32 = 1;
-
 /// One kind of stored thing.
 pub(crate) struct Envelope {
     pub name: &'static str,
     pub magic: [u8; 4],
+    /// The one that is written. All earlier ones are read too.
+    pub version: u32,
 }
 
-const VOCABULARY: Envelope = Envelope { name: "stored vocabulary", magic: *b"OVvo" };
+const VOCABULARY: Envelope = Envelope { name: "stored vocabulary", magic: *b"OVvo", version: 2 };
 
 impl Envelope {
     pub fn seal(&self, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
         let mut writer = Writer(self.magic.to_vec());
-        writer.u32(VERSION);
+        writer.u32(self.version);
         write(&mut writer);
         let checksum = Sha256::digest(&writer.0);
         writer.0.extend(checksum);
         writer.0
     }
 
-    /// `read` gives `None` for content that is not valid.
+    /// `read` is told the version, and gives `None` for content that is not valid.
     pub fn open<T>(
         &self,
         sealed: &[u8],
-        read: impl FnOnce(&mut Cursor<'_>) -> Option<T>,
+        read: impl FnOnce(&mut Cursor<'_>, u32) -> Option<T>,
     ) -> Result<T, Error> {
         let fault = |reason: &str| Error::malformed(self.name, reason);
         let (content, checksum) =
@@ -42,13 +42,17 @@ impl Envelope {
         if cursor.array() != Some(self.magic) {
             return Err(fault("it is something else"));
         }
-        if let Some(other) = cursor.u32().filter(|&version| version != VERSION) {
-            return Err(fault(&format!("its version is {other}, and this crate reads {VERSION}")));
+        let (version, newest) = (cursor.u32().ok_or(fault("it is too short"))?, self.version);
+        if !(1..=newest).contains(&version) {
+            let reason = format!("its version is {version}, and this crate reads 1 to {newest}");
+            return Err(fault(&reason));
         }
         if Sha256::digest(content)[..] != checksum[..] {
             return Err(fault("it is damaged: the checksum differs"));
         }
-        read(&mut cursor).filter(|_| cursor.0.is_empty()).ok_or(fault("its parts disagree"))
+        read(&mut cursor, version)
+            .filter(|_| cursor.0.is_empty())
+            .ok_or(fault("its parts disagree"))
     }
 }
 
@@ -89,13 +93,15 @@ impl Vocabulary {
                 writer.u32(id.get());
                 writer.string(name.as_bytes());
             }
+            writer.u32(self.drops_leading_space().into());
+            writer.list(self.never_first().iter().map(|id| id.get()));
         })
     }
 
     /// Reads what [`to_stored`](Self::to_stored) wrote. For the content of a tokenizer file, see
     /// [`VocabularyBuilder::from_bytes`].
     pub fn from_stored(stored: &[u8]) -> Result<Self, Error> {
-        VOCABULARY.open(stored, |cursor| {
+        VOCABULARY.open(stored, |cursor, version| {
             let kind = *Kind::ALL.get(cursor.u32()? as usize)?;
             let (eos, lens) = (cursor.list()?, cursor.list()?);
             let mut builder = VocabularyBuilder::of_kind(kind);
@@ -105,6 +111,10 @@ impl Vocabulary {
             for _ in 0..cursor.u32()? {
                 let id = cursor.u32()?;
                 builder = builder.special_token(str::from_utf8(cursor.string()?).ok()?, id);
+            }
+            if version >= 2 {
+                builder.drops_leading_space = cursor.u32()? != 0;
+                builder.never_first = cursor.list()?.into_iter().map(TokenId::new).collect();
             }
             builder.eos(eos).size(lens.len()).max_tokens(lens.len()).build().ok()
         })

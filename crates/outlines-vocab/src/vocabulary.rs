@@ -9,7 +9,10 @@ use crate::{Kind, TokenId, Trie, VocabularyHash};
 ///
 /// It is immutable, and a clone shares the original's memory.
 #[derive(Clone)]
-pub struct Vocabulary(Arc<Shared>);
+pub struct Vocabulary {
+    shared: Arc<Shared>,
+    drops_leading_space: bool,
+}
 
 struct Shared {
     table: Table,
@@ -27,31 +30,77 @@ pub(crate) struct Table {
     pub special: Vec<(TokenId, String)>,
     /// Ascending, and never empty.
     pub eos: Vec<TokenId>,
+    /// Ascending.
+    pub never_first: Vec<TokenId>,
 }
 
 impl Vocabulary {
     pub(crate) fn new(table: Table) -> Self {
-        Self(Arc::new(Shared { table, trie: OnceLock::new(), hash: OnceLock::new() }))
+        let shared = Arc::new(Shared { table, trie: OnceLock::new(), hash: OnceLock::new() });
+        Self { shared, drops_leading_space: false }
     }
 
     /// The kind of tokenizer that this was read from.
     pub fn kind(&self) -> Kind {
-        self.0.table.kind
+        self.shared.table.kind
     }
 
     /// The width of the id space, and so of a mask: the highest id plus one, unless
     /// [`VocabularyBuilder::size`](crate::VocabularyBuilder::size) was given.
     #[inline]
     pub fn size(&self) -> usize {
-        self.0.table.offsets.len() - 1
+        self.shared.table.offsets.len() - 1
     }
 
     /// The bytes of a text token. `None` for special, EOS, empty and absent ids.
     #[inline]
     pub fn token_bytes(&self, id: TokenId) -> Option<&[u8]> {
-        let table = &self.0.table;
+        let table = &self.shared.table;
         let &[start, end] = table.offsets.get(id.index()..)?.first_chunk()?;
         (start < end).then(|| &table.bytes[start as usize..end as usize])
+    }
+
+    /// Whether the decoder drops the space that a text's first token starts with, as those of
+    /// SentencePiece and WordPiece do. There, `▁yes` is `yes` at the start and ` yes` elsewhere.
+    #[inline]
+    pub fn drops_leading_space(&self) -> bool {
+        self.drops_leading_space
+    }
+
+    /// The same tokens, for a decoder that does or does not drop that space. One that decodes the
+    /// output together with its prompt, as servers do, does not.
+    ///
+    /// ```
+    /// use outlines_vocab::Vocabulary;
+    ///
+    /// let keeps = Vocabulary::builder().token(" yes", 0).eos([1]).build()?;
+    /// assert_eq!(keeps.decode(&[0u32, 0, 1]), b" yes yes");
+    /// assert_eq!(keeps.with_leading_space_dropped(true).decode(&[0u32, 0, 1]), b"yes yes");
+    /// # Ok::<(), outlines_vocab::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_leading_space_dropped(&self, drops_leading_space: bool) -> Self {
+        Self { shared: self.shared.clone(), drops_leading_space }
+    }
+
+    /// Where the leading space is dropped, the tokens that the decoder writes in yet another way at
+    /// the start of a text, in ascending order. WordPiece, for one, leaves a first `##ing` as it is.
+    pub fn never_first(&self) -> &[TokenId] {
+        &self.shared.table.never_first
+    }
+
+    /// The text of a whole output. A special token stands for its name, and EOS for nothing.
+    pub fn decode(&self, tokens: &[impl Into<TokenId> + Copy]) -> Vec<u8> {
+        let mut text = Vec::new();
+        for (index, id) in tokens.iter().map(|&token| token.into()).enumerate() {
+            text.extend_from_slice(match self.token_bytes(id) {
+                Some([b' ', rest @ ..]) if index == 0 && self.drops_leading_space => rest,
+                Some(bytes) => bytes,
+                None if self.eos_ids().contains(&id) => &[],
+                None => self.special_name(id).unwrap_or_default().as_bytes(),
+            });
+        }
+        text
     }
 
     /// Every text token with its bytes, in order of id.
@@ -67,7 +116,7 @@ impl Vocabulary {
 
     /// The special tokens with their names, in order of id.
     pub fn special_tokens(&self) -> impl Iterator<Item = (TokenId, &str)> {
-        self.0.table.special.iter().map(|(id, name)| (*id, name.as_str()))
+        self.shared.table.special.iter().map(|(id, name)| (*id, name.as_str()))
     }
 
     /// The special token called `name`, such as `<|im_end|>`.
@@ -75,16 +124,22 @@ impl Vocabulary {
         self.special_tokens().find_map(|(id, known)| (known == name).then_some(id))
     }
 
+    /// The name of a special token.
+    pub fn special_name(&self, id: TokenId) -> Option<&str> {
+        let special = &self.shared.table.special;
+        Some(&special[special.binary_search_by_key(&id, |(id, _)| *id).ok()?].1)
+    }
+
     /// The ids that end a sequence, in ascending order. There is at least one.
     #[inline]
     pub fn eos_ids(&self) -> &[TokenId] {
-        &self.0.table.eos
+        &self.shared.table.eos
     }
 
     /// The text tokens as a prefix tree, built on first use.
     #[inline]
     pub fn trie(&self) -> &Trie {
-        self.0.trie.get_or_init(|| Trie::new(self.tokens()))
+        self.shared.trie.get_or_init(|| Trie::new(self.tokens()))
     }
 
     /// The reduced vocabulary, as vLLM builds it for Outlines: each distinct spelling, in byte
@@ -96,7 +151,7 @@ impl Vocabulary {
 
     /// The SHA-256 of the text tokens and the EOS ids, computed on first use.
     pub fn hash(&self) -> VocabularyHash {
-        *self.0.hash.get_or_init(|| VocabularyHash::of(self.eos_ids(), self.tokens()))
+        *self.shared.hash.get_or_init(|| VocabularyHash::of(self.eos_ids(), self.tokens()))
     }
 }
 

@@ -193,6 +193,16 @@ enum tokenrail_status tokenrail_vocabulary_from_tokens(const uint8_t *const *tok
                                                        struct tokenrail_vocabulary **out,
                                                        struct tokenrail_error **error);
 
+// Makes a vocabulary of the same tokens, for a decoder that does or does not drop the space that an
+// output's first token starts with. Those of SentencePiece and WordPiece do, unless they decode the
+// output together with its prompt.
+//
+// Ownership: borrows `vocabulary`. The caller frees `*out`. Threads: any.
+enum tokenrail_status tokenrail_vocabulary_with_leading_space_dropped(const struct tokenrail_vocabulary *vocabulary,
+                                                                      bool is_dropped,
+                                                                      struct tokenrail_vocabulary **out,
+                                                                      struct tokenrail_error **error);
+
 // Gives the number of ids, which is the number of bits in a mask.
 //
 // Ownership: borrows `vocabulary`. Threads: any.

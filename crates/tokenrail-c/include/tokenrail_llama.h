@@ -50,6 +50,20 @@ static inline size_t tokenrail_llama_spell_(const struct llama_vocab *vocab, lla
     return (size_t)length;
 }
 
+// Whether a token is never text. llama.cpp calls some markers user-defined, so as to print them for
+// its parsers. They are told by their form, as `<|channel|>` and `<|tool_call>`.
+static inline bool tokenrail_llama_is_special_(const struct llama_vocab *vocab, llama_token token) {
+    const int attributes = llama_vocab_get_attr(vocab, token);
+    if (attributes & (LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED))
+        return true;
+    const char *name = llama_vocab_get_text(vocab, token), *wide_bar = "\xEF\xBD\x9C";
+    const size_t length = strlen(name);
+    return (attributes & LLAMA_TOKEN_ATTR_USER_DEFINED) && length > 4 && name[0] == '<' &&
+           name[length - 1] == '>' &&
+           (name[1] == '|' || name[length - 2] == '|' || !memcmp(name + 1, wide_bar, 3) ||
+            !memcmp(name + length - 4, wide_bar, 3));
+}
+
 // Makes the vocabulary of a model. Its end-of-generation tokens are the EOS ids, and its control
 // tokens are special: a grammar may name them, but they are never text.
 //
@@ -65,8 +79,6 @@ static inline tokenrail_status tokenrail_llama_vocabulary(const struct llama_voc
         return tokenrail_llama_fail_(TOKENRAIL_ERROR_VOCABULARY, "the model has no tokenizer",
                                      error);
     }
-    const int special =
-        LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN | LLAMA_TOKEN_ATTR_UNUSED;
     const uint8_t **tokens = (const uint8_t **)calloc(count, sizeof *tokens);
     size_t *lengths = (size_t *)calloc(count, sizeof *lengths);
     bool *is_special = (bool *)calloc(count, sizeof *is_special);
@@ -75,7 +87,7 @@ static inline tokenrail_status tokenrail_llama_vocabulary(const struct llama_voc
     size_t eos_count = 0, total = 0;
     if (tokens && lengths && is_special && eos) {
         for (llama_token id = 0; (size_t)id < count; id++) {
-            is_special[id] = (llama_vocab_get_attr(vocab, id) & special) != 0;
+            is_special[id] = tokenrail_llama_is_special_(vocab, id);
             if (llama_vocab_is_eog(vocab, id)) eos[eos_count++] = (uint32_t)id;
             total += tokenrail_llama_spell_(vocab, id, is_special[id], NULL, &tokens[id]);
         }

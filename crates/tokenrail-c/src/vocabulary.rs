@@ -96,6 +96,26 @@ pub unsafe extern "C" fn tokenrail_vocabulary_from_tokens(
     })
 }
 
+/// Makes a vocabulary of the same tokens, for a decoder that does or does not drop the space that an
+/// output's first token starts with. Those of SentencePiece and WordPiece do, unless they decode the
+/// output together with its prompt.
+///
+/// Ownership: borrows `vocabulary`. The caller frees `*out`. Threads: any.
+#[unsafe(no_mangle)]
+pub extern "C" fn tokenrail_vocabulary_with_leading_space_dropped(
+    vocabulary: Option<&tokenrail_vocabulary>,
+    is_dropped: bool,
+    out: Option<&mut MaybeUninit<*mut tokenrail_vocabulary>>,
+    error: Option<&mut MaybeUninit<*mut tokenrail_error>>,
+) -> tokenrail_status {
+    guard(error, || {
+        make(out, || {
+            let tokenrail_vocabulary(vocabulary) = required(vocabulary, "vocabulary")?;
+            Ok(tokenrail_vocabulary(vocabulary.with_leading_space_dropped(is_dropped)))
+        })
+    })
+}
+
 /// Gives the number of ids, which is the number of bits in a mask.
 ///
 /// Ownership: borrows `vocabulary`. Threads: any.

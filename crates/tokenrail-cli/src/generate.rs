@@ -98,7 +98,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     set_budget(&mut matcher, args.max_tokens, context - prompt)?;
 
     let mut out = std::io::stdout().lock();
-    let (started, mut masking, mut printed) = (Instant::now(), Duration::ZERO, 0);
+    let (started, mut masking, mut written) = (Instant::now(), Duration::ZERO, 0);
     while !matcher.is_finished() {
         let clock = Instant::now();
         let mut next = matcher.forced_tokens(|text| model.encode(text).unwrap_or_default())?;
@@ -124,16 +124,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         next.iter().try_for_each(|&token| matcher.accept(token))?;
         masking += clock.elapsed();
 
-        for &token in next.iter().filter(|token| !vocabulary.eos_ids().contains(token)) {
-            let name = || {
-                vocabulary
-                    .special_tokens()
-                    .find(|&(id, _)| id == token)
-                    .map_or("", |(_, name)| name)
-            };
-            out.write_all(vocabulary.token_bytes(token).unwrap_or_else(|| name().as_bytes()))?;
-            printed += 1;
-        }
+        let text = vocabulary.decode(matcher.tokens());
+        out.write_all(&text[std::mem::replace(&mut written, text.len())..])?;
         out.flush()?;
         unread.append(&mut next);
     }
@@ -141,7 +133,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // Stdout holds the match and nothing else, so the line is ended on stderr.
     let line_break = if out.is_terminal() || !std::io::stderr().is_terminal() { "\n" } else { "" };
     let seconds = started.elapsed().as_secs_f64().max(1e-9);
-    let (rate, share) = (f64::from(printed) / seconds, 100.0 * masking.as_secs_f64() / seconds);
+    let printed = matcher.tokens().len() - usize::from(matcher.is_finished());
+    let (rate, share) = (printed as f64 / seconds, 100.0 * masking.as_secs_f64() / seconds);
     eprint!("{line_break}");
     if matcher.was_cut_short() {
         eprintln!(

@@ -65,6 +65,14 @@ impl Vocabulary {
         token::numbers(self.0.eos_ids())
     }
 
+    fn drops_leading_space(&self) -> bool {
+        self.0.drops_leading_space()
+    }
+
+    fn with_leading_space_dropped(&self, is_dropped: bool) -> Self {
+        Self(self.0.with_leading_space_dropped(is_dropped))
+    }
+
     fn token_bytes(&self, token: &Bound<'_, PyAny>) -> PyResult<Option<&[u8]>> {
         Ok(self.0.token_bytes(token::proposed(token)?))
     }

@@ -132,8 +132,8 @@ def test_a_pickle_of_another_version_is_refused():
     with pytest.raises(ValueError, match="version 2"):
         load(2, *recipe)
     load, (stored,) = VOCABULARY.__reduce__()
-    with pytest.raises(ValueError, match="version is 2"):
-        load(stored[:4] + b"\x02" + stored[5:])
+    with pytest.raises(ValueError, match="version is 3"):
+        load(stored[:4] + b"\x03" + stored[5:])
 
 
 def test_everything_public_has_a_docstring():

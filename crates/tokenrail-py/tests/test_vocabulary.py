@@ -1,4 +1,6 @@
 import pickle
+import random
+import re
 from importlib.resources import files
 
 import pytest
@@ -6,7 +8,7 @@ import tiktoken
 import tokenizers
 from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
 
-from tokenrail import Vocabulary
+from tokenrail import Compiler, Grammar, Vocabulary
 
 TEXT = ' {"café": [1, 2]}\n日本語 🦀'
 
@@ -46,6 +48,85 @@ def test_a_tokenizer_of_the_tokenizers_package():
     vocabulary = Vocabulary.from_tokenizer(tokenizer, eos=[0], size=512)
     assert spell(vocabulary, tokenizer.encode(TEXT).ids) == TEXT
     assert (vocabulary.special_tokens, vocabulary.size) == ({"<end>": 0}, 512)
+
+
+def trained(model, trainer, pre_tokenizer, decoder):
+    tokenizer = tokenizers.Tokenizer(model)
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizer, decoder
+    words = ["paris rome oslo a b ab  parish aroma"] * 5
+    tokenizer.train_from_iterator(words, trainer(special_tokens=["<end>"], show_progress=False))
+    return (
+        Vocabulary.from_tokenizer(tokenizer, eos=0),
+        tokenizer.decode,
+        tokenizer.encode("rome").ids,
+    )
+
+
+def metaspace(decoder, scheme="always"):
+    splitter = tokenizers.pre_tokenizers.Metaspace(prepend_scheme=scheme, split=False)
+    return trained(tokenizers.models.BPE(), tokenizers.trainers.BpeTrainer, splitter, decoder)
+
+
+def sentencepiece():
+    inner = MistralTokenizer.v3().instruct_tokenizer.tokenizer
+    return Vocabulary.from_tokenizer(inner), inner.decode, inner.encode("rome", False, False)
+
+
+DECODERS = tokenizers.decoders
+JOINED = [DECODERS.Replace("▁", " "), DECODERS.ByteFallback(), DECODERS.Fuse()]
+TOKENIZERS = {
+    "sentencepiece": sentencepiece,
+    "metaspace": lambda: metaspace(DECODERS.Metaspace()),
+    "never": lambda: metaspace(DECODERS.Metaspace(prepend_scheme="never"), "never"),
+    "strip": lambda: metaspace(DECODERS.Sequence([*JOINED, DECODERS.Strip(" ", 1, 0)])),
+    "no strip": lambda: metaspace(DECODERS.Sequence(JOINED), "never"),
+    "wordpiece": lambda: trained(
+        tokenizers.models.WordPiece(),
+        tokenizers.trainers.WordPieceTrainer,
+        tokenizers.pre_tokenizers.Whitespace(),
+        DECODERS.WordPiece(),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_the_first_token_is_read_as_the_decoder_writes_it(name):
+    vocabulary, decode, rome = TOKENIZERS[name]()
+    assert vocabulary.drops_leading_space == (name not in ("never", "no strip"))
+    compiler, choice = Compiler(pickle.loads(pickle.dumps(vocabulary))), random.Random(0).choice
+    assert compiler.compile(Grammar.from_choices(["rome"])).matcher().count_valid(rome) == len(rome)
+    for pattern in ["paris|rome", "[ab]( [ab]){2}"] + [" rome", "[a ]{3}"] * (name != "wordpiece"):
+        for _ in range(30):
+            matcher = compiler.compile(Grammar.from_regex(pattern)).matcher()
+            while not matcher.is_finished():
+                matcher.accept(choice(matcher.allowed_tokens()))
+            assert re.fullmatch(pattern, decode(matcher.tokens[:-1])), matcher.tokens
+
+    keeping = Compiler(vocabulary.with_leading_space_dropped(False))
+    first = keeping.compile(Grammar.from_regex("[a-z]+")).matcher().allowed_tokens()
+    assert not any(vocabulary.token_bytes(token).startswith(b" ") for token in first)
+
+
+class BareTokenizer:
+    """As a model's own class may be: it has neither added tokens nor a file that we read."""
+
+    all_special_ids, eos_token_id = (0, 1, 2), 0
+
+    def get_vocab(self):
+        return {"[end]": 0, "[control_8]": 1, "!": 2, "▁a": 3, "a": 4}
+
+    def encode(self, text, add_special_tokens):
+        return [3, 4]
+
+    def decode(self, ids):
+        return "".join(list(self.get_vocab())[id_] for id_ in ids).replace("▁", " ")
+
+
+def test_special_ids_are_special_without_added_tokens():
+    vocabulary = Vocabulary.from_tokenizer(BareTokenizer())
+    assert vocabulary.special_tokens == {"[end]": 0, "[control_8]": 1}
+    assert Compiler(vocabulary).compile_text(".+", "regex").matcher().allowed_tokens() == [2, 3, 4]
+    assert not vocabulary.drops_leading_space
 
 
 def test_a_tiktoken_encoding():

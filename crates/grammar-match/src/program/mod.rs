@@ -94,6 +94,8 @@ pub(crate) struct Program {
     facts: Vec<NodeFacts>,
     /// A `Seq` of the start rule alone.
     pub root: NodeId,
+    /// A space and then the root, if the decoder drops the space that an output starts with.
+    pub spaced_root: Option<NodeId>,
     pub token_sets: Vec<TokenIds>,
     /// Text tokens, such as Qwen's `</think>`, that are allowed only where a set has them.
     pub marker_tokens: TokenIds,
@@ -147,6 +149,7 @@ impl Program {
             lists: Vec::new(),
             facts: Vec::new(),
             root: NodeId(0),
+            spaced_root: None,
             token_sets: Vec::new(),
             marker_tokens: TokenIds::default(),
             token_limits: HashMap::default(),

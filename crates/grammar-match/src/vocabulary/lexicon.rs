@@ -8,7 +8,7 @@ use super::cache::Caches;
 use super::punctuation::Punctuation;
 use super::slices::{self, Slice};
 use super::token_set::Layers;
-use super::{TokenSetBuilder, Trie};
+use super::{TokenSetBuilder, Trie, allow};
 use crate::Limits;
 
 pub(crate) struct Lexicon {
@@ -25,6 +25,7 @@ pub(crate) struct Lexicon {
     /// About the work of reading all the tokens with a parser that knows its transitions.
     pub walk_work: u64,
     punctuation: OnceLock<Punctuation>,
+    spaced_tokens: OnceLock<Box<[i32]>>,
 }
 
 impl Lexicon {
@@ -43,6 +44,7 @@ impl Lexicon {
             walk_work: limits.explore_work,
             large_exit: limits.large_subtree,
             punctuation: OnceLock::new(),
+            spaced_tokens: OnceLock::new(),
             vocabulary,
         }
     }
@@ -58,6 +60,16 @@ impl Lexicon {
     #[inline]
     pub fn punctuation(&self) -> &Punctuation {
         self.punctuation.get_or_init(|| Punctuation::new(&self.vocabulary, &self.trie))
+    }
+
+    /// A bitmask of the tokens that start with a space.
+    pub fn spaced_tokens(&self) -> &[i32] {
+        self.spaced_tokens.get_or_init(|| {
+            let spaced = self.vocabulary.tokens().filter(|(_, text)| text.starts_with(b" "));
+            let mut words = vec![0; self.words()];
+            allow(&mut words, &spaced.map(|(id, _)| id.get()).collect::<Vec<_>>());
+            words.into()
+        })
     }
 
     /// The words of a mask.

@@ -11,6 +11,7 @@ mod isolation;
 mod limits;
 mod llguidance;
 mod markers;
+mod opening;
 mod patterns;
 mod random_grammar;
 mod random_schema;

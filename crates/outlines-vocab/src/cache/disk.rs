@@ -17,7 +17,10 @@ use std::time::SystemTime;
 use super::database::{self, wait_for};
 use super::folder;
 use super::key::Key;
-use crate::{Error, stored};
+use crate::Error;
+
+/// The version of the folder's layout. Each entry has a version of its own.
+const LAYOUT: u32 = 1;
 
 /// Written after the database is closed, so an entry without it is not whole. Its time of
 /// modification is the entry's last use.
@@ -49,7 +52,7 @@ impl Disk {
         }
         let root = settings.folder.unwrap_or_else(folder::from_environment).join("outlines-vocab");
         let disk = Self {
-            folder: root.join(format!("v{}-{}", stored::VERSION, env!("CARGO_PKG_VERSION"))),
+            folder: root.join(format!("v{LAYOUT}-{}", env!("CARGO_PKG_VERSION"))),
             limit: settings.limit,
             warn: settings.warn.unwrap_or(Box::new(|warning| tracing::warn!("{warning}"))),
             has_failed: AtomicBool::new(false),

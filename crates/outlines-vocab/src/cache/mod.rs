@@ -90,7 +90,7 @@ impl Cache {
         let files = ModelFiles::read(path.as_ref())?;
         let eos_bytes: Vec<u8> = eos.iter().flat_map(|id| id.get().to_le_bytes()).collect();
         // The number goes up whenever the same files come to give another vocabulary.
-        let key = key([b"vocabulary 2".as_slice(), &eos_bytes].into_iter().chain(files.contents()));
+        let key = key([b"vocabulary 3".as_slice(), &eos_bytes].into_iter().chain(files.contents()));
         let build = || {
             let builder = files.parse()?;
             let builder = if eos.is_empty() { builder } else { builder.eos(eos.iter().copied()) };

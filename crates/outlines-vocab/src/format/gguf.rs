@@ -68,6 +68,7 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
         };
         match kind.ok_or_else(|| fault("tokenizer.ggml.token_type does not hold integers"))? {
             UNKNOWN | CONTROL | UNUSED => builder = builder.special_token(text, id),
+            USER_DEFINED if is_marker(text) => builder = builder.special_token(text, id),
             BYTE => builder.push(&[piece_byte(text, id)?], id),
             USER_DEFINED => builder.push(&spelling.convert_added(text, id)?, id),
             _ => {
@@ -84,6 +85,13 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
         builder.special.extend(name.map(|name| (id, name.to_owned())));
     }
     Ok(builder)
+}
+
+/// Whether a name has the form of a control token, as `<|channel|>` and `<|tool_call>` do. Converters
+/// call some of those user-defined, so that llama.cpp prints them for its parsers.
+fn is_marker(name: &str) -> bool {
+    let inner = name.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or_default();
+    inner.chars().count() > 2 && (inner.starts_with(['|', '｜']) || inner.ends_with(['|', '｜']))
 }
 
 impl<'a> Metadata<'a> {

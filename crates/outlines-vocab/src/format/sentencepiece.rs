@@ -3,7 +3,7 @@
 use prost::Message;
 
 use crate::builder::token_id;
-use crate::spelling::{Spelling, fallback_byte};
+use crate::spelling::{FirstSpace, Spelling, fallback_byte};
 use crate::{Error, Kind, TokenId, VocabularyBuilder};
 
 // The types of piece. GGUF uses the same numbers.
@@ -20,6 +20,8 @@ struct Model {
     pieces: Vec<Piece>,
     #[prost(message, optional, tag = "2")]
     trainer_spec: Option<TrainerSpec>,
+    #[prost(message, optional, tag = "3")]
+    normalizer_spec: Option<NormalizerSpec>,
 }
 
 #[derive(Message)]
@@ -34,6 +36,15 @@ struct Piece {
 struct TrainerSpec {
     #[prost(string, optional, tag = "47")]
     eos_piece: Option<String>,
+}
+
+/// Both are on unless the file says otherwise.
+#[derive(Message)]
+struct NormalizerSpec {
+    #[prost(bool, optional, tag = "3")]
+    add_dummy_prefix: Option<bool>,
+    #[prost(bool, optional, tag = "4")]
+    remove_extra_whitespaces: Option<bool>,
 }
 
 /// The file starts with its first piece: a text, then a score, a type or nothing.
@@ -52,6 +63,10 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
     let spec = model.trainer_spec.ok_or_else(|| fault("it has no trainer spec".into()))?;
 
     let mut spelling = Spelling::metaspace(false);
+    let normalizer = model.normalizer_spec.unwrap_or_default();
+    if [normalizer.add_dummy_prefix, normalizer.remove_extra_whitespaces] != [Some(false); 2] {
+        spelling.first_space = FirstSpace::FirstMark;
+    }
     let mut builder = VocabularyBuilder::of_kind(Kind::SentencePiece);
     let mut bytes = Vec::new();
     for (piece, id) in model.pieces.iter().zip(0..) {
@@ -59,13 +74,18 @@ pub(super) fn read(content: &[u8]) -> Result<VocabularyBuilder, Error> {
         let text = piece_text(&piece.text, id)?;
         match piece.kind.unwrap_or(NORMAL) {
             UNKNOWN | CONTROL => builder = builder.special_token(text, id),
-            BYTE => builder.push(&[piece_byte(text, id)?], id),
+            BYTE => {
+                let byte = piece_byte(text, id)?;
+                spelling.note_byte_token(byte, id);
+                builder.push(&[byte], id);
+            }
             _ => {
                 spelling.convert(text, id, &mut bytes)?;
                 builder.push(&bytes, id);
             }
         }
     }
+    builder.start_as(&spelling);
     let eos = builder.find(spec.eos_piece.as_deref().unwrap_or("</s>"));
     builder.eos.extend(eos.filter(|id| builder.special.contains_key(id)));
     Ok(builder)

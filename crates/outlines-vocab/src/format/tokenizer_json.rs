@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::pieces::Pieces;
 use crate::builder::token_id;
-use crate::spelling::{METASPACE, Spelling};
+use crate::spelling::{FirstSpace, METASPACE, Spelling};
 use crate::{Error, Kind, VocabularyBuilder};
 
 /// What the WordPiece decoder's `cleanup` does to each token.
@@ -97,6 +97,7 @@ pub(super) fn read(tokenizer: &Tokenizer) -> Result<VocabularyBuilder, Error> {
             (_, Some(_)) => {}
         }
     }
+    builder.start_as(&spelling);
     builder.spelling = Some(spelling);
     Ok(builder)
 }
@@ -139,10 +140,14 @@ impl Tokenizer {
             spelling.byte_level = true;
         } else if let Some(metaspace) = step("Metaspace").or(step("MetaspaceNormalizer")) {
             spelling.replace(metaspace["replacement"].as_str().unwrap_or(METASPACE), " ");
+            spelling.first_space = first_space(metaspace, FirstSpace::FirstMark);
         } else if kind == Kind::WordPiece || prefix.is_some() {
-            spelling.continuation_prefix = prefix.or(Some("##".into()));
+            spelling.continue_after(prefix.as_deref().unwrap_or("##"));
         } else {
             spelling.replace(METASPACE, " ");
+            if step("Prepend").is_some_and(|step| step["prepend"] == METASPACE) {
+                spelling.first_space = FirstSpace::FirstMark;
+            }
         }
         spelling
     }
@@ -156,10 +161,13 @@ fn decoder_spelling(decoder: &Value) -> Result<Spelling, Error> {
         match text("type", "") {
             "ByteLevel" => (spelling.byte_level, is_joined) = (true, true),
             "ByteFallback" => spelling.byte_fallback = true,
-            "Metaspace" => spelling.replace(text("replacement", METASPACE), " "),
+            "Metaspace" => {
+                spelling.replace(text("replacement", METASPACE), " ");
+                spelling.first_space = first_space(step, FirstSpace::EveryMark);
+            }
             "BPEDecoder" => spelling.replace(text("suffix", "</w>"), " "),
             "WordPiece" => {
-                spelling.continuation_prefix = Some(text("prefix", "##").into());
+                spelling.continue_after(text("prefix", "##"));
                 if step["cleanup"] != false {
                     WORD_PIECE_CLEANUP.iter().for_each(|(from, to)| spelling.replace(from, to));
                 }
@@ -172,11 +180,22 @@ fn decoder_spelling(decoder: &Value) -> Result<Spelling, Error> {
             }
             "Fuse" => is_joined = true,
             // This trims the whole text, not each token.
-            "Strip" if is_joined => {}
+            "Strip" if is_joined => {
+                if step["content"] == " " && step["start"].as_u64().is_some_and(|count| count > 0) {
+                    spelling.first_space = FirstSpace::Stripped;
+                }
+            }
             _ => return Err(Error::Unsupported(format!("the decoder step {step}"))),
         }
     }
     Ok(spelling)
+}
+
+/// What becomes of the first space under a `Metaspace` step, which may be told to add none.
+fn first_space(metaspace: &Value, dropped: FirstSpace) -> FirstSpace {
+    let adds_none =
+        metaspace["prepend_scheme"] == "never" || metaspace["add_prefix_space"] == false;
+    if adds_none { FirstSpace::Kept } else { dropped }
 }
 
 /// The steps of a normalizer, pre-tokenizer or decoder, with sequences flattened.

@@ -2,7 +2,7 @@
 
 use super::pieces::Pieces;
 use crate::builder::token_id;
-use crate::spelling::{METASPACE, Spelling};
+use crate::spelling::{FirstSpace, METASPACE, Spelling};
 use crate::{Error, Kind, VocabularyBuilder};
 
 pub(super) fn read(pieces: &Pieces) -> Result<VocabularyBuilder, Error> {
@@ -21,6 +21,7 @@ pub(super) fn read(pieces: &Pieces) -> Result<VocabularyBuilder, Error> {
             builder.push(&bytes, id);
         }
     }
+    builder.start_as(&spelling);
     Ok(builder)
 }
 
@@ -35,9 +36,11 @@ fn spelling(pieces: &Pieces) -> Spelling {
         && is_common(|token| token.starts_with("##") && !token.ends_with('#'))
     {
         spelling = Spelling::default();
-        spelling.continuation_prefix = Some("##".into());
+        spelling.continue_after("##");
     } else if byte_level > metaspace {
         spelling = Spelling::byte_level();
+    } else if metaspace > 0 {
+        spelling.first_space = FirstSpace::FirstMark;
     }
     if is_common(|token| token.ends_with("</w>")) {
         spelling.replace("</w>", " ");

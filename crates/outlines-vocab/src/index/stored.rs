@@ -13,7 +13,7 @@ use crate::cursor::Cursor;
 use crate::stored::Envelope;
 use crate::{Error, Vocabulary};
 
-const INDEX: Envelope = Envelope { name: "stored index", magic: *b"OVix" };
+const INDEX: Envelope = Envelope { name: "stored index", magic: *b"OVix", version: 1 };
 
 impl Index {
     /// The index, without its vocabulary, in a compact, versioned form with a checksum.
@@ -38,7 +38,7 @@ impl Index {
 
     /// Reads what [`to_stored`](Self::to_stored) wrote for a vocabulary of the same hash and size.
     pub fn from_stored(stored: &[u8], vocabulary: &Vocabulary) -> Result<Self, Error> {
-        let (hash, size, shared) = INDEX.open(stored, |cursor| {
+        let (hash, size, shared) = INDEX.open(stored, |cursor, _| {
             let (hash, size) = (cursor.array::<32>()?, cursor.u32()? as usize);
             let regex = str::from_utf8(cursor.string()?).ok()?.to_owned();
             let automaton = read_automaton(cursor)?;

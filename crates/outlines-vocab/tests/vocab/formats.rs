@@ -212,3 +212,19 @@ fn decoding_is_limited_by_the_size_of_the_file() {
         assert!(error.contains("work limit"), "{error}");
     }
 }
+
+#[test]
+fn user_defined_markers_of_a_gguf_file_are_special() {
+    let tokens =
+        ["<|channel|>", "<|tool_call>", "<channel|>", "<｜User｜>", "<think>", "<|>", "</s>"];
+    let mut file = gguf("gpt2", &tokens);
+    file[16] += 1;
+    let key = "tokenizer.ggml.token_type";
+    file.extend(
+        [&(key.len() as u64).to_le_bytes(), key.as_bytes(), &[9, 0, 0, 0, 0, 0, 0, 0]].concat(),
+    );
+    file.extend((tokens.len() as u64).to_le_bytes().into_iter().chain(tokens.map(|_| 4)));
+    let vocabulary = VocabularyBuilder::from_bytes(&file).unwrap().build().unwrap();
+    assert!(vocabulary.tokens().map(|(_, text)| text).eq([&b"<think>"[..], b"<|>"]));
+    assert_eq!(vocabulary.special_token("<|channel|>"), Some(0.into()));
+}

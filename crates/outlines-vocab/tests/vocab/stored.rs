@@ -12,12 +12,22 @@ fn version_1_still_opens() {
     let vocabulary = Vocabulary::from_stored(VOCABULARY).unwrap();
     assert_eq!(vocabulary.hash(), small_vocabulary().hash());
     assert_eq!(vocabulary.special_token("<pad>"), Some(TokenId::new(299)));
+    assert!(!vocabulary.drops_leading_space());
     let index = Index::from_stored(INDEX, &vocabulary).unwrap();
     assert_eq!(index.regex(), "ab[a-z]+");
     let mut guide = Guide::new(&index);
     assert!(guide.allowed_tokens().map(TokenId::get).eq([97, 256, 257, 258]));
     guide.advance(258.into()).unwrap();
     assert_eq!(guide.allowed_tokens().count(), 26 + 7 + 1);
+}
+
+#[test]
+fn version_2_has_what_the_decoder_does_with_a_first_token() {
+    let stored = include_bytes!("fixtures/vocabulary-v2.bin");
+    let vocabulary = Vocabulary::from_stored(stored).unwrap();
+    assert_eq!(vocabulary.decode(&[0u32, 1, 0]), b"going go");
+    assert_eq!(vocabulary.never_first(), [TokenId::new(1)]);
+    assert_eq!(vocabulary.to_stored(), stored);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-// The sampler, against the real llama.cpp. Usage: sampler SMOLLM2.gguf.
+// The sampler, against the real llama.cpp. Usage: sampler SMOLLM2.gguf MARKERS.gguf.
 // `cargo xtask peers llama-cpp` runs it under AddressSanitizer.
 #include "../library/check.h"
 #include "tokenrail_llama.h"
@@ -80,6 +80,26 @@ static void a_control_token_is_allowed_only_by_name(void) {
     llama_sampler_free(named);
 }
 
+static void a_user_defined_marker_is_no_text(const char *path) {
+    struct llama_model_params parameters = llama_model_default_params();
+    parameters.vocab_only = true;
+    struct llama_model *model = llama_model_load_from_file(path, parameters);
+    REQUIRE(model);
+    const struct llama_vocab *const usual = vocab;
+    vocab = llama_model_get_vocab(model);
+    const llama_token marker = token_of("<|channel|>");
+    REQUIRE(llama_vocab_get_attr(vocab, marker) == LLAMA_TOKEN_ATTR_USER_DEFINED);
+    the_vocabulary_is_the_one_that_we_read_from_the_file(path);
+    struct llama_sampler *text, *named;
+    OK(tokenrail_llama_sampler_init(vocab, "regex", ".+", &text, &error));
+    OK(tokenrail_llama_sampler_init(vocab, "lark", "start: <|channel|> \"a\"", &named, &error));
+    REQUIRE(!allows(text, marker) && allows(named, marker) && allows(text, token_of("<think>")));
+    llama_sampler_free(text);
+    llama_sampler_free(named);
+    llama_model_free(model);
+    vocab = usual;
+}
+
 static void bad_arguments(void) {
     struct llama_sampler *sampler, *greedy = llama_sampler_init_greedy();
     FAILS(NULL_POINTER, "`vocab`",
@@ -93,7 +113,7 @@ static void bad_arguments(void) {
 }
 
 int main(int argc, char **argv) {
-    REQUIRE(argc == 2);
+    REQUIRE(argc == 3);
     llama_log_set(no_log, NULL);
     struct llama_model_params parameters = llama_model_default_params();
     parameters.vocab_only = true;
@@ -105,6 +125,7 @@ int main(int argc, char **argv) {
     the_vocabulary_is_the_one_that_we_read_from_the_file(argv[1]);
     clone_reset_and_failure();
     a_control_token_is_allowed_only_by_name();
+    a_user_defined_marker_is_no_text(argv[2]);
     bad_arguments();
     free(data);
     llama_model_free(model);

@@ -62,6 +62,11 @@ class RowFollower:
         # in a draft that is about to be taken back. So a generation is begun, and the earlier ones
         # are kept until it is clear which it was.
         self._generations: list[_Generation] = []
+        self._next_start: Matcher | None = None
+
+    def begin_at_next_step(self, start: Matcher) -> None:
+        """Takes the next rows as prompts, whose texts start from this matcher."""
+        self._generations, self._next_start = [], start
 
     def step(self, ids: NDArray[np.int64]) -> list[Matcher | None]:
         """The matcher of each row, or None for a row that has stopped or left the grammar."""
@@ -77,5 +82,6 @@ class RowFollower:
                     del self._generations[index + 1 :]
                     return matchers
         kept = self._generations[-_MAX_GENERATIONS:] if any_follows else []
-        self._generations = [*kept, _Generation(ids, self._start)]
+        self._generations = [*kept, _Generation(ids, self._next_start or self._start)]
+        self._next_start = None
         return self._generations[-1].open_matchers()

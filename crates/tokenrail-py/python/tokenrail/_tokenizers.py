@@ -32,6 +32,7 @@ def read(tokenizer: Any, eos: Sequence[int] | None, size: int | None) -> _native
     )
     if source.is_spelling_guessed:
         _check_spelling(tokenizer, vocabulary)
+        return vocabulary.with_leading_space_dropped(_drops_leading_space(tokenizer, vocabulary))
     return vocabulary
 
 
@@ -93,12 +94,29 @@ def _special_tokens(tokenizer: Any, size: int | None) -> list[tuple[str, int]]:
         if getattr(token, "special", False) or (size is not None and id_ >= size)
     ]
     ids = [id_ for id_ in getattr(tokenizer, "all_special_ids", ()) if id_ is not None]
-    # Mistral's files name all of theirs.
-    if ids and _added_tokens(tokenizer):
-        names = zip(tokenizer.convert_ids_to_tokens(ids), ids)
-        # Some models pad with a character such as `!`, which is still text.
-        special += [(name, id_) for name, id_ in names if isinstance(name, str) and len(name) > 1]
-    return special
+    # Some models pad with a character such as `!`, which is still text.
+    return special + [(name, id_) for id_, name in _names(tokenizer, ids) if len(name) > 1]
+
+
+def _names(tokenizer: Any, ids: list[int]) -> list[tuple[int, str]]:
+    """Each id with its token. Tokenizers differ in how they tell it, and some do not."""
+    names: dict[int, Any] = {}
+    if hasattr(tokenizer, "convert_ids_to_tokens"):
+        tokens = tokenizer.convert_ids_to_tokens(ids)
+        names = dict(zip(ids, tokens)) if len(tokens) == len(ids) else {}
+    if not all(map(names.get, ids)) and hasattr(tokenizer, "get_vocab"):
+        names = {id_: token for token, id_ in tokenizer.get_vocab().items()}
+    named = [(id_, names.get(id_) or f"<special {id_}>") for id_ in ids]
+    return [(id_, n.decode(errors="replace") if isinstance(n, bytes) else n) for id_, n in named]
+
+
+def _drops_leading_space(tokenizer: Any, vocabulary: _native.Vocabulary) -> bool:
+    """Asks the decoder itself, about a word that is one token with its space."""
+    for id_ in range(vocabulary.size()):
+        text = vocabulary.token_bytes(id_) or b""
+        if text.startswith(b" ") and text[1:].isalpha():
+            return not tokenizer.decode([id_]).startswith(" ")
+    return False
 
 
 def _check_spelling(tokenizer: Any, vocabulary: _native.Vocabulary) -> None:

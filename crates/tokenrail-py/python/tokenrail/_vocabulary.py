@@ -73,6 +73,18 @@ class Vocabulary:
         """The id of each special token. One is allowed only where a grammar names it."""
         return dict(self._handle.special_tokens())
 
+    @property
+    def drops_leading_space(self) -> bool:
+        """Whether the decoder drops the space of an output's first token, as SentencePiece does.
+
+        If so, masks do too: the grammar `Paris` allows `▁Paris` first.
+        """
+        return self._handle.drops_leading_space()
+
+    def with_leading_space_dropped(self, is_dropped: bool) -> Vocabulary:
+        """The same tokens. Give False if the output is decoded together with its prompt."""
+        return Vocabulary._wrap(self._handle.with_leading_space_dropped(is_dropped))
+
     def token_bytes(self, token: SupportsIndex) -> bytes | None:
         """The bytes of a text token, and None for any other id."""
         return self._handle.token_bytes(token)

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import sys
+from typing import Any
+
 import numpy as np
 import torch
 import transformers
@@ -21,7 +26,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
         model.generate(**inputs, logits_processor=[LogitsProcessor(compiled)])
 
     It works with padded batches, several samples, beam search, and assisted or prompt-lookup
-    decoding. It may be used again, for one `generate` at a time.
+    decoding. It may be used again, for one `generate` at a time. A start token that transformers
+    forces, as for `forced_bos_token_id`, comes before the grammar.
 
     Args:
         stop_tokens: The tokens that end a sequence, in place of the vocabulary's EOS.
@@ -44,6 +50,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
         stop_ids = id_list(stop_tokens)
         self._start = compiled.matcher(stop_ids, token_budget)
         self._stop_tokens = stop_ids or compiled.vocabulary.eos
+        self._vocabulary = compiled.vocabulary
+        self._token_budget = token_budget
         self.reset()
 
     def reset(self) -> None:
@@ -60,6 +68,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
         if width not in self._followers:
             self._followers[width] = RowFollower(self._start)
         matchers = self._followers[width].step(input_ids.cpu().numpy().astype(np.int64))
+        if self._forces_start_token(input_ids, scores, matchers):
+            self._followers[width].begin_at_next_step(self._start_after_one_token())
+            return scores
 
         # Prompt lookup passes the same scores again, so they must not change.
         masked = scores.clone()
@@ -72,6 +83,32 @@ class LogitsProcessor(transformers.LogitsProcessor):
             self._mask(masked, matchers)
         return masked
 
+    def _forces_start_token(
+        self, input_ids: torch.Tensor, scores: torch.Tensor, matchers: list[Matcher | None]
+    ) -> bool:
+        """Whether an earlier processor has left each row one token, which is no part of the text."""
+        if any(matcher is None or matcher.token_count for matcher in matchers):
+            return False
+        # `remove_invalid_values` puts the lowest float in place of negative infinity.
+        if ((scores > torch.finfo(scores.dtype).min).sum(dim=-1) != 1).any():
+            return False
+        # `forced_bos_token_id` acts after the decoder's one start token, and may be any token.
+        is_first_step = input_ids.shape[1] == 1
+        return all(
+            token not in self._stop_tokens
+            and (is_first_step or self._vocabulary.token_bytes(token) is None)
+            and not self._start.count_valid([token])
+            for token in scores.argmax(dim=-1).tolist()
+        )
+
+    def _start_after_one_token(self) -> Matcher:
+        """That token counts towards `max_new_tokens`, so the budget pays for it if it can."""
+        start = self._start.fork()
+        if self._token_budget:
+            with contextlib.suppress(ValueError):
+                start.set_token_budget(self._token_budget - 1)
+        return start
+
     def _mask(self, scores: torch.Tensor, matchers: list[Matcher | None]) -> None:
         """A row without a matcher has stopped or left the grammar, and may only stop."""
         for result in apply_masks(scores, matchers):
@@ -83,3 +120,31 @@ class LogitsProcessor(transformers.LogitsProcessor):
             refused = torch.ones(scores.shape[-1], dtype=torch.bool, device=scores.device)
             refused[stops] = False
             scores[ended] = scores[ended].masked_fill_(refused, -np.inf)
+
+
+def _refuse_continuous_batching() -> None:
+    """Makes `generate_batch` raise where it would drop one of our processors in silence.
+
+    `generate(cache_implementation="paged")` calls it, and neither passes on nor looks at the
+    processors. So they are read from that call's frame. Wrapping `generate` itself would come too
+    late, since this module is often first imported among its arguments.
+    """
+    mixin = transformers.GenerationMixin
+    if (generate_batch := getattr(mixin, "generate_batch", None)) is None:
+        return
+
+    @functools.wraps(generate_batch)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe(1)
+        arguments = caller.f_locals if caller.f_code.co_name == "generate" else kwargs
+        if any(isinstance(one, LogitsProcessor) for one in arguments.get("logits_processor") or ()):
+            raise NotImplementedError(
+                'continuous batching (`cache_implementation="paged"` or `generate_batch`) takes no '
+                "logits processor, so the grammar would not be enforced; use another cache"
+            )
+        return generate_batch(*args, **kwargs)
+
+    mixin.generate_batch = checked
+
+
+_refuse_continuous_batching()

@@ -103,6 +103,45 @@ def test_a_budget_closes_the_text_and_min_new_tokens_cannot_break_it():
     assert json.loads(texts(generate(chat("Tell a story."), processor, **options))[0])
 
 
+def test_flan_t5_gives_the_choice_that_it_gives_without_a_mask():
+    name, cities = "google/flan-t5-small", ["Paris", "London", "Berlin", "Rome"]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(name)
+    compiler = tokenrail.Compiler(Vocabulary.from_tokenizer(tokenizer))
+    processor = tokenrail.transformers.LogitsProcessor(
+        compiler.compile(Grammar.from_choices(cities))
+    )
+    prompts = [f"I live in {city}. Which city do I live in?" for city in cities]
+    inputs = tokenizer(prompts, padding=True, return_tensors="pt")
+    free, held = (model.generate(**inputs, logits_processor=list_) for list_ in ([], [processor]))
+    assert tokenizer.batch_decode(held, skip_special_tokens=True) == cities
+    assert held.tolist() == free.tolist()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"num_beams": 3}, {"remove_invalid_values": True}, {"forced_bos_token_id": 500}]
+)
+def test_a_forced_start_token_comes_before_the_grammar(options):
+    torch.manual_seed(0)
+    layers = {"encoder_layers": 1, "decoder_layers": 1, "d_model": 16, "forced_eos_token_id": None}
+    config = transformers.BartConfig(vocab_size=len(TOKENIZER), **layers)
+    model, wanted = transformers.BartForConditionalGeneration(config).eval(), TOKENIZER.encode("7")
+    model.final_logits_bias[0, wanted] = 100
+    digits = COMPILER.compile(Grammar.from_regex("[0-9]+"))
+    processor = tokenrail.transformers.LogitsProcessor(digits, token_budget=4)
+    options = {"forced_bos_token_id": 1, "max_new_tokens": 5} | options
+    for _ in range(2):
+        ids = model.generate(
+            torch.tensor([[5, 6], [7, 8]]), logits_processor=[processor], **options
+        )
+        assert ids.tolist() == [[2, options["forced_bos_token_id"], *wanted * 3, 2]] * 2
+
+
+def test_continuous_batching_is_refused():
+    with pytest.raises(NotImplementedError, match="grammar would not be enforced"):
+        generate(chat(PROMPT), cache_implementation="paged")
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
 @pytest.mark.parametrize("width", [65, 130])
 @pytest.mark.parametrize("rows", [None, [2, 0]])
@@ -174,8 +213,13 @@ def vllm_fast(_):
         lambda folder: (
             vllm_mistral(folder, "tekken_240911.json", "tekken.json").transformers_tokenizer
         ),
+        lambda folder: (
+            vllm_mistral(
+                folder, "mistral_instruct_tokenizer_241114.model.v7", "tokenizer.model.v7"
+            ).transformers_tokenizer
+        ),
     ],
-    ids=["vllm-fast", "gpt2", "slow", "vllm-tekken", "vllm-sentencepiece", "mistral-common"],
+    ids=["vllm-fast", "gpt2", "slow", "vllm-tekken", "vllm-pieces", "tekken", "pieces"],
 )
 def test_from_tokenizer(load, tmp_path):
     tokenizer, text = load(tmp_path), '{"café": [1, 2]}\n日本語 🦀'
@@ -186,6 +230,7 @@ def test_from_tokenizer(load, tmp_path):
     assert re.sub("(^|(?<=café)) ", "", spelled) == text
     assert (vocabulary.eos, vocabulary.size) == ([tokenizer.eos_token_id], len(tokenizer))
     assert not any(vocabulary.token_bytes(id_) for id_ in tokenizer.all_special_ids)
+    assert vocabulary.drops_leading_space == spelled.startswith(" ")
 
 
 def test_a_slow_tokenizer_of_unknown_spelling_is_refused():

@@ -84,6 +84,11 @@ pub(super) fn lower(
     let start = lowering.rules(grammar)?;
     let start = lowering.list(&[start]);
     lowering.program.root = lowering.push(Node::Seq(start));
+    if vocabulary.is_some_and(Vocabulary::drops_leading_space) {
+        let space = Piece::Term { term: lowering.program.terms.literal(" "), leaves: 1 };
+        let both = lowering.list(&[space, Piece::Node(lowering.program.root)]);
+        lowering.program.spaced_root = Some(lowering.push(Node::Seq(both)));
+    }
     lowering.note_unwritten_markers()?;
     marker_tokens.append(&mut lowering.marker_tokens);
     marker_tokens.retain(|&token| vocabulary.is_some_and(|all| all.token_bytes(token).is_some()));

@@ -35,7 +35,8 @@ def create(tokenizer: Any, vocab_size: int, eos: Collection[int] | None) -> Base
     if serving.constrained_json_disable_any_whitespace:
         options = {"whitespace": "compact"}
     vocabulary = Vocabulary.from_tokenizer(tokenizer, eos=eos or None, size=vocab_size)
-    backend = Backend(Compiler(vocabulary), options)
+    # SGLang decodes the output after its prompt, so a first token's space reaches the client.
+    backend = Backend(Compiler(vocabulary.with_leading_space_dropped(False)), options)
     # A bad whitespace pattern stops the server now, and not each of its requests.
     backend.compiler.compile_text("{}", "json-schema", **options)
 

@@ -38,7 +38,9 @@ _CLOSES_BY_DEFAULT = is_switched_on("TOKENRAIL_CLOSE_WITHIN_MAX_TOKENS")
 
 @functools.lru_cache(maxsize=4)
 def _compiler(tokenizer: Any, vocab_size: int) -> Compiler:
-    return Compiler(Vocabulary.from_tokenizer(tokenizer, size=vocab_size))
+    vocabulary = Vocabulary.from_tokenizer(tokenizer, size=vocab_size)
+    # vLLM decodes the output after its prompt, so a first token's space reaches the client.
+    return Compiler(vocabulary.with_leading_space_dropped(False))
 
 
 def _compile(compiler: Compiler, key: tuple[Any, str], config: Any, params: Any) -> CompiledGrammar:
