@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex};
 
 use foldhash::quality::RandomState;
-use grammar_convert::{Grammar, ReaderOptions};
+use grammar_convert::{Grammar, Options};
 use lru::LruCache;
 
 use crate::storage::lock;
@@ -14,7 +14,7 @@ use crate::{CompiledGrammar, Error, Limits};
 #[derive(PartialEq, Hash)]
 pub(crate) enum Source<Text> {
     Grammar(Grammar),
-    Text(ReaderOptions, Text),
+    Text(Options, Text),
 }
 
 impl Source<&str> {

@@ -67,7 +67,9 @@ impl Compiler {
     /// # Errors
     /// [`Error::Grammar`] when the reader refuses the text, and otherwise as [`Compiler::compile`].
     pub fn compile_text(&self, reader: &Reader, text: &str) -> Result<CompiledGrammar, Error> {
-        let Some(options) = reader.options() else { return self.compile(&reader.read(text)?) };
+        let Some(options) = reader.cache_key().cloned() else {
+            return self.compile(&reader.read(text)?);
+        };
         self.cache
             .get_or_compile(Source::Text(options, text), || self.compile_anew(&reader.read(text)?))
     }

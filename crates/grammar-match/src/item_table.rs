@@ -1,5 +1,5 @@
-//! What the requests of a grammar share about its states inside arrays with `uniqueItems`. It depends
-//! on no request's items. [`distinct`](crate::distinct) fills it, and it is read without a lock.
+//! What the requests of a grammar share about its states inside collections of distinct items. It
+//! depends on no request's items. [`distinct`](crate::distinct) fills it, and it is read without a lock.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -49,6 +49,7 @@ pub(crate) struct ForSyntax<T> {
 #[derive(Default)]
 pub(crate) struct Entry {
     pub marks: OnceLock<Marks>,
+    pub after_repeat: OnceLock<StateId>,
     pub capacity: OnceLock<ForSyntax<Capacity>>,
     pub crossings: OnceLock<ForSyntax<Crossings>>,
     /// `None` if they are too many to find.

@@ -14,10 +14,14 @@ impl Mismatch {
         Self { offset, found, expected }
     }
 
-    /// An item of an array with `uniqueItems` ends here, or can only end, as an earlier one did.
+    /// A key, or an item of an array with `uniqueItems`, ends here, or can only end, as an earlier one did.
     pub(crate) fn of_repeat(offset: usize) -> Self {
-        let found = "an item that the array has already".to_owned();
-        Self { offset, found, expected: "a new one (`uniqueItems`)".to_owned() }
+        let found = "a repeated key or item".to_owned();
+        Self {
+            offset,
+            found,
+            expected: "a new one (keys must differ, as must `uniqueItems`)".to_owned(),
+        }
     }
 
     /// The offset in bytes of the character at fault, or the text's length if it ends too early.

@@ -131,7 +131,7 @@ impl Request {
     ) -> Result<(), Fault> {
         if let Some(inner) = tables.program.nested_forced_array() {
             return Err(Error::Unsupported(format!(
-                "a token budget cannot cost the `uniqueItems` at {}: both it and an array with `uniqueItems` around it have `minItems` or `contains`",
+                "a token budget cannot cost the keyword at {}: it forces distinct items inside an array with `uniqueItems` that forces some too",
                 inner.pointer
             )).into());
         }
@@ -183,6 +183,7 @@ impl Request {
         let (lexicon, left) = (&*self.shared.lexicon, self.left(tables, at));
         let mut mask = tables.mask(lexicon, at.state, left)?;
         if !tables.program.distinct.is_empty() {
+            let left = self.history.unless_ample(tables, at.state, left);
             let distinct =
                 self.history.overlay(lexicon, tables, at.tokens, at.state, left, &mask)?;
             mask = distinct.map_or(mask, Cow::Owned);
@@ -213,6 +214,7 @@ impl Request {
         let left = self.left(tables, at).filter(|_| at.state != StateId::FINISHED);
         let Some(left) = left else { return Ok(false) };
         if !tables.program.distinct.is_empty()
+            && let Some(left) = self.history.unless_ample(tables, at.state, Some(left))
             && self.history.is_cut(lexicon, tables, at.tokens, at.state, left)?
         {
             return Ok(true);
@@ -261,7 +263,8 @@ impl Request {
             next = StateId::FINISHED;
         }
         if next != StateId::DEAD && !tables.program.distinct.is_empty() {
-            next = self.history.advance(tables, at.tokens, [at.state, next], bytes)?;
+            next = self.history.advance(tables, at.tokens, [at.state, next], token, bytes)?;
+            let left = self.history.unless_ample(tables, at.state, left);
             let budget = left.and_then(|left| Some(Within { lexicon, left: left.after(1)? }));
             if !self.history.can_go_on(tables, at.tokens + 1, next, budget)? {
                 next = StateId::DEAD;
@@ -289,7 +292,7 @@ impl Request {
                 Some(stop) if stop <= index => StateId::FINISHED,
                 _ => {
                     let plain = tables.after_token(before, token, bytes)?;
-                    history.advance(tables, index, [before, plain], bytes)?
+                    history.advance(tables, index, [before, plain], token, bytes)?
                 }
             };
             let state = clocks.tick(tables, index, [before, after], bytes.unwrap_or_default())?;

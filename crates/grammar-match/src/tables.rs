@@ -10,7 +10,7 @@ use grammar_convert::terms::OutOfFuel;
 use logits_mask::TokenMask;
 use outlines_vocab::TokenId;
 
-use crate::budget::{Allowance, Budget, CostTable, Fit, Measure, Room, Sources};
+use crate::budget::{Allowance, Budget, CostTable, Fit, Measure, Room, Sources, Symbol};
 use crate::item_table::ItemTable;
 use crate::masks::{Mask, MaskBuilder, MaskTable};
 use crate::parser::{ByteSet, Marks, Parser, Section, StateId, States, Transfer};
@@ -225,8 +225,24 @@ impl Tables {
         if let Some(&known) = slot.get() {
             return Ok(known);
         }
-        let marks = self.parse(|parser| parser.marks(state))?;
+        let marks = self.parse(|parser| Ok(parser.marks(state)))?;
         Ok(*slot.get_or_init(|| marks))
+    }
+
+    /// See [`Parser::after_repeat`].
+    pub fn after_repeat(&self, state: StateId) -> Result<StateId, Fault> {
+        let slot = &self.items.get(state).after_repeat;
+        if let Some(&known) = slot.get() {
+            return Ok(known);
+        }
+        let next = self.parse(|parser| parser.after_repeat(state))?;
+        Ok(*slot.get_or_init(|| next))
+    }
+
+    /// Whether it is known that every token of the state leaves enough of the budget.
+    #[inline]
+    pub fn is_ample(&self, state: StateId, left: Allowance) -> bool {
+        self.costs(left).is_ample(state, left.tokens)
     }
 
     /// The bytes that can come next, and perhaps some that cannot.
@@ -296,7 +312,7 @@ impl Tables {
         state: StateId,
         left: Allowance,
     ) -> Result<Option<TokenMask>, Fault> {
-        if self.costs(left).is_ample(state, left.tokens) {
+        if self.is_ample(state, left) {
             return Ok(None);
         }
         let (masks, ordinary) = match self.room(lexicon, state, Some(left))? {
@@ -319,7 +335,7 @@ impl Tables {
         next: StateId,
         left: Allowance,
     ) -> Result<bool, Fault> {
-        if self.costs(left).is_ample(state, left.tokens) {
+        if self.is_ample(state, left) {
             return Ok(true);
         }
         left.after(1).map_or(Ok(false), |left| self.fits(lexicon, next, left))
@@ -349,7 +365,7 @@ impl Tables {
         lexicon: &Lexicon,
         state: StateId,
         left: Allowance,
-    ) -> Result<Option<Vec<u8>>, Fault> {
+    ) -> Result<Option<Vec<Symbol>>, Fault> {
         self.work(|workspace| {
             let (budget, mut sources) = workspace.budget(lexicon, self.costs(left))?;
             budget.completion(&mut sources, state)

@@ -3,70 +3,17 @@
 use std::collections::HashMap;
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
-use std::str::FromStr;
 
-use grammar_convert::{Reader, Whitespace};
+use grammar_convert::{Options, Reader};
 
 use crate::arguments::{make, required, text};
 use crate::error::{Failure, discard, guard, tokenrail_error, tokenrail_status};
 
 /// How grammars are read. Wherever options are taken, NULL stands for the defaults.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct tokenrail_options {
-    reader: Reader,
-    // A reader takes each list whole, and C gives an item at a time.
-    ignored_formats: Vec<String>,
-    marker_tokens: Vec<String>,
+    options: Options,
     documents: HashMap<String, String>,
-}
-
-impl tokenrail_options {
-    fn new() -> Self {
-        let (ignored_formats, marker_tokens, documents) = Default::default();
-        Self { reader: Reader::for_generation(), ignored_formats, marker_tokens, documents }
-    }
-
-    fn set(&mut self, name: &str, value: &str) -> Result<(), Failure> {
-        let reader = self.reader.clone();
-        let flag = || parse::<bool>(name, value, "`true` or `false`");
-        self.reader = match name {
-            "strict_objects" => reader.strict_objects(flag()?),
-            "closed_objects" => reader.closed_objects(flag()?),
-            "any_order" => reader.any_order(flag()?),
-            "plain_integers" => reader.plain_integers(flag()?),
-            "exact" => reader.exact(flag()?),
-            "whitespace" => reader.whitespace(whitespace(value)?),
-            "whitespace_pattern" => reader.whitespace(Whitespace::Pattern(value.to_owned())),
-            "style" => reader.style(value.parse().map_err(Failure::invalid)?),
-            "max_bytes" => reader.max_bytes(parse(name, value, "a whole number")?),
-            "max_work" => reader.max_work(parse(name, value, "a whole number")?),
-            "ignored_formats" => {
-                self.ignored_formats.push(value.to_owned());
-                reader.ignored_formats(&self.ignored_formats)
-            }
-            "marker_tokens" => {
-                self.marker_tokens.push(value.to_owned());
-                reader.marker_tokens(&self.marker_tokens)
-            }
-            _ => return Err(Failure::invalid(format!("there is no option `{name}`"))),
-        };
-        Ok(())
-    }
-}
-
-fn parse<T: FromStr>(name: &str, value: &str, expected: &str) -> Result<T, Failure> {
-    value.parse().map_err(|_| Failure::invalid(format!("`{name}` is {expected}, not `{value}`")))
-}
-
-fn whitespace(value: &str) -> Result<Whitespace, Failure> {
-    match (value, value.split_once('|')) {
-        ("flexible", _) => Ok(Whitespace::Flexible),
-        ("compact", _) => Ok(Whitespace::Compact),
-        (_, Some((item, key))) => Ok(Whitespace::Separators { item: item.into(), key: key.into() }),
-        _ => Err(Failure::invalid(format!(
-            "`whitespace` is `flexible`, `compact` or two separators such as `, |: `, not `{value}`"
-        ))),
-    }
 }
 
 /// The reader for a call's `syntax` and `options`.
@@ -77,7 +24,7 @@ pub(crate) unsafe fn reader(
     syntax: *const c_char,
     options: Option<&tokenrail_options>,
 ) -> Result<Reader, Failure> {
-    let mut reader = options.map_or_else(Reader::for_generation, |options| options.reader.clone());
+    let mut reader = options.map_or_else(Reader::new, |given| given.options.clone().into());
     // Only where there are any, since a resolver keeps a text out of the compiler's cache.
     if let Some(options) = options.filter(|options| !options.documents.is_empty()) {
         let documents = options.documents.clone();
@@ -101,17 +48,22 @@ pub extern "C" fn tokenrail_options_new(
     out: Option<&mut MaybeUninit<*mut tokenrail_options>>,
     error: Option<&mut MaybeUninit<*mut tokenrail_error>>,
 ) -> tokenrail_status {
-    guard(error, || make(out, || Ok(tokenrail_options::new())))
+    guard(error, || make(out, || Ok(tokenrail_options::default())))
 }
 
 /// Sets an option. The names are those of the Python package. For JSON Schema:
 ///
+/// - `reading`: `generation` (the default), for what a model may write, or `validation`, for whether
+///   a document is valid. It sets the defaults of the next three.
+/// - `any_order`: `true` for keys in any order, `false` for the schema's. For generation, by default,
+///   no key comes before a required key that is listed ahead of it.
 /// - `strict_objects`: an object that declares properties gets no others, unless its schema asks
-///   for them. `true` (the default) or `false`.
-/// - `closed_objects`: the same, even where `additionalProperties` allows others. Default: `false`.
-/// - `any_order`: keys in any order. By default, only in an object that may have undeclared keys.
-/// - `plain_integers`: no `1.0` or `-0` for an integer. Default: `true`.
-/// - `exact`: refuse a schema that would lose valid values, instead of warning. Default: `false`.
+///   for them. `true` for generation.
+/// - `plain_integers`: no `1.0` or `-0` for an integer. `true` for generation.
+/// - `closed_objects`: strict even where `additionalProperties` allows other keys. Default: `false`.
+/// - `tool_arguments`: the schema is a tool's, so the order of keys is free. Default: `false`.
+/// - `exact`: refuse a schema that would lose valid values or has a mistake, instead of warning.
+///   Default: `false`.
 /// - `ignored_formats`: a `format` to read as an annotation. Each call adds one.
 /// - `whitespace`: `flexible` (the default), `compact`, or the separators after an item and after
 ///   a key with a bar between them, such as `, |: `.
@@ -121,7 +73,7 @@ pub extern "C" fn tokenrail_options_new(
 /// For every syntax:
 ///
 /// - `marker_tokens`: the name of a token that is never text. Each call adds one.
-/// - `max_bytes`, `max_work`: the limits of size and of work. Defaults: 16 MiB, 10 million steps.
+/// - `max_bytes`, `max_nesting`, `max_work`: the limits. Defaults: 16 MiB, 256, 10 million steps.
 ///
 /// Ownership: copies the strings. Threads: exclusive.
 #[unsafe(no_mangle)]
@@ -134,7 +86,7 @@ pub unsafe extern "C" fn tokenrail_options_set(
     guard(error, || {
         // SAFETY: by the contract.
         let (name, value) = unsafe { (text(name, "name")?, text(value, "value")?) };
-        required(options, "options")?.set(name, value)
+        required(options, "options")?.options.set(name, value).map_err(Failure::invalid)
     })
 }
 

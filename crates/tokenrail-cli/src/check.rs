@@ -15,6 +15,9 @@ use crate::schema_options::SchemaOptions;
 #[derive(clap::Args)]
 #[command(after_help = "Exit 0: it matches. Exit 1: it does not. Exit 2: the grammar is refused.
 
+A JSON Schema is read as the standard says. If a model could not write a valid document as it
+stands, a note on stderr says why.
+
 Examples:
   tokenrail check --grammar person.schema.json answer.json
   printf '1 + 2' | tokenrail check --grammar arithmetic.gbnf")]
@@ -29,6 +32,9 @@ pub struct Args {
     /// The text, taken exactly; around a JSON document, whitespace and a BOM are ignored
     #[arg(value_name = "TEXT_FILE", default_value = "-")]
     text: PathBuf,
+    /// Ask whether a model could write the text, and not only whether it is valid
+    #[arg(long)]
+    generation: bool,
     #[command(flatten)]
     schema: SchemaOptions,
 }
@@ -40,7 +46,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "the grammar and the text cannot both come from stdin"
     );
     let file = GrammarFile::open(&args.grammar, args.syntax)?;
-    let grammar = file.load(args.schema.reader(Reader::new()))?;
+    let reading = if args.generation { Reader::for_generation() } else { Reader::for_validation() };
+    let grammar = file.load(args.schema.reader(reading))?;
     let recognizer =
         Recognizer::new(&grammar).with_context(|| args.grammar.display().to_string())?;
     let mut bytes = Vec::new();
@@ -56,8 +63,43 @@ pub fn run(args: Args) -> Result<ExitCode> {
         _ => (&*bytes, 0, bytes.len()),
     };
     let text = &whole[start..end];
+    let mismatch_under =
+        |reader: Reader| -> Result<_> { Ok(Recognizer::new(&file.read(reader)?)?.mismatch(text)?) };
+    let for_generation = args.schema.reader(Reader::for_generation());
+    // What alone keeps a model from writing the text, if one option does.
+    let hint_at_option = || {
+        let options = [
+            (for_generation.clone().any_order(true), "the order of keys", "--any-order"),
+            (
+                for_generation.clone().strict_objects(false),
+                "an undeclared key",
+                "--no-strict-objects",
+            ),
+        ];
+        let mut options = options.into_iter().filter(|_| file.holds_schema());
+        if let Some((_, cause, flag)) =
+            options.find(|(reader, ..)| matches!(mismatch_under(reader.clone()), Ok(None)))
+        {
+            eprintln!("hint: only {cause} is in the way; a model can write the text with {flag}");
+        }
+    };
     let Some(found) = recognizer.mismatch(text)? else {
         println!("matches");
+        if !args.generation && file.holds_schema() {
+            match mismatch_under(for_generation.clone()) {
+                Ok(None) => {}
+                Ok(Some(found)) => {
+                    let report = mismatch::report(&found, whole, start + found.offset());
+                    eprintln!(
+                        "note: the text is valid, but a model could not generate it: {report}"
+                    );
+                    hint_at_option();
+                }
+                Err(error) => {
+                    eprintln!("note: the text is valid, but nothing can be generated: {error:#}")
+                }
+            }
+        }
         return Ok(ExitCode::SUCCESS);
     };
     eprintln!("{}", mismatch::report(&found, whole, start + found.offset()));
@@ -68,11 +110,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         eprintln!("hint: only the final newline is in the way; the text matches without it");
     } else if is_match(text.strip_prefix(BOM)) {
         eprintln!("hint: only the byte order mark is in the way; the text matches without it");
-    } else if file.syntax == Syntax::JsonSchema
-        && let Ok(unordered) = file.read(args.schema.reader(Reader::new()).any_order(true))
-        && let Ok(None) = Recognizer::new(&unordered).and_then(|any| any.mismatch(text))
-    {
-        eprintln!("hint: only the order of keys is in the way; the text matches with --any-order");
+    } else if args.generation {
+        hint_at_option();
     }
     Ok(ExitCode::FAILURE)
 }

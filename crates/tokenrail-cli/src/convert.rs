@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tokenrail::grammar_convert::{Dialect, Printer, Reader, Syntax};
 
 use crate::grammar_file::{self, GrammarFile};
@@ -13,7 +13,7 @@ use crate::schema_options::SchemaOptions;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   tokenrail convert calculator.lark --to gbnf > calculator.gbnf
-  tokenrail convert person.schema.json --to ebnf --strict-objects
+  tokenrail convert person.schema.json --to ebnf --no-any-order
   printf '%s' '[0-9]{3}-[0-9]{4}' | tokenrail convert - --from regex --to lark")]
 pub struct Args {
     /// A JSON Schema, Lark, GBNF or regex file, or - for stdin
@@ -33,13 +33,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let grammar =
         GrammarFile::open(&args.file, args.from)?.load(args.schema.reader(Reader::new()))?;
     let (printer, name) = (Printer::new(args.to), grammar_file::name(&args.file));
-    let text = if args.schema.exact {
-        printer.print(&grammar).context(name)?
-    } else {
-        let printed = printer.print_or_narrow(&grammar).with_context(|| name.clone())?;
-        printed.warnings.iter().for_each(|warning| eprintln!("warning: {name}: {warning}"));
-        printed.text
-    };
-    std::io::stdout().write_all(text.as_bytes())?;
+    let printed = printer.print_or_narrow(&grammar).with_context(|| name.clone())?;
+    for warning in &printed.warnings {
+        if args.schema.exact && warning.narrows() {
+            bail!("{name}: valid values would be lost: {warning}");
+        }
+        eprintln!("warning: {name}: {warning}");
+    }
+    std::io::stdout().write_all(printed.text.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -51,6 +51,11 @@ impl<'a> GrammarFile<'a> {
         Ok(Self { path, syntax: syntax.unwrap_or_else(|| detect(path, &text)), text })
     }
 
+    /// Whether it is a JSON Schema, or may have one in it.
+    pub fn holds_schema(&self) -> bool {
+        self.syntax == Syntax::JsonSchema || self.text.contains("%json")
+    }
+
     /// Reads the grammar, with the files beside it that it refers to.
     pub fn read(&self, reader: Reader) -> Result<Grammar> {
         let text =

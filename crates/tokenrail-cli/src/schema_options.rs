@@ -16,22 +16,25 @@ enum Spacing {
 #[derive(clap::Args)]
 #[command(next_help_heading = "JSON Schema")]
 pub struct SchemaOptions {
-    /// Allow an object's keys in any order, not only the schema's
-    #[arg(long)]
+    /// Allow an object's keys in any order [default: none before a required key listed ahead of it]
+    #[arg(long, overrides_with = "no_any_order")]
     any_order: bool,
+    /// Allow an object's keys only in the schema's order
+    #[arg(long)]
+    no_any_order: bool,
     /// The whitespace between the parts of a document
     #[arg(long, value_enum, default_value_t)]
     whitespace: Spacing,
     /// Fixed separators of your own, such as --separators ',' ': '
     #[arg(long, num_args = 2, value_names = ["ITEM", "KEY"], conflicts_with = "whitespace")]
     separators: Option<Vec<String>>,
-    /// Allow no undeclared keys unless the schema asks for them (the default of `generate`)
-    #[arg(long, alias = "strict", overrides_with = "no_strict_objects")]
+    /// Allow no undeclared keys unless the schema asks for them (the default, but for `check`)
+    #[arg(long, overrides_with = "no_strict_objects")]
     strict_objects: bool,
-    /// Allow undeclared keys unless the schema forbids them (the default of the other commands)
-    #[arg(long, alias = "no-strict")]
+    /// Allow undeclared keys unless the schema forbids them (the default of `check`)
+    #[arg(long)]
     no_strict_objects: bool,
-    /// Refuse a schema that would lose valid values, instead of warning
+    /// Refuse a schema that would lose valid values or has a mistake, instead of warning
     #[arg(long)]
     pub exact: bool,
     /// Read this format as an annotation; give it once for each
@@ -58,8 +61,8 @@ impl SchemaOptions {
         if self.strict_objects || self.no_strict_objects {
             reader = reader.strict_objects(self.strict_objects);
         }
-        if self.any_order {
-            reader = reader.any_order(true);
+        if self.any_order || self.no_any_order {
+            reader = reader.any_order(self.any_order);
         }
         reader
             .whitespace(whitespace)

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use grammar_convert::{CallCount, Error, Marker, Syntax, Tool, Warning, Whitespace};
+use grammar_convert::{CallCount, Error, Marker, Options, Syntax, Tool, Warning};
 use grammar_match::Recognizer;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyInt, PyString};
 
 use crate::{errors, gil};
 
@@ -18,35 +18,27 @@ impl Reader {
     /// `options` has keys of `tokenrail.ReadOptions`.
     #[new]
     fn new(syntax: Option<&str>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let mut reader = grammar_convert::Reader::for_generation();
-        let unknown = |error: Error| PyValueError::new_err(error.to_string());
-        if let Some(name) = syntax {
-            reader = reader.syntax(name.parse().map_err(unknown)?);
-        }
+        let (mut all, mut documents) = (Options::default(), None::<HashMap<String, String>>);
+        let mut set = |name: &str, value: &str| {
+            all.set(name, value).map_err(|error| PyValueError::new_err(error.to_string()))
+        };
+        syntax.map_or(Ok(()), |syntax| set("syntax", syntax))?;
         for (name, value) in options {
-            reader = match name.extract::<String>()?.as_str() {
-                "strict_objects" => reader.strict_objects(value.is_truthy()?),
-                "closed_objects" => reader.closed_objects(value.is_truthy()?),
-                "any_order" => reader.any_order(value.is_truthy()?),
-                "plain_integers" => reader.plain_integers(value.is_truthy()?),
-                "exact" => reader.exact(value.is_truthy()?),
-                "ignored_formats" => reader.ignored_formats(value.extract::<Vec<String>>()?),
-                "whitespace" => reader.whitespace(whitespace(&value)?),
-                "whitespace_pattern" => reader.whitespace(Whitespace::Pattern(value.extract()?)),
-                "style" => reader.style(value.extract::<&str>()?.parse().map_err(unknown)?),
-                "marker_tokens" => reader.marker_tokens(value.extract::<Vec<String>>()?),
-                "documents" => {
-                    let documents: HashMap<String, String> = value.extract()?;
-                    reader.resolver(move |name| {
-                        documents.get(name).cloned().ok_or("it is not in `documents`".to_owned())
-                    })
+            match name.extract::<&str>()? {
+                "documents" => documents = Some(value.extract()?),
+                name if !Options::NAMES.contains(&name) => {
+                    return Err(PyTypeError::new_err(format!("there is no option `{name}`")));
                 }
-                "max_bytes" => reader.max_bytes(value.extract()?),
-                "max_work" => reader.max_work(value.extract()?),
-                other => Err(PyTypeError::new_err(format!("there is no option `{other}`")))?,
-            };
+                name => texts(name, &value)?.iter().try_for_each(|text| set(name, text))?,
+            }
         }
-        Ok(Self(reader))
+        let reader = grammar_convert::Reader::from(all);
+        Ok(Self(match documents {
+            None => reader,
+            Some(documents) => reader.resolver(move |name| {
+                documents.get(name).cloned().ok_or("it is not in `documents`".to_owned())
+            }),
+        }))
     }
 
     fn read(&self, py: Python<'_>, text: &str) -> PyResult<Grammar> {
@@ -54,15 +46,21 @@ impl Reader {
     }
 }
 
-fn whitespace(value: &Bound<'_, PyAny>) -> PyResult<Whitespace> {
-    match (value.extract::<String>().as_deref(), value.extract::<[String; 2]>()) {
-        (Ok("flexible"), _) => Ok(Whitespace::Flexible),
-        (Ok("compact"), _) => Ok(Whitespace::Compact),
-        (Err(_), Ok([item, key])) => Ok(Whitespace::Separators { item, key }),
-        _ => Err(PyValueError::new_err(format!(
-            "whitespace is \"flexible\", \"compact\" or a pair of separators, not {value:?}"
-        ))),
-    }
+/// An option's value as [`Options::set`] takes it.
+fn texts(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
+    Ok(match name {
+        "ignored_formats" | "marker_tokens" => value.extract()?,
+        "whitespace" if !value.is_instance_of::<PyString>() => {
+            vec![
+                value
+                    .extract::<[String; 2]>()
+                    .map_or_else(|_| value.to_string(), |pair| pair.join("|")),
+            ]
+        }
+        _ if value.is_instance_of::<PyString>() => vec![value.extract()?],
+        _ if name.starts_with("max_") => vec![value.cast::<PyInt>()?.to_string()],
+        _ => vec![value.is_truthy()?.to_string()],
+    })
 }
 
 #[pyfunction]

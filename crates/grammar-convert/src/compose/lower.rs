@@ -22,7 +22,7 @@ impl Grammar {
     /// When a part of the format is not valid, or it passes a limit.
     pub fn from_format(format: &Format) -> Result<Self, Error> {
         let reader = Reader::new();
-        format.lower(&reader, &mut Work::new(reader.max_work), Vec::new())
+        format.lower(&reader, &mut Work::new(reader.options.max_work), Vec::new())
     }
 }
 

@@ -46,7 +46,7 @@ impl Tool {
         schema: &str,
         reader: &Reader,
     ) -> Result<Self, Error> {
-        let arguments = reader.for_inner_schema().read(schema);
+        let arguments = reader.for_inner_schema().tool_arguments(true).read(schema);
         let arguments = arguments.map_err(|error| error.about(&subject(name)))?;
         Ok(Self::new(trigger, opening, arguments).named(name))
     }

@@ -168,7 +168,7 @@ impl<'s> Parser<'s> {
             let Some((min, max)) = self.scanner.repeat_operator()? else { break };
             self.spend(NODE_WORK)?;
             height += usize::from(stacked > 0);
-            if depth + height > self.reader.max_nesting {
+            if depth + height > self.reader.options.max_nesting {
                 return Err(self.reader.too_deep().at(self.scanner.source, start));
             }
             expr = expr.repeat(min, max);
@@ -201,7 +201,7 @@ impl<'s> Parser<'s> {
     }
 
     fn group(&mut self, start: usize, depth: usize) -> Result<Nested, Error> {
-        if depth >= self.reader.max_nesting {
+        if depth >= self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.scanner.source, start));
         }
         let Nested { expr, height } = self.alternatives(depth + 1)?;

@@ -53,10 +53,6 @@ impl Bits {
         self.0.iter().zip(&other.0).map(|(word, other)| (word & other).count_ones()).sum()
     }
 
-    pub fn clear(&mut self) {
-        self.0.fill(0);
-    }
-
     pub fn heap_bytes(&self) -> usize {
         if self.0.spilled() { size_of_val(&*self.0) } else { 0 }
     }

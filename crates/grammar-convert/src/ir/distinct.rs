@@ -1,18 +1,88 @@
-//! Arrays whose items must all differ, which no context-free rule can say.
+//! Arrays whose items must all differ, and objects whose keys must. No context-free rule can say so.
+
+use std::sync::Arc;
 
 use super::Expr;
 
-/// What the matcher must know of a JSON array with `uniqueItems`, beyond its plain grammar.
+/// What opens and closes a string of the style `gemma`.
+pub const GEMMA_QUOTE: &str = "<|\"|>";
+
+/// What the matcher must know of such an array or object, beyond its plain grammar. An undeclared
+/// key counts as an *item* too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct DistinctArray {
-    /// Links the array to its `Expr::DistinctItem`s.
+pub struct Distinct {
+    /// Links it to its `Expr::DistinctItem`s.
     pub id: u32,
-    /// The JSON pointer of its `uniqueItems`.
+    /// The JSON pointer of the keyword to name in a refusal.
     pub pointer: String,
-    /// The kinds of item that `minItems` or `contains` can force the array to take. Empty without
-    /// those keywords.
+    pub comparison: Comparison,
+    /// Whether an item that has begun can always go on in endlessly many ways, as a free string can.
+    /// It can then never be forced into a repeat.
+    pub is_endless: bool,
+    /// The kinds of item that `minItems`, `minProperties` or the like can force it to take.
     pub forced_items: Vec<Expr>,
     /// For each of `forced_items`, how many different values it must have so that an unused one is
     /// always left. With `"minItems": 5` and one kind of item, that is 5.
     pub values_needed: Vec<u32>,
+}
+
+/// What is compared, and how it is written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    /// The items of an array, by value. `has_fractions` if a number in one may have a point.
+    Items {
+        quoting: Quoting,
+        has_fractions: bool,
+    },
+    Keys(Quoting),
+    Elements(Arc<Elements>),
+}
+
+/// How strings and keys are written in a notation with JSON's brackets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Quoting {
+    Json,
+    /// Bare keys, and strings without escapes between two [`GEMMA_QUOTE`]s.
+    Gemma,
+}
+
+/// The tagged elements of an XML style, which are compared as texts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Elements {
+    /// The marker before each element.
+    pub marker: &'static str,
+    /// All that stands before what is compared. It begins with `marker`.
+    pub start: String,
+    /// If only keys are compared, what ends one.
+    pub key_end: Option<&'static str>,
+    /// If elements nest, what opens an inner one.
+    pub inner_start: Option<String>,
+    pub end: String,
+}
+
+impl Comparison {
+    /// The text at whose end the array or object is known to have begun.
+    pub fn opening(&self) -> &'static str {
+        match self {
+            Self::Items { .. } => "[",
+            Self::Keys(_) => "{",
+            Self::Elements(elements) => elements.marker,
+        }
+    }
+
+    /// The same as a language.
+    pub fn opener(&self) -> Expr {
+        match self {
+            Self::Elements(elements) => Expr::marker(elements.marker),
+            _ => Expr::literal(self.opening()),
+        }
+    }
+
+    pub fn is_of_keys(&self) -> bool {
+        match self {
+            Self::Items { .. } => false,
+            Self::Keys(_) => true,
+            Self::Elements(elements) => elements.key_end.is_some(),
+        }
+    }
 }

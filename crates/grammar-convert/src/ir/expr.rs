@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{CharSet, DistinctArray, RuleId, Unordered};
+use super::{CharSet, Distinct, RuleId, Unordered};
 
 /// A language. The operands of `And`, `Not` and `JsonString` must be regular: no recursive rule, no
-/// `Token`, `Unordered`, `Limited`, `Part` or part of a distinct array.
+/// `Token`, `Unordered`, `Limited`, `Part` or part of a [`Distinct`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Expr {
     Literal(Arc<str>),
@@ -43,13 +43,26 @@ pub enum Expr {
     },
     /// The sentences of another grammar, by its index in `Grammar::parts`.
     Part(u32),
-    /// The `[` of a JSON array whose items must differ.
-    DistinctStart(Arc<DistinctArray>),
-    /// A JSON value in that array, which is not equal to an earlier one there.
+    /// The opener of an array whose items must differ, or of an object with undeclared keys.
+    DistinctStart(Arc<Distinct>),
+    /// An item or an undeclared key, which is not equal to an earlier one there.
     DistinctItem {
-        array: u32,
+        owner: u32,
         value: Arc<Expr>,
     },
+    Simplified(Arc<Simplified>),
+}
+
+/// A regular language that a printer writes in a simpler form, since its counts would multiply into
+/// tens of thousands of rules.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Simplified {
+    pub exact: Expr,
+    pub printed: Expr,
+    /// How `printed` differs, for a warning.
+    pub difference: &'static str,
+    /// Whether it lacks some sentences.
+    pub narrows: bool,
 }
 
 /// The tokens with these names or ids or, when negated, every text token but those.
@@ -175,6 +188,7 @@ impl Expr {
             | Self::JsonString(body)
             | Self::DistinctItem { value: body, .. }
             | Self::Limited { text: body, .. } => (std::slice::from_ref(&**body), &[]),
+            Self::Simplified(simplified) => (std::slice::from_ref(&simplified.exact), &[]),
             Self::DistinctStart(array) => (&array.forced_items, &[]),
             Self::Unordered(list) => (std::slice::from_ref(&list.separator), &list.members),
             _ => (&[], &[]),
@@ -198,19 +212,19 @@ impl Expr {
         })
     }
 
-    /// A copy with each expression that has no operands replaced.
+    /// A copy with each expression that has no operands replaced. `Simplified` counts as one.
     pub fn map_leaves(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
         let mut map = |expr: &Self| expr.map_leaves(replace);
         match self {
             Self::Limited { text, max_tokens } => {
                 Self::Limited { text: Arc::new(map(text)), max_tokens: *max_tokens }
             }
-            Self::DistinctStart(array) => Self::DistinctStart(Arc::new(DistinctArray {
+            Self::DistinctStart(array) => Self::DistinctStart(Arc::new(Distinct {
                 forced_items: array.forced_items.iter().map(map).collect(),
-                ..DistinctArray::clone(array)
+                ..Distinct::clone(array)
             })),
-            Self::DistinctItem { array, value } => {
-                Self::DistinctItem { array: *array, value: Arc::new(map(value)) }
+            Self::DistinctItem { owner, value } => {
+                Self::DistinctItem { owner: *owner, value: Arc::new(map(value)) }
             }
             Self::Seq(list) => Self::Seq(list.iter().map(map).collect()),
             Self::Choice(list) => Self::Choice(list.iter().map(map).collect()),
@@ -224,6 +238,7 @@ impl Expr {
                 separator: map(&list.separator),
                 members: list.members.iter().map(map).collect(),
                 schedule: list.schedule.clone(),
+                max_printed_states: list.max_printed_states,
             })),
             _ => replace(self),
         }

@@ -16,9 +16,9 @@ use std::sync::Arc;
 
 pub use char_set::CharSet;
 pub use components::components;
-pub use distinct::DistinctArray;
-pub use expr::{Expr, TokenSet};
-pub use unordered::{Member, Progress, Schedule, Unordered};
+pub use distinct::{Comparison, Distinct, Elements, GEMMA_QUOTE, Quoting};
+pub use expr::{Expr, Simplified, TokenSet};
+pub use unordered::{Member, Progress, Schedule, Unordered, Waits};
 
 /// The index of a rule in its grammar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -15,6 +15,9 @@ pub struct Unordered {
     pub members: Vec<Expr>,
     pub separator: Expr,
     pub schedule: Arc<Schedule>,
+    /// A printer that would need more states than this keeps the members in their order instead.
+    /// `None` where that would lose values.
+    pub max_printed_states: Option<u32>,
 }
 
 /// What a [`Schedule`] knows of one member. In an object, each declared key is a member, and a set
@@ -23,9 +26,6 @@ pub struct Unordered {
 pub struct Member {
     pub required: bool,
     pub repeatable: bool,
-    /// Whether its first occurrence counts towards the minimum. Repeats never do: they may be the
-    /// same key again.
-    pub counted: bool,
 }
 
 /// Which sequences of members are allowed.
@@ -34,10 +34,23 @@ pub struct Schedule {
     members: Vec<Member>,
     /// For each member, those that may not come after it; empty when there are no orders.
     closes: Vec<Bits>,
+    repeatable: Bits,
+    waits: Waits,
     /// In order of `member`.
     needs: Vec<Need>,
     min: u32,
     max: Option<u32>,
+}
+
+/// For each member, the required ones that must come before it. They have no cycle.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Waits {
+    /// Empty if no member waits.
+    pub usual: Vec<Vec<usize>>,
+    /// The members that tell a union's branches apart.
+    pub tags: Vec<usize>,
+    /// What holds instead of `usual` until one of `tags` has come. Empty if that is the same.
+    pub before_tag: Vec<Vec<usize>>,
 }
 
 /// A member that may come only together with others, as under `dependentRequired`.
@@ -55,9 +68,7 @@ pub struct Progress {
     open: Bits,
     /// Required or needed members that have not come.
     owed: Bits,
-    /// Open members that would count towards the minimum; empty once that is reached.
-    fresh: Bits,
-    /// How many more members must count to reach the minimum.
+    /// How many more members must come to reach the minimum.
     missing: u32,
     /// How many more members the maximum allows.
     room: Option<u32>,
@@ -65,7 +76,7 @@ pub struct Progress {
 
 impl Schedule {
     /// Each of `orders` lists members that, where present, come in that order. Together they must
-    /// have no cycle. Every occurrence counts towards `max`.
+    /// have no cycle. Every occurrence counts towards `min` and `max`.
     pub fn new(members: Vec<Member>, orders: &[Vec<usize>], min: u32, max: Option<u32>) -> Self {
         let none = Bits::from_fn(members.len(), |_| false);
         let mut closes = vec![none.clone(); if orders.is_empty() { 0 } else { members.len() }];
@@ -76,7 +87,22 @@ impl Schedule {
                 earlier.insert(member);
             }
         }
-        Self { members, closes, needs: Vec::new(), min, max }
+        let repeatable = Bits::from_fn(members.len(), |member| members[member].repeatable);
+        Self { members, closes, repeatable, waits: Waits::default(), needs: Vec::new(), min, max }
+    }
+
+    pub fn with_waits(self, waits: Waits) -> Self {
+        Self { waits, ..self }
+    }
+
+    /// The same members in one order: as they are listed, and then the repeatable ones, mixed.
+    pub fn in_listed_order(&self) -> Self {
+        let (others, listed): (Vec<usize>, Vec<usize>) =
+            (0..self.members.len()).partition(|&member| self.repeatable.has(member));
+        let mut orders: Vec<_> = others.iter().map(|&one| [&listed, &[one][..]].concat()).collect();
+        orders.push(listed);
+        let schedule = Self::new(self.members.clone(), &orders, self.min, self.max);
+        Self { needs: self.needs.clone(), ..schedule }
     }
 
     /// Lets each key of `needs` come only if the members that it maps to come too, before or after
@@ -104,7 +130,6 @@ impl Schedule {
         let mut progress = Progress {
             open: Bits::from_fn(len, |_| true),
             owed: Bits::from_fn(len, |member| self.members[member].required),
-            fresh: Bits::from_fn(len, |member| self.min > 0 && self.members[member].counted),
             missing: self.min,
             room: self.max,
         };
@@ -112,7 +137,7 @@ impl Schedule {
             progress.owed.add_all(&need.others);
         }
         self.rule_out(&mut progress, &Bits::from_fn(len, |member| !usable(member)));
-        progress.is_viable().then_some(progress)
+        self.is_viable(&progress).then_some(progress)
     }
 
     /// Closes the members in `closed`. If one of them never came, so are the members that need it.
@@ -121,11 +146,9 @@ impl Schedule {
             let missed = closed.shared(&progress.open);
             for need in self.needs.iter().filter(|need| need.others.count_shared(&missed) > 0) {
                 progress.open.remove(need.member);
-                progress.fresh.remove(need.member);
             }
         }
         progress.open.remove_all(closed);
-        progress.fresh.remove_all(closed);
     }
 
     /// The open members that `member` needs.
@@ -136,17 +159,31 @@ impl Schedule {
 
     /// Whether no member limits the place or the presence of another.
     pub fn is_free(&self) -> bool {
-        self.closes.is_empty() && self.needs.is_empty()
+        self.closes.is_empty() && self.needs.is_empty() && self.waits.usual.is_empty()
+    }
+
+    fn is_waiting(&self, progress: &Progress, member: usize) -> bool {
+        let Waits { usual, tags, before_tag } = &self.waits;
+        let is_early = !before_tag.is_empty() && tags.iter().all(|&tag| progress.open.has(tag));
+        let awaited = if is_early { before_tag } else { usual }.get(member);
+        awaited.is_some_and(|all| all.iter().any(|&one| progress.owed.has(one)))
+    }
+
+    /// Whether the list can still be completed.
+    fn is_viable(&self, progress: &Progress) -> bool {
+        let (Progress { open, missing, room, .. }, owed) = (progress, progress.owed.count());
+        progress.owed.count_shared(open) == owed
+            && (open.count() >= *missing || open.count_shared(&self.repeatable) > 0)
+            && room.is_none_or(|room| owed.max(*missing) <= room)
     }
 
     /// The members that may come next.
     pub fn allowed<'a>(&'a self, progress: &'a Progress) -> impl Iterator<Item = usize> + 'a {
-        let extras = progress.extras_needed();
-        let is_full = progress.room == Some(progress.owed.count() + extras);
+        let is_full = progress.room == Some(progress.owed.count());
         let is_uncounted = progress.missing == 0 && progress.room.is_none();
         progress.open.iter().filter(move |&member| {
-            if self.is_free() {
-                !is_full || progress.owed.has(member) || (extras > 0 && progress.fresh.has(member))
+            if self.closes.is_empty() && self.needs.is_empty() {
+                (!is_full || progress.owed.has(member)) && !self.is_waiting(progress, member)
             } else if is_uncounted && self.needs.is_empty() {
                 self.closes[member].count_shared(&progress.owed) == 0
             } else {
@@ -157,7 +194,10 @@ impl Schedule {
 
     /// The progress after `member`, if it may come next.
     pub fn step(&self, progress: &Progress, member: usize) -> Option<Progress> {
-        if !progress.open.has(member) || progress.room == Some(0) {
+        if !progress.open.has(member)
+            || progress.room == Some(0)
+            || self.is_waiting(progress, member)
+        {
             return None;
         }
         let mut next = progress.clone();
@@ -166,29 +206,43 @@ impl Schedule {
             next.owed.add_all(&unmet);
         }
         next.owed.remove(member);
-        next.missing -= u32::from(next.fresh.has(member));
-        next.fresh.remove(member);
-        if next.missing == 0 {
-            next.fresh.clear();
-        }
+        next.missing = next.missing.saturating_sub(1);
         if !self.members[member].repeatable {
             next.open.remove(member);
         }
         if let Some(closed) = self.closes.get(member) {
             self.rule_out(&mut next, closed);
         }
-        next.is_viable().then_some(next)
+        self.is_viable(&next).then_some(next)
+    }
+
+    /// The first members by `key` that reach the minimum together with those that are owed, each with
+    /// how often it comes.
+    fn extras<K: Ord>(&self, progress: &Progress, key: impl Fn(usize) -> K) -> Vec<(usize, u32)> {
+        let mut needed = progress.extras_needed();
+        if needed == 0 {
+            return Vec::new();
+        }
+        let is_spare = |&member: &usize| !progress.owed.has(member) || self.repeatable.has(member);
+        let mut spare: Vec<usize> = progress.open.iter().filter(is_spare).collect();
+        if spare.len() > needed as usize {
+            spare.select_nth_unstable_by_key(needed as usize, |&member| key(member));
+            spare.truncate(needed as usize);
+        }
+        spare.sort_by_cached_key(|&member| key(member));
+        let counted = spare.into_iter().map(|member| {
+            let times = if self.repeatable.has(member) { needed } else { needed.min(1) };
+            needed -= times;
+            (member, times)
+        });
+        counted.take_while(|&(_, times)| times > 0).collect()
     }
 
     /// The least cost of completing the list: the sum of `cost` over the members still needed.
     pub fn cheapest(&self, progress: &Progress, cost: impl Fn(usize) -> u64) -> u64 {
-        let mut extras = Vec::new();
-        if let needed @ 1.. = progress.extras_needed() as usize {
-            let optional = progress.fresh.iter().filter(|&member| !progress.owed.has(member));
-            extras.extend(optional.map(|member| self.with_unmet(progress, member, &cost)));
-            extras.select_nth_unstable(needed - 1);
-            extras.truncate(needed);
-        }
+        let with_unmet = |member| self.with_unmet(progress, member, &cost);
+        let extras = self.extras(progress, with_unmet).into_iter();
+        let extras = extras.map(|(member, times)| with_unmet(member).saturating_mul(times.into()));
         progress.owed.iter().map(&cost).chain(extras).fold(0, u64::saturating_add)
     }
 
@@ -199,14 +253,9 @@ impl Schedule {
         progress: &Progress,
         key: impl Fn(usize) -> K,
     ) -> Vec<usize> {
-        let mut members = Vec::new();
-        if let needed @ 1.. = progress.extras_needed() as usize {
-            members.extend(progress.fresh.iter().filter(|&member| !progress.owed.has(member)));
-            members.select_nth_unstable_by_key(needed - 1, |&member| key(member));
-            members.truncate(needed);
-        }
-        members.extend(progress.owed.iter());
-        members
+        let extras = self.extras(progress, key).into_iter();
+        let extras = extras.flat_map(|(member, times)| std::iter::repeat_n(member, times as usize));
+        extras.chain(progress.owed.iter()).collect()
     }
 
     /// Calls `visit` with each member that may come next, and the least cost of completing the list
@@ -226,16 +275,12 @@ impl Schedule {
             }
             return work;
         }
-        let chosen = self.cheapest_members(progress, &cost);
-        let total = chosen.iter().map(|&member| cost(member)).fold(0, u64::saturating_add);
-        let extras = chosen.iter().filter(|&&member| !progress.owed.has(member));
-        let costliest_extra = extras.map(|&member| cost(member)).max().unwrap_or(0);
+        let total = self.cheapest(progress, &cost);
+        let costliest_extra =
+            self.extras(progress, &cost).last().map_or(0, |&(last, _)| cost(last));
         for member in self.allowed(progress) {
-            let saved = match (progress.owed.has(member), progress.fresh.has(member)) {
-                (true, _) => cost(member),
-                (false, true) => cost(member).min(costliest_extra),
-                (false, false) => 0,
-            };
+            let is_owed = progress.owed.has(member);
+            let saved = if is_owed { cost(member) } else { cost(member).min(costliest_extra) };
             visit(member, total - saved);
         }
         work
@@ -257,19 +302,11 @@ impl Progress {
 
     /// Heap memory held.
     pub fn heap_bytes(&self) -> usize {
-        3 * self.open.heap_bytes()
+        2 * self.open.heap_bytes()
     }
 
     /// How many optional members must come to reach the minimum, besides those that are owed.
     fn extras_needed(&self) -> u32 {
-        self.missing.saturating_sub(self.owed.count_shared(&self.fresh))
-    }
-
-    /// Whether the list can still be completed.
-    fn is_viable(&self) -> bool {
-        let owed = self.owed.count();
-        self.owed.count_shared(&self.open) == owed
-            && self.fresh.count() >= self.missing
-            && self.room.is_none_or(|room| owed + self.extras_needed() <= room)
+        self.missing.saturating_sub(self.owed.count())
     }
 }

@@ -162,6 +162,11 @@ impl Documents {
             .filter(|&child| !self.node(child).is_replaced)
     }
 
+    /// All the values of the first document.
+    pub fn in_first(&self) -> impl Iterator<Item = ValueId> {
+        (0..self.nodes[0].end).map(ValueId)
+    }
+
     pub fn members(&self, id: ValueId) -> impl Iterator<Item = (&str, ValueId)> {
         self.children(id).map(|child| (self.text(self.node(child).key), child))
     }

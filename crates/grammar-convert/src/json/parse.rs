@@ -113,7 +113,7 @@ impl Parser<'_> {
         depth: usize,
     ) -> Result<Kind, Error> {
         let first = self.peek();
-        if depth > self.reader.max_nesting {
+        if depth > self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.source, self.at));
         }
         let (index, offset) = (self.documents.nodes.len(), key_offset.unwrap_or(self.at) as u32);

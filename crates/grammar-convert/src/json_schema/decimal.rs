@@ -47,6 +47,17 @@ impl Decimal {
         }
     }
 
+    /// The shortest decimal that is rounded to a finite float.
+    pub fn from_float(value: f64) -> Self {
+        Self::parse(&format!("{value:e}")).unwrap_or_else(|| Self::from_integer(0))
+    }
+
+    /// The nearest float, which may be infinite.
+    pub fn to_float(&self) -> f64 {
+        let sign = if self.is_negative { "-" } else { "" };
+        format!("{sign}0.{}e{}", self.digits, self.point).parse().unwrap_or_default()
+    }
+
     pub fn is_zero(&self) -> bool {
         self.digits.is_empty()
     }

@@ -125,10 +125,7 @@ impl Schema<'_> {
             Keyword::If => {
                 let holds = self.subschema(value, site.scope);
                 let fails = self.formulas.not(holds);
-                let mut branch = |this: &mut Self, name, condition| match this
-                    .documents
-                    .member(site.schema, name)
-                {
+                let mut branch = |this: &mut Self, name, condition| match this.sibling(site, name) {
                     Some(schema) => below(this, schema, Some(condition)),
                     None => Ok(vec![Case { condition, ..NOTHING }]),
                 };

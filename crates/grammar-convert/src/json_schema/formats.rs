@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::pattern;
+use super::{hosts, pattern};
 use crate::Reader;
 use crate::ir::Expr;
 use crate::work::Work;
@@ -64,28 +64,21 @@ pub(super) fn is_type_hint(name: &str) -> bool {
 
 const HEX: &str = "[0-9A-Fa-f]";
 const ANY: &str = "[^]*";
-const IPV4: &str = r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)";
+pub(super) const IPV4: &str =
+    r"((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)";
 const POINTER: &str = "(/([^~/]|~[01])*)*";
 
+/// The texts that a pattern of ours matches as a whole.
+pub(super) fn parse(pattern: &str) -> Option<Expr> {
+    let work = &mut Work::new(u64::MAX);
+    Some(pattern::parse(&format!("^({pattern})$"), &Reader::new(), work).ok()?.language)
+}
+
 fn build(name: &str) -> Option<Format> {
-    let parse = |pattern: String| {
-        let work = &mut Work::new(u64::MAX);
-        pattern::parse(&format!("^({pattern})$"), &Reader::new(), work)
-            .ok()
-            .map(|parsed| parsed.language)
-    };
-    if name.ends_with("email") {
-        let [local, domain] = email().map(parse);
-        let lost =
-            Some("only ASCII addresses match, whose domain is as the format `hostname` allows");
-        return Some(Format {
-            inner: Expr::seq([local?, domain?]),
-            outer: parse("[^]*@[^]*".to_owned())?,
-            lost,
-        });
+    if name.ends_with("email") || name.ends_with("hostname") {
+        return hosts::format(name);
     }
     let exact = |pattern: String| (pattern.clone(), pattern, None);
-    let narrowed = |pattern: String, lost| (pattern, ANY.to_owned(), Some(lost));
     let (any_date, any_time) = (format!(r"({}|0000-\d\d-\d\d)", date()), time(r"[0-5]\d|60"));
     // A leap second is valid at 23:59 UTC alone. Other zones would need 1,440 alternatives.
     let exact_time = format!(r"({}|23:59:60(\.\d+)?([Zz]|[+-]00:00))", time(r"[0-5]\d"));
@@ -98,14 +91,6 @@ fn build(name: &str) -> Option<Format> {
         "duration" => {
             let time = r"T(\d+H(\d+M(\d+S)?)?|\d+M(\d+S)?|\d+S)";
             exact(format!(r"P((\d+Y(\d+M(\d+D)?)?|\d+M(\d+D)?|\d+D)({time})?|{time}|\d+W)"))
-        }
-        "hostname" => (
-            hostname(),
-            r"[A-Za-z0-9.\-]+".to_owned(),
-            Some("no punycode, and after the first two labels at most six, of 20 characters"),
-        ),
-        "idn-hostname" => {
-            narrowed(hostname(), "only names that the format `hostname` allows match")
         }
         "ipv4" => exact(IPV4.to_owned()),
         "ipv6" => exact(ipv6()),
@@ -122,9 +107,13 @@ fn build(name: &str) -> Option<Format> {
         "uuid" => exact(format!("{HEX}{{8}}(-{HEX}{{4}}){{3}}-{HEX}{{12}}")),
         "json-pointer" => exact(POINTER.to_owned()),
         "relative-json-pointer" => exact(format!(r"(0|[1-9]\d*)(#|{POINTER})")),
-        _ => narrowed(regex(), "only common syntax, with groups up to three deep, matches"),
+        _ => (
+            regex(),
+            ANY.to_owned(),
+            Some("only common syntax, with groups up to three deep, matches"),
+        ),
     };
-    Some(Format { inner: parse(inner)?, outer: parse(outer)?, lost })
+    Some(Format { inner: parse(&inner)?, outer: parse(&outer)?, lost })
 }
 
 fn date() -> String {
@@ -138,31 +127,7 @@ fn time(seconds: &str) -> String {
     format!(r"([01]\d|2[0-3]):[0-5]\d:({seconds})(\.\d+)?([Zz]|[+-]([01]\d|2[0-3]):[0-5]\d)")
 }
 
-/// A host name has at most 253 characters. Counting them all would multiply the automaton's states,
-/// so this allows two labels of 63 and six of 20, which cannot pass that limit.
-fn hostname() -> String {
-    let (end, inner) = ("[A-Za-z0-9]", r"[A-Za-z0-9\-]");
-    let label = |longest: u32| {
-        format!(
-            "{end}({inner}{{0,2}}{end}|{inner}({end}{inner}|-{end}){inner}{{0,{}}}{end})?",
-            longest - 5
-        )
-    };
-    format!(r"{long}(\.{long}(\.{}){{0,6}})?", label(20), long = label(63))
-}
-
-/// The part before the `@`, and the rest. They are parsed apart so that the limit of 64 characters
-/// applies only to the first.
-fn email() -> [String; 2] {
-    let atom = r"[\w!#$%&'*+/=?^`{|}~\-]+";
-    let quoted = r#""([ !#-\[\]-~]|\\[!-~]){1,31}""#;
-    [
-        format!(r"(?=[^]{{1,64}}$){atom}(\.{atom})*|{quoted}"),
-        format!(r"@({}|\[({IPV4}|IPv6:{})\])", hostname(), ipv6()),
-    ]
-}
-
-fn ipv6() -> String {
+pub(super) fn ipv6() -> String {
     let group = format!("{HEX}{{1,4}}");
     let last_two = format!("({group}:{group}|{IPV4})");
     let mut forms = vec![format!("({group}:){{6}}{last_two}")];
@@ -205,11 +170,20 @@ fn uri(is_international: bool, may_be_relative: bool) -> String {
 }
 
 fn regex() -> String {
-    let escape = r"\\[dDwWsStnrfv^$\\.*+?()\[\]{}|/]";
-    let member = format!(r"([^\\\[\]\-^&~]|{escape}|\\-|a-[f-z]|A-[F-Z]|[01]-[1-9])");
-    let atom = format!(r"[^\\\[\](){{}}|*+?^$]|{escape}|\[\^?{member}+-?\]");
-    let quantifier =
-        r"(([*+?]|\{\d{1,3},?\}|\{[01],[1-9]\d{0,2}\}|\{\d,[1-9]\d\d?\}|\{[2-4],[4-9]\})\??)?";
-    let level = |group: String| format!(r"([|^$]|({atom}{group}){quantifier})*");
-    (0..3).fold(level(String::new()), |inner, _| level(format!(r"|\((\?:)?{inner}\)")))
+    let escape = format!(
+        r"\\([dDwWsStnrfv^$\\.*+?()\[\]{{}}|/]|x{HEX}{{2}}|u[0-9a-cA-C]{HEX}{{3}}|[pP]\{{[LNP]\}})"
+    );
+    let range = r"[a-f]-[f-z]|[g-z]-z|[A-F]-[F-Z]|[G-Z]-Z|[0-4]-[4-9]|[01]-[1-3]|[5-8]-9|[ !]-~";
+    let member = format!(r"([^\\\[\]\-^&~]|[&~^][^\\\[\]\-&~]|{escape}|\\-|{range})");
+    let atom = format!(r"[^\\\[\](){{}}|*+?^$]|{escape}|\[\^?-?{member}+[&~]?-?\]");
+    let counts = r"\d{1,4},?|[01],[1-9]\d{0,3}|\d,[1-9]\d{1,3}|\d\d,[1-9]\d{2,3}|2,[2-9]|3,[3-9]|4,[4-9]|5,[5-9]|6,[6-9]|7,[7-9]|8,[89]|1\d,[2-9]\d|10,1\d|[2-4]\d,[5-9]\d";
+    let quantifier = format!(r"(([*+?]|\{{({counts})\}})\??)?");
+    let level =
+        |group: &str, look: &str| format!(r"([|^$]|\\[bB]{look}|({atom}{group}){quantifier})*");
+    let flat = level("", "");
+    // Look-ahead holds no group, which keeps the pattern small.
+    let look = format!(r"|\(\?[=!]{flat}\)");
+    (0..3).fold(flat, |inner, depth| {
+        level(&format!(r"|\((\?:)?{inner}\)"), if depth == 2 { &look } else { "" })
+    })
 }

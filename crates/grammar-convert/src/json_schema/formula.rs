@@ -58,6 +58,10 @@ impl Scalar {
         }
     }
 
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
     pub fn json_type(&self) -> Types {
         match self {
             Self::Null => NULL,

@@ -16,6 +16,7 @@ mod emit;
 mod evaluated;
 mod formats;
 mod formula;
+mod hosts;
 mod keywords;
 mod pattern;
 mod references;
@@ -34,7 +35,7 @@ use crate::work::Work;
 use crate::{Error, ErrorKind, Grammar, Reader, Syntax};
 
 impl Grammar {
-    /// Reads a JSON Schema with the default options; [`Reader`] has the others.
+    /// Reads a JSON Schema [for generation](Reader::for_generation). [`Reader`] has other options.
     ///
     /// # Errors
     /// When the text is not a schema, uses what cannot be enforced, or passes a limit.
@@ -42,15 +43,13 @@ impl Grammar {
         Reader::new().syntax(Syntax::JsonSchema).read(schema)
     }
 
-    /// The grammar of the JSON that deserialises to `T`: strict objects and plain integers.
+    /// The grammar of the JSON that deserialises to `T`.
     ///
     /// # Errors
     /// When the type's schema uses what cannot be enforced.
     #[cfg(feature = "schemars")]
     pub fn from_type<T: schemars::JsonSchema>() -> Result<Self, Error> {
-        let reader =
-            Reader::new().syntax(Syntax::JsonSchema).strict_objects(true).plain_integers(true);
-        reader.read(&schemars::schema_for!(T).as_value().to_string())
+        Self::from_json_schema(&schemars::schema_for!(T).as_value().to_string())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finds the schema that a `$ref`, `$dynamicRef` or `$recursiveRef` points to.
 
+use foldhash::HashMap;
+
 use super::Schema;
 use super::resources::{Draft, Scope};
 use super::uri::{decoded, join, split_fragment};
@@ -51,6 +53,8 @@ impl Schema<'_> {
         // Many generators give every subschema an `id`, and still point from the document's root.
         let root = self.documents.ancestors(resource).last().filter(|_| uri.is_empty());
         let target = self.fragment(resource, &fragment).or_else(|| self.fragment(root?, &fragment));
+        let target = target
+            .or_else(|| self.nested_definition(keyword, &fragment).filter(|_| uri.is_empty()));
         let target = target.ok_or_else(|| {
             self.place(
                 Error::invalid(format!("the reference `{reference}` points to nothing")),
@@ -68,6 +72,37 @@ impl Schema<'_> {
             anchors.is_some_and(|anchors| anchors.contains(&(fragment.clone(), target)));
         let bound = self.bindings(scope).iter().find(|(name, _)| is_dynamic && *name == fragment);
         Ok(bound.map_or(target, |&(_, schema)| schema))
+    }
+
+    /// Where `#/$defs/X` leads if the only definition of `X` is nested. That happens when a model's
+    /// schema is pasted into a tool's.
+    fn nested_definition(&mut self, keyword: ValueId, fragment: &str) -> Option<ValueId> {
+        let path = fragment.strip_prefix("/$defs/").or(fragment.strip_prefix("/definitions/"))?;
+        let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+        let documents = &self.documents;
+        let definitions = self.references.definitions.get_or_insert_with(|| {
+            let mut by_name = HashMap::<String, Option<ValueId>>::default();
+            let is_table = |&one: &ValueId| {
+                matches!(documents.key(one), Some("$defs" | "definitions"))
+                    && !documents.is_data(one)
+            };
+            for (name, schema) in
+                documents.in_first().filter(is_table).flat_map(|one| documents.members(one))
+            {
+                by_name
+                    .entry(name.to_owned())
+                    .and_modify(|only| *only = None)
+                    .or_insert(Some(schema));
+            }
+            by_name
+        });
+        let only = (*definitions.get(&name.replace("~1", "/").replace("~0", "~"))?)?;
+        let message = format!(
+            "the reference `#{fragment}` points to nothing, and is read as {}",
+            self.documents.pointer(only)
+        );
+        self.warn_of_mistake(keyword, message);
+        self.fragment(only, rest)
     }
 
     fn bindings(&self, scope: Scope) -> &[(String, ValueId)] {

@@ -38,6 +38,8 @@ pub(super) struct References {
     pub anchors: HashMap<(ValueId, String), ValueId>,
     /// By resource. `$recursiveAnchor` is the one without a name.
     pub dynamic_anchors: HashMap<ValueId, Vec<(String, ValueId)>>,
+    /// The schemas of every `$defs` by name, once they are needed. `None` if several have the name.
+    pub definitions: Option<HashMap<String, Option<ValueId>>>,
     pub scopes: Vec<Vec<(String, ValueId)>>,
     /// The children of the values that pointers have passed through, by key or index.
     pub children: HashMap<ValueId, HashMap<String, ValueId>>,

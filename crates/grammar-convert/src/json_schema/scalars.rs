@@ -117,8 +117,12 @@ impl Schema<'_> {
                     return Ok(None);
                 };
                 for value in &values {
-                    if !self.holds(branch, value, !self.reader.plain_integers, Side::Inner)?
-                        || !self.holds(branch, value, false, Side::Inner)?
+                    if !self.holds(
+                        branch,
+                        value,
+                        !self.reader.options.has_plain_integers(),
+                        Side::Inner,
+                    )? || !self.holds(branch, value, false, Side::Inner)?
                     {
                         return Ok(None);
                     }
@@ -220,10 +224,9 @@ impl Schema<'_> {
     pub(super) fn string_language(&mut self, formula: Formula, side: Side) -> Result<Expr, Error> {
         self.language(formula, STRING, true, &|schema, node, holds| {
             let language = match node {
-                Node::Enum(values) => Expr::choice(values.iter().filter_map(|value| match value {
-                    Scalar::String(text) => Some(Expr::literal(text)),
-                    _ => None,
-                })),
+                Node::Enum(values) => {
+                    Expr::choice(values.iter().filter_map(Scalar::as_text).map(Expr::literal))
+                }
                 Node::Length(min, max) if holds => length(*min, *max),
                 Node::Length(min, max) => {
                     return Expr::choice(
@@ -262,16 +265,13 @@ impl Schema<'_> {
         self.terms.is_live(term).map_err(|_| self.out_of_fuel())
     }
 
-    /// Refuses a formula whose large constraints, such as two patterns, take too much work to
-    /// intersect. The matcher would refuse it too, but could not name the keyword.
-    pub(super) fn check_decidable(
+    /// The single constraints on one type that are anywhere in a formula.
+    pub(super) fn constraints(
         &mut self,
         formula: Formula,
         json_type: Types,
-        language: &Expr,
-    ) -> Result<(), Error> {
-        const LONG: u32 = 1000;
-        let (mut pending, mut large) = (vec![formula], Vec::new());
+    ) -> Result<Vec<Formula>, Error> {
+        let (mut pending, mut constraints) = (vec![formula], Vec::new());
         while let Some(formula) = pending.pop() {
             self.spend(1)?;
             let summary = self.summary(formula)?;
@@ -282,17 +282,45 @@ impl Schema<'_> {
             match self.formulas.get(body) {
                 Node::And(list) | Node::Or(list) => pending.extend_from_slice(list),
                 &Node::Not(inner) => pending.push(inner),
+                _ => constraints.push(body),
+            }
+        }
+        Ok(constraints)
+    }
+
+    /// A formula's language, or plainly nothing if its constraints contradict each other. One that takes
+    /// too much work to decide is refused: the matcher would refuse it too, but could not name the keyword.
+    pub(super) fn unless_empty(
+        &mut self,
+        whole: Formula,
+        json_type: Types,
+        language: Expr,
+    ) -> Result<Expr, Error> {
+        const LONG: u32 = 1000;
+        let constraints = self.constraints(whole, json_type)?;
+        // A bound that is itself allowed saves a search.
+        let (mut large, mut bounds) = (Vec::new(), Vec::new());
+        for &constraint in &constraints {
+            match self.formulas.get(constraint) {
                 Node::Text(_)
                 | Node::Length(LONG.., _)
-                | Node::Multiple { modulus: LONG.., .. } => large.push(body),
+                | Node::Multiple { modulus: LONG.., .. } => large.push(constraint),
+                Node::Compare(_, bound) | Node::Preferred(bound, _) => bounds.push(bound.clone()),
                 _ => {}
             }
         }
         if let [first, _, ..] = *large {
             self.blamed = self.formulas.origin(first).unwrap_or(self.blamed);
-            self.has_sentence(language)?;
+        } else if constraints.len() < 2 || matches!(language, Expr::Repeat { .. }) {
+            return Ok(language);
+        } else {
+            for bound in bounds.into_iter().take(4) {
+                if self.holds(whole, &Scalar::Number(bound), false, Side::Inner)? {
+                    return Ok(language);
+                }
+            }
         }
-        Ok(())
+        Ok(if self.has_sentence(&language)? { language } else { Expr::nothing() })
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Schema<'a> {
     /// The keyword to name if the work limit is passed.
     pub blamed: ValueId,
     pub warnings: Vec<Warning>,
-    /// The error to return at the end, if the reader is to be exact and a keyword was narrowed.
+    /// The error to return at the end, if the reader is to be exact and a keyword was narrowed or mended.
     pub first_loss: Option<Error>,
     warned: HashSet<String>,
 }
@@ -121,12 +121,21 @@ impl<'a> Schema<'a> {
         self.add_warning(value, true, message);
     }
 
+    /// Warns of a mistake in the schema that was worked around. A reader that is to be exact refuses
+    /// instead.
+    pub fn warn_of_mistake(&mut self, value: ValueId, message: String) {
+        if self.reader.options.exact && self.first_loss.is_none() {
+            self.first_loss = Some(self.place(Error::invalid(&*message), value));
+        }
+        self.add_warning(value, false, message);
+    }
+
     /// Each message is given once, at its first place.
     fn add_warning(&mut self, value: ValueId, narrows: bool, mut message: String) {
         if !self.try_to_spend(text_steps(&message)) {
             return;
         }
-        if narrows && self.reader.exact && self.first_loss.is_none() {
+        if narrows && self.reader.options.exact && self.first_loss.is_none() {
             let error = Error::unsupported(format!("valid values would be lost: {message}"));
             self.first_loss = Some(self.place(error, value));
         }

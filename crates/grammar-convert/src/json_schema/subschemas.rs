@@ -91,7 +91,7 @@ impl Schema<'_> {
         at: ValueId,
         inner: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        if self.depth >= self.reader.max_nesting {
+        if self.depth >= self.reader.options.max_nesting {
             return Err(self.place(self.reader.too_deep(), at));
         }
         self.depth += 1;

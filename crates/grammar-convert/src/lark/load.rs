@@ -231,8 +231,8 @@ impl Loader<'_> {
                 None => self.resolve(imports[0]).map_err(|error| self.table.locate(error, *at))?,
             };
         self.bytes += IMPORT_BYTES + text.len();
-        if self.bytes > self.reader.max_bytes {
-            let limit = self.reader.max_bytes;
+        if self.bytes > self.reader.options.max_bytes {
+            let limit = self.reader.options.max_bytes;
             let message = format!("with its imports the grammar passes the size limit of {limit}");
             return Err(self.table.locate(Error::limit(message), *at));
         }
@@ -267,7 +267,7 @@ impl Loader<'_> {
         if self.importers.iter().any(|&file| self.table.files[file].path == path) {
             return Err(Error::invalid(format!("`{path}` imports itself")));
         }
-        if self.importers.len() > self.reader.max_nesting {
+        if self.importers.len() > self.reader.options.max_nesting {
             return Err(self.reader.too_deep());
         }
         let Some(resolver) = &self.reader.resolver else {

@@ -30,6 +30,13 @@ impl Draft {
         self.named.clear();
     }
 
+    /// Each message is given once, at its first place.
+    pub fn warn(&mut self, warning: Warning) {
+        if self.warnings.iter().all(|earlier| earlier.message != warning.message) {
+            self.warnings.push(warning);
+        }
+    }
+
     pub fn add(&mut self, name: &str, body: Expr) -> RuleId {
         self.rules.push(Rule::new(name, body));
         RuleId::new(self.rules.len() - 1)

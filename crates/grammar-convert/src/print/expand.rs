@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::draft::{Draft, RULE_WORK, try_rebuild};
+use super::draft::{Draft, RULE_WORK, rebuild, try_rebuild};
 use super::unordered;
 use crate::automaton::{Dfa, one_of};
-use crate::ir::{CharSet, Expr, Rule, RuleId, components};
+use crate::ir::{CharSet, Distinct, Expr, Rule, RuleId, components};
 use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::{Error, Warning};
 
@@ -92,7 +92,10 @@ struct Expander<'d> {
 impl Expander<'_> {
     fn expr(&mut self, expr: &Expr) -> Result<Expr, Error> {
         match expr {
-            Expr::And(_) | Expr::Not(_) | Expr::MultipleOf { .. } => self.regular(expr),
+            Expr::And(_) | Expr::Not(_) | Expr::MultipleOf { .. } => {
+                let printed = self.simplified(expr);
+                self.regular(&printed)
+            }
             Expr::JsonString(content) => Ok(self.expr(content)?.json_string()),
             Expr::Unordered(list) => {
                 unordered::expand(list, &self.name, self.draft).map_err(|_| {
@@ -106,13 +109,49 @@ impl Expander<'_> {
             Expr::Limited { .. } => Err(Error::unsupported(
                 "a limit on the number of tokens cannot be printed: no dialect counts tokens",
             )),
-            Expr::DistinctStart(array) => Err(Error::unsupported(
-                "`uniqueItems` cannot be printed over so many values: no dialect compares items",
-            )
-            .with_pointer(array.pointer.clone())),
-            // The array's start is refused.
+            Expr::DistinctStart(distinct) => self.distinct(distinct),
             Expr::DistinctItem { value, .. } => self.expr(value),
+            Expr::Simplified(_) => {
+                let printed = self.simplified(expr);
+                self.expr(&printed)
+            }
             _ => try_rebuild(expr, |child| self.expr(child)),
+        }
+    }
+
+    /// A key that comes twice has a valid value each time, so the document stays valid, unless
+    /// undeclared keys are counted.
+    fn distinct(&mut self, distinct: &Distinct) -> Result<Expr, Error> {
+        let refusal = match distinct.comparison.is_of_keys() {
+            true if distinct.forced_items.is_empty() => {
+                let message = "no dialect compares keys, so an undeclared key can come twice";
+                self.draft.warn(Warning::at(format!("`{}`", self.name), message));
+                return self.expr(&distinct.comparison.opener());
+            }
+            true => {
+                "a rule that needs several undeclared keys cannot be printed: no dialect compares keys"
+            }
+            false => {
+                "`uniqueItems` cannot be printed over so many values: no dialect compares items"
+            }
+        };
+        Err(Error::unsupported(refusal).with_pointer(distinct.pointer.clone()))
+    }
+
+    /// A regular expression with the printed form of each `Simplified`. Under a complement, a
+    /// narrower form would let more texts in, so the exact one stays.
+    fn simplified(&mut self, expr: &Expr) -> Expr {
+        match expr {
+            Expr::Simplified(simplified) => {
+                let warning = Warning::at(format!("`{}`", self.name), simplified.difference);
+                self.draft.warn(Warning { narrows: simplified.narrows, ..warning });
+                simplified.printed.clone()
+            }
+            Expr::And(operands) => {
+                Expr::And(operands.iter().map(|one| self.simplified(one)).collect())
+            }
+            Expr::JsonString(content) => self.simplified(content).json_string(),
+            _ => rebuild(expr, |child| self.simplified(child)),
         }
     }
 

@@ -58,13 +58,16 @@ pub struct Printer {
 pub struct Printed {
     /// The grammar in the dialect.
     pub text: String,
-    /// Which sentences it lacks. Empty if it has them all.
+    /// How it differs from the grammar. Empty if it has just the same sentences.
     pub warnings: Vec<Warning>,
 }
 
 impl Grammar {
     /// The same language in a dialect, a rule to a line, with the start rule first. Rules that the
     /// start rule never reaches are left out.
+    ///
+    /// No dialect compares keys or has a free order, so a schema's grammar can differ a little, though
+    /// it never gains an invalid document. [`Printer::print_or_narrow`] says how.
     ///
     /// ```
     /// use grammar_convert::{Dialect, Grammar};
@@ -117,7 +120,7 @@ impl Printer {
     ///
     /// let url = Grammar::from_json_schema(r#"{"format": "uri", "maxLength": 2083}"#)?;
     /// let printed = Printer::new(Dialect::Gbnf).print_or_narrow(&url)?;
-    /// assert!(printed.warnings.iter().all(|warning| warning.narrows()));
+    /// assert!(printed.warnings.iter().any(|warning| warning.narrows()));
     /// # Ok::<(), grammar_convert::Error>(())
     /// ```
     ///

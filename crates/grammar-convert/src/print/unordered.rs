@@ -1,17 +1,29 @@
 //! An unordered list as rules: one for each way that the list can have progressed.
 
-use foldhash::HashMap;
+use std::borrow::Cow;
+
+use foldhash::{HashMap, HashSet};
 
 use super::draft::{Draft, RULE_WORK};
+use crate::Warning;
 use crate::automaton::Network;
-use crate::ir::{Expr, Progress, Unordered};
+use crate::ir::{Expr, Progress, Schedule, Unordered};
 use crate::terms::OutOfFuel;
 
 /// The members are left as they are, in rules of their own.
 pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<Expr, OutOfFuel> {
-    let Some(start) = list.schedule.start(|member| !list.members[member].is_nothing()) else {
-        return Ok(Expr::nothing());
-    };
+    let start_of =
+        |schedule: &Schedule| schedule.start(|member| !list.members[member].is_nothing());
+    let mut schedule = Cow::Borrowed(&*list.schedule);
+    if let (Some(most), Some(start)) = (list.max_printed_states, start_of(&schedule))
+        && has_more_states(&schedule, start, most as usize, draft)?
+    {
+        draft.work.spend(list.members.len().pow(2) / 64)?;
+        schedule = Cow::Owned(schedule.in_listed_order());
+        let message = "an object has too many orders to print, so its keys come in the schema's";
+        draft.warn(Warning::at(format!("`{name}`"), message));
+    }
+    let Some(start) = start_of(&schedule) else { return Ok(Expr::nothing()) };
     let member_name = format!("{name}_member");
     let members: Vec<Expr> =
         list.members.iter().map(|member| draft.name(&member_name, member.clone())).collect();
@@ -31,7 +43,7 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
         let before = if state == 0 { Expr::empty() } else { separator.clone() };
         let mut rest = None;
         for member in (0..members.len()).rev() {
-            let Some(next) = list.schedule.step(&progress, member) else { continue };
+            let Some(next) = schedule.step(&progress, member) else { continue };
             let target = *states.entry(next).or_insert_with_key(|next| {
                 let target = network.add_state(next.is_complete());
                 pending.push((target, next.clone()));
@@ -59,4 +71,27 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
         }
     }
     Ok(network.rules(&format!("{name}_rest"), &mut draft.rules))
+}
+
+fn has_more_states(
+    schedule: &Schedule,
+    start: Progress,
+    most: usize,
+    draft: &mut Draft,
+) -> Result<bool, OutOfFuel> {
+    let (mut seen, mut pending) = (HashSet::default(), vec![start]);
+    while let Some(progress) = pending.pop() {
+        for next in
+            schedule.allowed(&progress).filter_map(|member| schedule.step(&progress, member))
+        {
+            draft.work.spend(2 + next.heap_bytes() / 64)?;
+            if seen.insert(next.clone()) {
+                pending.push(next);
+            }
+            if seen.len() > most {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }

@@ -223,7 +223,7 @@ impl Parser<'_> {
 
     fn group(&mut self, depth: usize) -> Result<Option<Pattern>, Error> {
         let (start, outer) = (self.item, self.flags);
-        if depth >= self.reader.max_nesting {
+        if depth >= self.reader.options.max_nesting {
             return Err(self.reader.too_deep());
         }
         self.height = self.height.max(depth + 1);

@@ -19,7 +19,8 @@ pub(super) fn parse(
 ) -> Result<Pattern, Error> {
     work.spend(BYTE_WORK * source.len()).map_err(|_| reader.too_much_work())?;
     // A group is up to four levels of the tree: itself, its repeat, a choice and a sequence.
-    let levels = u32::try_from(reader.max_nesting.saturating_mul(4) + 8).unwrap_or(u32::MAX);
+    let levels =
+        u32::try_from(reader.options.max_nesting.saturating_mul(4) + 8).unwrap_or(u32::MAX);
     let mut parser = ast::parse::ParserBuilder::new();
     let tree = parser.nest_limit(levels).ignore_whitespace(flags.verbose).build().parse(source);
     let tree = tree.map_err(|error| {
@@ -89,7 +90,7 @@ struct Translator<'s> {
 
 impl Translator<'_> {
     fn pattern(&mut self, tree: &Ast, depth: usize) -> Result<Pattern, Error> {
-        if depth > self.reader.max_nesting {
+        if depth > self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.source, tree.span().start.offset));
         }
         Ok(match tree {

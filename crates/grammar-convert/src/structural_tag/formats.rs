@@ -254,20 +254,24 @@ impl<'a> Translator<'a> {
 
     fn schema(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
         let mut reader = nested::schema_reader(self.reader);
-        reader.style = match fields.optional("style") {
+        reader.options.style = match fields.optional("style") {
             _ if kind == "qwen_xml_parameter" => Style::QwenXml,
             Some(name) => {
                 self.source.string(name)?.parse().map_err(|error| self.source.place(error, name))?
             }
             None => Style::Json,
         };
+        // xgrammar's classes write out every field, so beside all the others `false` is only a default.
+        let is_dumped = fields.has("max_whitespace_cnt") && fields.has("style");
         if fields.flag("any_order", false)? {
             reader = reader.any_order(true);
+        } else if !is_dumped && !fields.flag("any_order", true)? {
+            reader.options.any_order.get_or_insert(false);
         }
         if let Some(count) = fields.count("max_whitespace_cnt")? {
-            reader.whitespace = Whitespace::AtMost(count);
+            reader.options.whitespace = Whitespace::AtMost(count);
         }
-        reader.excluded = fields.texts("excludes")?.iter().map(Marker::to_string).collect();
+        reader.options.excluded = fields.texts("excludes")?.iter().map(Marker::to_string).collect();
         // SGLang sends `null` for a tool without parameters.
         let is_given = fields.has("json_schema");
         let schema = match fields.required("json_schema") {

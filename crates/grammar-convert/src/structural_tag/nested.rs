@@ -4,18 +4,20 @@ use super::fields::Source;
 use super::recent;
 use crate::ir::{Expr, Rule};
 use crate::json::{Value, ValueId};
+use crate::options::{Reading, Setting};
 use crate::work::Work;
 use crate::{Error, Format, Grammar, Reader, Syntax, Whitespace};
 
 /// The most characters of a tag's opening that a message quotes.
 const QUOTED_CHARS: usize = 200;
 
-/// The options of a schema whose format sets none: xgrammar's defaults.
+/// The options of a schema whose format sets none. A tag says what a model may write, so there is no
+/// other reading of it.
 pub(super) fn schema_reader(outer: &Reader) -> Reader {
-    let mut reader = outer.for_inner_schema().strict_objects(true).plain_integers(true);
-    reader.is_in_tag = true;
-    if reader.whitespace == Whitespace::Flexible {
-        reader.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);
+    let mut reader = outer.for_inner_schema().tool_arguments(true);
+    (reader.options.reading, reader.options.setting) = (Reading::Generation, Setting::InTag);
+    if reader.options.whitespace == Whitespace::Flexible {
+        reader.options.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);
     }
     reader
 }
@@ -39,10 +41,10 @@ impl Nested<'_> {
             (Value::Object, Some(range)) => &self.source.text[range],
             _ => return Err(self.source.expected("an object, `true` or `false`", self.value)),
         };
-        reader.marker_tokens.clear();
+        reader.options.marker_tokens.clear();
         let grammar = recent::read(&reader, text, work).and_then(has_sentence);
         let mut grammar = grammar.map_err(|error| self.placed(error))?;
-        if matches!(reader.syntax, Some(Syntax::Regex | Syntax::Gbnf)) {
+        if matches!(reader.options.syntax, Some(Syntax::Regex | Syntax::Gbnf)) {
             grammar = with_markers(&grammar);
         }
         let mut warnings = grammar.warnings().to_vec();

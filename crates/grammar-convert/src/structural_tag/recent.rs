@@ -8,9 +8,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use lru::LruCache;
 
-use crate::reader::Options;
 use crate::work::{Work, size};
-use crate::{Error, Grammar, Reader};
+use crate::{Error, Grammar, Options, Reader};
 
 const MAX_BYTES: usize = 32 << 20;
 /// About what one node of an expression takes.
@@ -35,8 +34,8 @@ fn cache() -> MutexGuard<'static, Cache> {
 
 pub(super) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Grammar, Error> {
     // What a resolver returns can change.
-    let Some(options) = reader.options() else { return reader.read_within(text, work) };
-    let key = (options, Box::from(text));
+    let Some(options) = reader.cache_key() else { return reader.read_within(text, work) };
+    let key = (options.clone(), Box::from(text));
     if let Some(entry) = cache().entries.get(&key).filter(|entry| entry.work <= work.left()) {
         work.spend(entry.work as usize).map_err(|_| reader.too_much_work())?;
         return Ok(entry.grammar.clone());

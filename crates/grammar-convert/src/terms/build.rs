@@ -70,6 +70,7 @@ impl Terms {
                     in_fraction: false,
                 }))
             }
+            Expr::Simplified(simplified) => self.from_expr(&simplified.exact, rule)?,
             Expr::Rule(id) => rule(*id)?,
             Expr::Token(_)
             | Expr::Unordered(_)

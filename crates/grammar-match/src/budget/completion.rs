@@ -55,16 +55,16 @@ impl Completions {
         self.spell(lexicon, parser, bytes, state).map(|text| self.texts.tokens(text))
     }
 
-    /// The bytes of that completion, up to its first named token.
+    /// That completion.
     pub fn text(
         &mut self,
         lexicon: &Lexicon,
         parser: &mut Parser,
         bytes: &mut ByteCosts,
         state: StateId,
-    ) -> Result<Vec<u8>, OutOfFuel> {
+    ) -> Result<Vec<Symbol>, OutOfFuel> {
         let text = self.spell(lexicon, parser, bytes, state)?;
-        Ok(self.texts.symbols(text).map_while(Symbol::byte).collect())
+        Ok(self.texts.symbols(text).collect())
     }
 
     fn spell(

@@ -32,6 +32,7 @@ use self::bytes::ByteCosts;
 use self::completion::Completions;
 use self::peak::Peaks;
 pub(crate) use self::table::{Allowance, CostTable, Measure, Room};
+pub(crate) use self::texts::Symbol;
 use crate::masks::{MAX_LISTED, MaskBuilder, Memo, landings};
 use crate::parser::{HeadKind, Item, Parser, StateId};
 use crate::program::NEVER;
@@ -193,7 +194,7 @@ impl Budget {
         &mut self,
         from: &mut Sources<'_, '_>,
         state: StateId,
-    ) -> Result<Option<Vec<u8>>, OutOfFuel> {
+    ) -> Result<Option<Vec<Symbol>>, OutOfFuel> {
         if from.table.measure == Measure::Bytes
             || self.bytes(from.parser, from.table, state)? > MAX_SPELLED_BYTES
         {

@@ -13,7 +13,7 @@ use crate::vocabulary::{Lexicon, Trie};
 /// A byte or a named token. Of two completions that are equally short, the one with the lower symbol
 /// at their first difference is chosen.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Symbol {
+pub(crate) enum Symbol {
     Printable(u8),
     Control(u8),
     /// A byte that is not a token by itself.
@@ -22,7 +22,7 @@ pub(super) enum Symbol {
 }
 
 impl Symbol {
-    pub fn of_byte(lexicon: &Lexicon, byte: u8) -> Self {
+    pub(super) fn of_byte(lexicon: &Lexicon, byte: u8) -> Self {
         let trie = &lexicon.trie;
         match trie.child(Trie::ROOT, byte).filter(|&node| !trie.tokens_at(node).is_empty()) {
             None => Self::Unspelled(byte),

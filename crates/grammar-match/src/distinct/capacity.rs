@@ -24,7 +24,7 @@ struct Fork {
 }
 
 impl Trial<'_> {
-    /// The capacity of the current item of the innermost open array.
+    /// The capacity of the current item of the innermost collection that is in one.
     #[inline]
     pub fn capacity(&mut self, point: &Point) -> Result<Capacity, Fault> {
         let (slot, syntax) = (&self.tables.items.get(point.state).capacity, point.syntax());
@@ -38,10 +38,11 @@ impl Trial<'_> {
 
     fn count_values(&mut self, mut point: Point) -> Result<Capacity, Fault> {
         let mut capacity = Capacity { values: 1, within: Stretch { bytes: 0, end: point.state } };
-        let depth = point.arrays.len();
+        let next_id = point.next_id;
         for bytes in 1..=MAX_BYTES {
             let Some(Fork { byte, ways }) = self.widest_fork(&point)? else { break };
-            if self.step_plainly(&mut point, byte)?.ends_item || point.arrays.len() != depth {
+            let events = self.step_plainly(&mut point, byte)?;
+            if events.ends_item() || events.crosses || events.closes || point.next_id != next_id {
                 break;
             }
             if ways > 1 {
@@ -56,7 +57,8 @@ impl Trial<'_> {
     }
 
     fn widest_fork(&mut self, point: &Point) -> Result<Option<Fork>, Fault> {
-        let Some(array) = point.arrays.last().filter(|array| !array.is_between_items()) else {
+        let comparisons = &self.tables.program.distinct.comparisons;
+        let Some(innermost) = point.open.iter().rfind(|one| one.is_in_item(comparisons)) else {
             return Ok(None);
         };
         let mut groups: SmallVec<[(StateId, Fork); 8]> = SmallVec::new();
@@ -66,7 +68,9 @@ impl Trial<'_> {
             let next = self.tables.after_bytes(point.state, &[byte])?;
             match groups.iter_mut().find(|(state, ..)| *state == next) {
                 _ if next == StateId::DEAD => {}
-                _ if !array.is_significant(byte) => other = other.or(Some(Fork { byte, ways: 1 })),
+                _ if !innermost.is_significant(byte) => {
+                    other = other.or(Some(Fork { byte, ways: 1 }))
+                }
                 Some((_, fork)) => fork.ways += 1,
                 None => groups.push((next, Fork { byte, ways: 1 })),
             }

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::open_array::OpenArray;
+use super::collection::Collection;
 use super::point::{Point, Trial};
 use crate::item_table::{Capacity, Crossings, ForSyntax, Stretch};
 use crate::parser::StateId;
@@ -14,7 +14,6 @@ use crate::vocabulary::{Lexicon, Trie};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reach {
     SameValue,
-    PastColon,
     LaterItem,
     /// It holds the end of a value that it has begun, so it must be tried each time.
     WholeValue,
@@ -42,9 +41,10 @@ impl<'a> Trial<'a> {
 
     fn find_crossings(&mut self, lexicon: &Lexicon, start: &Point) -> Result<Crossings, Fault> {
         let punctuation = lexicon.punctuation();
-        let trie = match &*start.arrays {
-            [] => &punctuation.into_arrays,
-            all if all.iter().all(OpenArray::is_in_string) => &punctuation.out_of_strings,
+        let trie = match &*start.open {
+            [] => &punctuation.into_brackets,
+            [.., last] if last.is_in_json_string() => &punctuation.out_of_strings,
+            all if all.iter().any(Collection::is_of_tags) => &punctuation.across_tags,
             _ => &punctuation.across_values,
         };
         let (mut found, mut pending) =
@@ -62,15 +62,8 @@ impl<'a> Trial<'a> {
                 let mut next = point.clone();
                 let events = self.step_plainly(&mut next, byte)?;
                 let reach = match reach {
-                    Reach::PastColon if events.ends_value && byte == b'}' => Reach::WholeValue,
-                    Reach::LaterItem if events.ends_value => Reach::WholeValue,
-                    Reach::SameValue | Reach::PastColon if events.crosses => {
-                        if byte == b':' {
-                            Reach::PastColon
-                        } else {
-                            Reach::LaterItem
-                        }
-                    }
+                    Reach::LaterItem if events.ends_item() => Reach::WholeValue,
+                    Reach::SameValue if events.crosses => Reach::LaterItem,
                     same => same,
                 };
                 pending.extend((next.state != StateId::DEAD).then_some((child, next, reach)));

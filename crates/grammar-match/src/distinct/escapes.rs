@@ -3,8 +3,9 @@
 
 use foldhash::HashMap;
 
+use super::collection::Collection;
 use super::point::{Point, Trial};
-use crate::budget::Allowance;
+use crate::budget::{Allowance, Symbol};
 use crate::item_table::Stretch;
 use crate::parser::StateId;
 use crate::tables::Fault;
@@ -20,6 +21,10 @@ pub(crate) struct Within<'a> {
 impl Trial<'_> {
     /// Whether the text can be completed with no repeat.
     pub fn can_go_on(&mut self, point: &Point, budget: Option<Within<'_>>) -> Result<bool, Fault> {
+        let is_endless = self.tables.program.distinct.is_endless();
+        if is_endless && budget.is_none() && !point.open.iter().any(Collection::is_ending_key) {
+            return Ok(point.state != StateId::DEAD);
+        }
         let Some(escape) = self.escape(point)? else { return Ok(false) };
         match budget {
             Some(within) if self.bytes_through(escape)? > within.left.tokens as u64 => {
@@ -41,13 +46,25 @@ impl Trial<'_> {
             return Ok(false);
         };
         let mut point = start.clone();
-        for byte in text {
-            if point.arrays.is_empty() || point.state == StateId::DEAD {
+        for symbol in text {
+            if point.open.is_empty() || point.state == StateId::DEAD {
                 break;
             }
-            self.step(&mut point, byte)?;
+            self.step_symbol(&mut point, symbol)?;
         }
         Ok(point.state != StateId::DEAD)
+    }
+
+    fn step_symbol(&mut self, point: &mut Point, symbol: Symbol) -> Result<(), Fault> {
+        match symbol {
+            Symbol::Printable(byte) | Symbol::Control(byte) | Symbol::Unspelled(byte) => {
+                self.step(point, byte)
+            }
+            Symbol::Named(token) => {
+                let end = self.tables.after_token(point.state, token.into(), None)?;
+                self.step_named(point, token.into(), end)
+            }
+        }
     }
 
     /// Some escape, if there is one.
@@ -94,9 +111,10 @@ impl Trial<'_> {
             pending.push((start.clone(), 1));
         }
         while let Some((from, bytes)) = pending.pop() {
-            for byte in self.choices(&from)?.iter() {
+            let markers = self.markers(&from).map(|token| Symbol::Named(token.get()));
+            for symbol in markers.chain(self.choices(&from)?.iter().map(Symbol::Printable)) {
                 let mut point = from.clone();
-                self.step(&mut point, byte)?;
+                self.step_symbol(&mut point, symbol)?;
                 if point.state == StateId::DEAD || !self.fits(&point, bytes, budget)? {
                     continue;
                 }

@@ -1,15 +1,16 @@
-//! A request's open arrays after each of its tokens.
+//! A request's open collections after each of its tokens.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::quality::RandomState;
+use outlines_vocab::TokenId;
 use smallvec::SmallVec;
 
+use super::collection::{Collection, Lengths, Memory};
 use super::escapes::Within;
 use super::holes::Walks;
 use super::notes::Trail;
-use super::open_array::{Memory, OpenArray};
 use super::point::{Point, Trial};
 use crate::budget::Allowance;
 use crate::masks::Mask;
@@ -17,30 +18,35 @@ use crate::parser::StateId;
 use crate::tables::{Fault, Tables};
 use crate::vocabulary::Lexicon;
 
+/// A character of a key takes at most this many bytes, as `\u0001` does.
+const MAX_CHAR_BYTES: usize = 6;
+/// An endless key can be ended within this many characters, once it is longer than all others.
+const MAX_KEY_DETOUR: usize = 65;
+
 /// The lengths of a request's lists after a token.
 #[derive(Clone, Copy)]
 struct Snapshot {
-    /// Its open arrays are this part of `Arrays::open`.
-    first_array: usize,
-    end_array: usize,
-    containers: usize,
+    /// Its open collections are this part of `Timeline::open`.
+    first: u32,
+    end: u32,
+    lengths: Lengths,
     notes: usize,
     next_id: u64,
 }
 
 #[derive(Clone)]
-struct Arrays {
+struct Timeline {
     /// By the count of tokens.
     snapshots: Vec<Snapshot>,
-    open: Vec<OpenArray>,
+    open: Vec<Collection>,
     memory: Memory,
     walks: Walks,
 }
 
-impl Arrays {
+impl Timeline {
     fn new() -> Box<Self> {
         let next_id = RandomState::default().hash_one(());
-        let start = Snapshot { first_array: 0, end_array: 0, containers: 0, notes: 0, next_id };
+        let start = Snapshot { first: 0, end: 0, lengths: Lengths::default(), notes: 0, next_id };
         let (open, memory, walks) = Default::default();
         Box::new(Self { snapshots: vec![start], open, memory, walks })
     }
@@ -49,24 +55,23 @@ impl Arrays {
     #[inline]
     fn go_to(&mut self, tokens: usize, state: StateId) -> Point {
         self.snapshots.truncate(tokens + 1);
-        let Snapshot { first_array, end_array, containers, notes, next_id } =
-            self.snapshots[tokens];
-        self.open.truncate(end_array);
-        self.memory.containers.truncate(containers);
+        let Snapshot { first, end, lengths, notes, next_id } = self.snapshots[tokens];
+        self.open.truncate(end as usize);
+        self.memory.truncate(lengths);
         self.memory.notes.go_back(notes);
-        let arrays = SmallVec::from_slice(&self.open[first_array..]);
-        Point { state, arrays, next_id, trail: Trail::default(), has_met_repeat: false }
+        let open = SmallVec::from_slice(&self.open[first as usize..]);
+        Point { state, open, next_id, trail: Trail::default(), has_met_repeat: false }
     }
 
     #[inline]
     fn push(&mut self, point: &Point) {
-        let first_array = self.open.len();
-        self.open.extend_from_slice(&point.arrays);
+        let first = self.open.len() as u32;
+        self.open.extend_from_slice(&point.open);
         self.memory.notes.keep_drafts();
         self.snapshots.push(Snapshot {
-            first_array,
-            end_array: self.open.len(),
-            containers: self.memory.containers.len(),
+            first,
+            end: self.open.len() as u32,
+            lengths: self.memory.lengths(),
             notes: self.memory.notes.version(),
             next_id: point.next_id,
         });
@@ -74,48 +79,46 @@ impl Arrays {
 }
 
 /// Each method takes a count of tokens and forgets the later ones, so rolling back and trying drafts
-/// need not touch it. It stays empty unless the grammar has a distinct array.
+/// need not touch it. It stays empty unless the grammar has a collection.
 #[derive(Clone, Default)]
-pub(crate) struct History(Option<Box<Arrays>>);
+pub(crate) struct History(Option<Box<Timeline>>);
 
 impl History {
     /// A history for checking a whole text. It finds repeats, but notes nothing that masks would need.
     pub fn without_masks() -> Self {
-        let mut arrays = Arrays::new();
-        arrays.memory.skips_prefixes = true;
-        Self(Some(arrays))
+        let mut timeline = Timeline::new();
+        timeline.memory.notes.skips_prefixes = true;
+        Self(Some(timeline))
     }
 
     #[inline]
-    fn arrays(&mut self) -> &mut Arrays {
-        self.0.get_or_insert_with(Arrays::new)
+    fn timeline(&mut self) -> &mut Timeline {
+        self.0.get_or_insert_with(Timeline::new)
     }
 
-    /// Takes the token at `index`, whose `text` led the parser alone from `before` to `after`. Returns
-    /// the state without the ways in which it ends a repeat.
+    /// Takes the token at `index`, which led the parser alone from `before` to `after`. Returns the
+    /// state without the ways in which it ends a repeat.
     #[inline]
     pub fn advance(
         &mut self,
         tables: &Tables,
         index: usize,
         [before, after]: [StateId; 2],
+        token: TokenId,
         text: Option<&[u8]>,
     ) -> Result<StateId, Fault> {
         if tables.program.distinct.is_empty() {
             return Ok(after);
         }
-        let arrays = self.arrays();
-        let mut point = arrays.go_to(index, before);
+        let timeline = self.timeline();
+        let mut point = timeline.go_to(index, before);
+        let mut trial = Trial::new(tables, &mut timeline.memory);
         match text {
-            Some(text) if !point.arrays.is_empty() || text.contains(&b'[') => {
-                let mut trial = Trial::new(tables, &mut arrays.memory);
-                text.iter().try_for_each(|&byte| trial.step(&mut point, byte).map(drop))?;
-            }
-            // A token without a text cannot be in JSON.
-            _ => point.arrays.clear(),
+            Some(text) => trial.step_text(&mut point, text, after)?,
+            None => trial.step_named(&mut point, token, after)?,
         }
-        arrays.push(&point);
-        Ok(if point.has_met_repeat { point.state } else { after })
+        timeline.push(&point);
+        Ok(point.state)
     }
 
     /// The same for text that comes before the first token.
@@ -126,17 +129,32 @@ impl History {
         states: [StateId; 2],
         text: &[u8],
     ) -> Result<StateId, Fault> {
-        let state = self.advance(tables, 0, states, Some(text))?;
-        if let Some(arrays) = &mut self.0
-            && let [start, next] = *arrays.snapshots
+        let state = self.advance(tables, 0, states, TokenId::new(0), Some(text))?;
+        if let Some(timeline) = &mut self.0
+            && let [start, next] = *timeline.snapshots
         {
-            arrays.open.drain(..start.end_array);
-            arrays.memory.notes.forget_versions();
-            arrays.snapshots[0] =
-                Snapshot { first_array: 0, end_array: arrays.open.len(), notes: 0, ..next };
-            arrays.snapshots.truncate(1);
+            timeline.open.drain(..start.end as usize);
+            timeline.memory.notes.forget_versions();
+            timeline.snapshots[0] =
+                Snapshot { first: 0, end: timeline.open.len() as u32, notes: 0, ..next };
+            timeline.snapshots.truncate(1);
         }
         Ok(state)
+    }
+
+    /// What is left of a budget, unless it surely has room to go round every earlier key.
+    #[inline]
+    pub fn unless_ample(
+        &self,
+        tables: &Tables,
+        state: StateId,
+        left: Option<Allowance>,
+    ) -> Option<Allowance> {
+        let longest =
+            self.0.as_ref().map_or(0, |timeline| timeline.memory.keys.most_bytes as usize);
+        let spare = left?.after(MAX_CHAR_BYTES * (longest + MAX_KEY_DETOUR));
+        let is_ample = spare.is_some_and(|spare| tables.is_ample(state, spare));
+        left.filter(|_| !(is_ample && tables.program.distinct.is_endless()))
     }
 
     /// Whether the text can be completed with no repeat. The parser alone can complete it.
@@ -148,12 +166,12 @@ impl History {
         state: StateId,
         budget: Option<Within<'_>>,
     ) -> Result<bool, Fault> {
-        let Some(arrays) = &mut self.0 else { return Ok(true) };
-        let point = arrays.go_to(tokens, state);
-        if point.arrays.is_empty() && budget.is_none() {
+        let Some(timeline) = &mut self.0 else { return Ok(true) };
+        let point = timeline.go_to(tokens, state);
+        if point.open.is_empty() && budget.is_none() {
             return Ok(state != StateId::DEAD);
         }
-        Trial::new(tables, &mut arrays.memory).can_go_on(&point, budget)
+        Trial::new(tables, &mut timeline.memory).can_go_on(&point, budget)
     }
 
     /// The state's shared mask less its holes, if it has any.
@@ -167,10 +185,10 @@ impl History {
         left: Option<Allowance>,
         shared: &Mask,
     ) -> Result<Option<Arc<Mask>>, Fault> {
-        let arrays = self.arrays();
-        let point = arrays.go_to(tokens, state);
-        let trial = &mut Trial::new(tables, &mut arrays.memory);
-        Ok(arrays.walks.holes(trial, lexicon, &point, left)?.cut_from(shared))
+        let timeline = self.timeline();
+        let point = timeline.go_to(tokens, state);
+        let trial = &mut Trial::new(tables, &mut timeline.memory);
+        Ok(timeline.walks.holes(trial, lexicon, &point, left)?.cut_from(shared))
     }
 
     /// Whether the budget makes holes of its own.
@@ -182,10 +200,10 @@ impl History {
         state: StateId,
         left: Allowance,
     ) -> Result<bool, Fault> {
-        let arrays = self.arrays();
-        let point = arrays.go_to(tokens, state);
-        let trial = &mut Trial::new(tables, &mut arrays.memory);
-        let within = arrays.walks.holes(trial, lexicon, &point, Some(left))?.count();
-        Ok(within > 0 && within > arrays.walks.holes(trial, lexicon, &point, None)?.count())
+        let timeline = self.timeline();
+        let point = timeline.go_to(tokens, state);
+        let trial = &mut Trial::new(tables, &mut timeline.memory);
+        let within = timeline.walks.holes(trial, lexicon, &point, Some(left))?.count();
+        Ok(within > 0 && within > timeline.walks.holes(trial, lexicon, &point, None)?.count())
     }
 }

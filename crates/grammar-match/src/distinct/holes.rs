@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use grammar_convert::ir::Comparison;
 use outlines_vocab::TokenId;
 use smallvec::{SmallVec, smallvec};
 
+use super::collection::Collection;
 use super::escapes::Within;
-use super::open_array::OpenArray;
 use super::point::{Point, Trial};
 use crate::budget::Allowance;
 use crate::masks::{Mask, MaskId};
@@ -21,7 +22,7 @@ const MAX_WALKS: usize = 512;
 /// The result of one *walk*, which tries the tokens of the vocabulary's trie that keep an item suspect.
 #[derive(Clone, Default)]
 struct Walk {
-    /// How many items the array had, and their hash. A new item can only add holes, and only along its
+    /// How many items the collection had, and their hash. A new item can only add holes, and only along its
     /// own text. So at the start of the 1,000th item, only the text of the 999th has to be walked.
     items: u32,
     items_hash: Option<u64>,
@@ -127,8 +128,8 @@ impl Walks {
         has_budget: bool,
     ) -> Result<&mut Walk, Fault> {
         let question = if has_budget { Question::EscapeBytes } else { Question::Escapes };
-        let mut suspects = point.arrays.iter().filter(|array| array.rivals.latest > 0);
-        let (Some(array), None) = (suspects.next(), suspects.next()) else {
+        let mut suspects = point.open.iter().filter(|one| one.ledger.rivals.latest > 0);
+        let (Some(suspect), None) = (suspects.next(), suspects.next()) else {
             self.scratch = Walk::default();
             trial.walk(lexicon, point, question, &mut self.scratch)?;
             return Ok(&mut self.scratch);
@@ -136,19 +137,20 @@ impl Walks {
         if self.known.len() >= MAX_WALKS {
             self.known.retain(|_, walk| std::mem::take(&mut walk.is_reused));
         }
-        let (generation, position) = (trial.tables.generation, array.position(u32::MAX));
+        let (generation, position) = (trial.tables.generation, suspect.position(u32::MAX));
+        let ledger = &suspect.ledger;
         let key = WalkKey { generation, state: point.state, position, has_budget };
         let walk = self.known.entry(key).or_default();
         // The items differ after a rollback.
-        if walk.items_hash != array.hash_of_items(walk.items, trial.memory, point.trail) {
+        if walk.items_hash != ledger.hash_of_items(walk.items, &trial.memory.notes, point.trail) {
             *walk = Walk::default();
         }
         walk.is_reused = walk.items > 0;
-        if array.rivals.latest > walk.items {
+        if ledger.rivals.latest > walk.items {
             trial.walk(lexicon, point, question, walk).inspect_err(|_| *walk = Walk::default())?;
         }
-        walk.items = array.items;
-        walk.items_hash = array.hash_of_items(array.items, trial.memory, point.trail);
+        walk.items = ledger.items;
+        walk.items_hash = ledger.hash_of_items(ledger.items, &trial.memory.notes, point.trail);
         Ok(walk)
     }
 }
@@ -183,13 +185,13 @@ impl Trial<'_> {
             }
             let skips_blanks = matches!(question, Question::Escapes)
                 && (node == Trie::ROOT || !tokens.is_empty())
-                && !point.arrays.iter().any(|array| array.is_in_string() || array.is_in_number());
+                && point.is_between_scalars();
             trie.children_in(node, &self.tables.live_bytes(plain)?, |byte, child| {
-                let may_follow = |array: &OpenArray| {
-                    array.latest_after(byte, self.memory, point.trail) > walk.items
+                let may_follow = |one: &Collection| {
+                    one.latest_after(byte, &self.memory.notes, point.trail) > walk.items
                 };
                 if (skips_blanks && blanks.contains(child))
-                    || !(point.has_met_repeat || point.arrays.iter().any(may_follow))
+                    || !(point.has_met_repeat || point.open.iter().any(may_follow))
                 {
                     return Ok::<(), Fault>(());
                 }
@@ -263,6 +265,30 @@ impl Trial<'_> {
         budget: Option<Within<'_>>,
         holes: &mut Vec<u32>,
     ) -> Result<(), Fault> {
+        let (distinct, punctuation) = (&self.tables.program.distinct, lexicon.punctuation());
+        for token in self.markers(point) {
+            self.try_token(lexicon, point, token, budget, holes)?;
+        }
+        for comparison in &distinct.comparisons {
+            let Comparison::Elements(elements) = comparison else { continue };
+            for &token in &punctuation.long_tags {
+                let text = String::from_utf8_lossy(
+                    lexicon.vocabulary.token_bytes(token).unwrap_or_default(),
+                );
+                if text.contains(elements.marker) || text.contains(&elements.end) {
+                    self.try_token(lexicon, point, token, budget, holes)?;
+                }
+            }
+        }
+        // Only a token that holds a whole key can make an endless one a repeat.
+        if distinct.is_endless() && budget.is_none() {
+            let has_letterless = self.memory.keys.has_letterless && !point.open.is_empty();
+            let tokens =
+                if has_letterless { &punctuation.whole_keys } else { &punctuation.whole_words };
+            return tokens
+                .iter()
+                .try_for_each(|&token| self.try_token(lexicon, point, token, None, holes));
+        }
         let crossings = self.crossings(lexicon, point)?;
         let mut is_tight = false;
         if let Some(Within { left, .. }) = budget {
@@ -270,36 +296,38 @@ impl Trial<'_> {
                 is_tight |= self.bytes_through(stretch)? > left.tokens as u64;
             }
         }
-        // The token may end the current item of each array.
-        let earlier = point.earlier_items().saturating_add(point.arrays.len() as u32 + 1);
-        let doubtful =
+        // The token may end the current item of each collection.
+        let earlier = point.earlier_items().saturating_add(point.open.len() as u32 + 1);
+        let mut doubtful =
             crossings.tokens.iter().take_while(|(_, room)| is_tight || room.values <= earlier);
-        let closers = match point.arrays.iter().any(OpenArray::has_repeated_key) {
-            true => &*lexicon.punctuation().with_closing_brace,
-            false => &[],
-        };
-        for token in doubtful.map(|&(token, _)| token).chain(closers.iter().copied()) {
-            if !self.aside(|trial| trial.allows(lexicon, point, token, budget))? {
-                holes.push(token.get());
-            }
-        }
-        Ok(())
+        doubtful.try_for_each(|&(token, _)| self.try_token(lexicon, point, token, budget, holes))
     }
 
-    fn allows(
+    /// Adds a token to the holes if the parser alone allows it, and the text cannot go on after it.
+    fn try_token(
         &mut self,
         lexicon: &Lexicon,
         from: &Point,
         token: TokenId,
         budget: Option<Within<'_>>,
-    ) -> Result<bool, Fault> {
-        let Some(bytes) = self.tables.program.text_of(&lexicon.vocabulary, token) else {
-            return Ok(true);
+        holes: &mut Vec<u32>,
+    ) -> Result<(), Fault> {
+        let text = self.tables.program.text_of(&lexicon.vocabulary, token);
+        let end = match text {
+            Some(text) => self.tables.after_bytes(from.state, text)?,
+            None => self.tables.after_token(from.state, token, None)?,
         };
-        let mut point = from.clone();
-        for &byte in bytes {
-            self.step(&mut point, byte)?;
+        let goes_on = |trial: &mut Self| {
+            let mut point = from.clone();
+            match text {
+                Some(text) => trial.step_text(&mut point, text, end)?,
+                None => trial.step_named(&mut point, token, end)?,
+            }
+            trial.can_go_on(&point, budget)
+        };
+        if end != StateId::DEAD && !self.aside(goes_on)? {
+            holes.push(token.get());
         }
-        self.can_go_on(&point, budget)
+        Ok(())
     }
 }

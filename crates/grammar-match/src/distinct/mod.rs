@@ -1,8 +1,9 @@
-//! `uniqueItems`: keeps the items of a JSON array apart, as an overlay on the shared masks.
+//! Keeps apart the items of an array with `uniqueItems`, and the undeclared keys of an object, as an
+//! overlay on the shared masks. Either is a *collection*, and a key counts as an item.
 //!
-//! The grammar is that of a plain array, so its states and masks are shared as always. Beside the
-//! parser, each request reads the JSON of its open arrays, and notes a hash of each item and of each
-//! prefix of each scalar in it.
+//! The grammar allows repeats, so its states and masks are shared as always. Beside the parser, each
+//! request reads the text of its open collections, and notes a hash of each item and of each prefix of
+//! each scalar in it.
 //!
 //! An item is *suspect* while all of it so far has been seen at the same place of an earlier item. After
 //! `["apple", "ap` it is, and after `["apple", "apr` it is not. An item that is not suspect is sure to
@@ -15,17 +16,21 @@
 //! the reverse.
 
 mod capacity;
+mod collection;
 mod crossings;
+mod elements;
 mod escapes;
 mod history;
 mod holes;
+mod keys;
+mod ledger;
 mod notes;
 mod number;
-mod open_array;
 mod point;
 mod risks;
 mod string;
 mod supply;
+mod values;
 
 pub(crate) use escapes::Within;
 pub(crate) use history::History;

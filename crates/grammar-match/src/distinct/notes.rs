@@ -1,4 +1,4 @@
-//! What a request has noted of its arrays: a table from the hashes of items and of their prefixes to
+//! What a request has noted of its collections: a table from the hashes of items and of their prefixes to
 //! the items that have them.
 //!
 //! Building a mask tries many texts that are never written. What those note goes into *drafts*, which
@@ -47,7 +47,7 @@ impl Sharers {
         Self { latest: self.latest.min(other.latest), count: self.count.min(other.count) }
     }
 
-    /// Every item of an array that has so many.
+    /// Every item of a collection that has so many.
     pub fn all(items: u32) -> Self {
         Self { latest: items, count: items }
     }
@@ -67,6 +67,8 @@ pub(super) struct Notes {
     /// Each key that was set, with its value before.
     undo: Vec<(u64, Option<u64>)>,
     drafts: Vec<Draft>,
+    /// A text that is only checked needs no masks, and so no prefixes.
+    pub skips_prefixes: bool,
 }
 
 impl Notes {

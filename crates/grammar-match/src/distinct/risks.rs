@@ -4,8 +4,9 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::capacity::ENOUGH_VALUES;
-use super::open_array::{OpenArray, is_whitespace};
+use super::collection::Collection;
 use super::point::{Point, Trial};
+use super::string::is_whitespace;
 use crate::item_table::{ForSyntax, Risky};
 use crate::parser::StateId;
 use crate::tables::Fault;
@@ -31,7 +32,11 @@ impl<'a> Trial<'a> {
         point: &Point,
     ) -> Result<Option<&'a Risky>, Fault> {
         let entry = self.tables.items.get(point.state);
-        if entry.risky.get().is_none() && entry.walks.fetch_add(1, Relaxed) >= WALKS_BEFORE {
+        // Where a key can always go on, a walk is short already.
+        if !self.tables.program.distinct.is_endless()
+            && entry.risky.get().is_none()
+            && entry.walks.fetch_add(1, Relaxed) >= WALKS_BEFORE
+        {
             let value = self.aside(|trial| trial.find_risky(lexicon, point))?.map(Box::new);
             self.tables
                 .items
@@ -56,8 +61,7 @@ impl<'a> Trial<'a> {
     fn find_risky(&mut self, lexicon: &Lexicon, start: &Point) -> Result<Option<Risky>, Fault> {
         let (trie, punctuation, mut risky) = (&*lexicon.trie, lexicon.punctuation(), Vec::new());
         // Whitespace between values changes nothing.
-        let is_blank =
-            !start.arrays.iter().any(|array| array.is_in_string() || array.is_in_number());
+        let is_blank = start.is_between_scalars();
         let mut pending =
             vec![Visit { node: Trie::ROOT, point: start.clone(), has_ended_item: false, is_blank }];
         for _ in 0..MAX_NODES {
@@ -70,7 +74,7 @@ impl<'a> Trial<'a> {
                 return Ok(Some(Risky { blanks: Blanks::of(&trie), trie }));
             };
             let is_free = !has_ended_item
-                && point.arrays.iter().all(OpenArray::is_in_string)
+                && point.open.last().is_some_and(Collection::is_in_json_string)
                 && self.tables.marks(point.state)?.is_in_free_string;
             let tokens = trie.tokens_at(node);
             if !(tokens.is_empty() || is_blank || is_free)
@@ -86,7 +90,7 @@ impl<'a> Trial<'a> {
                 }
                 let mut point = point.clone();
                 let has_ended_item =
-                    self.step_plainly(&mut point, byte)?.ends_item || has_ended_item;
+                    self.step_plainly(&mut point, byte)?.ends_item() || has_ended_item;
                 let is_blank = is_blank && is_whitespace(byte);
                 if point.state != StateId::DEAD {
                     pending.push(Visit { node: child, point, has_ended_item, is_blank });

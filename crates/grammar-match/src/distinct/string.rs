@@ -1,4 +1,28 @@
-//! Decodes a JSON string byte by byte, so that `"a"` and `"\u0061"` come out the same.
+//! Decodes a JSON string byte by byte, so that `"a"` and `"\u0061"` come out the same, and finds
+//! the end of a text that has no escapes.
+
+pub(super) fn is_whitespace(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
+}
+
+/// How many bytes of a marker the text so far ends with.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Progress(u8);
+
+impl Progress {
+    pub const NONE: Self = Self(0);
+
+    /// Reads a byte, and says whether that completes the marker.
+    #[inline]
+    pub fn completes(&mut self, marker: &str, byte: u8) -> bool {
+        let (marker, read) = (marker.as_bytes(), usize::from(self.0));
+        let goes_on =
+            |&kept: &usize| marker[kept] == byte && marker[..read].ends_with(&marker[..kept]);
+        let read = (0..=read).rev().find(goes_on).map_or(0, |kept| kept + 1);
+        self.0 = (read % marker.len()) as u8;
+        read == marker.len()
+    }
+}
 
 /// How much of an escape has been read.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -18,10 +42,22 @@ pub(super) enum Decoded {
     ClosingQuote,
 }
 
-impl Escape {
+impl Decoded {
     #[inline]
-    pub fn is_outside(self) -> bool {
-        self == Self::default()
+    pub fn for_each_byte(self, mut take: impl FnMut(u8)) {
+        match self {
+            Self::Byte(byte) => take(byte),
+            Self::Char(c) => c.encode_utf8(&mut [0; 4]).bytes().for_each(take),
+            Self::Nothing | Self::ClosingQuote => {}
+        }
+    }
+}
+
+impl Escape {
+    /// Whether the byte would go into the string as it is.
+    #[inline]
+    pub fn takes_as_itself(self, byte: u8) -> bool {
+        self == Self::default() && !matches!(byte, b'"' | b'\\')
     }
 
     #[inline]

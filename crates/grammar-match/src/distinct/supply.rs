@@ -1,4 +1,4 @@
-//! Checks that an array cannot run out of values for the items that it is forced to take, by writing
+//! Checks that a collection cannot run out of values for the items that it is forced to take, by writing
 //! as many different ones as it may need. The longest of them bounds what a budget must keep for one.
 
 use std::cmp::Reverse;
@@ -6,13 +6,13 @@ use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
+use super::collection::Memory;
 use super::notes::Trail;
-use super::open_array::{Memory, OpenArray};
 use super::point::{Point, Trial};
 use crate::parser::StateId;
-use crate::program::{ArrayKey, NodeId, Program};
+use crate::program::{CollectionId, NodeId, Program};
 use crate::tables::{Fault, Tables, retrying};
 use crate::{Error, Limits};
 
@@ -33,7 +33,7 @@ pub(crate) fn count_forced_items(program: &Arc<Program>, limits: Limits) -> Resu
 fn longest_forced_items(
     program: &Arc<Program>,
     limits: Limits,
-) -> Result<HashMap<ArrayKey, u64>, Fault> {
+) -> Result<HashMap<CollectionId, u64>, Fault> {
     let (tables, mut memory) =
         (Tables::new(program, limits, 0, &Arc::default())?, Memory::default());
     let (mut trial, mut longest) = (Trial::new(&tables, &mut memory), HashMap::default());
@@ -42,10 +42,15 @@ fn longest_forced_items(
             if !program.facts(item).productive {
                 continue;
             }
-            let lengths = trial.aside(|trial| trial.shortest_values(item, needed as usize))?;
+            let lengths = trial
+                .aside(|trial| trial.shortest_values(item, start.comparison, needed as usize))?;
             if lengths.len() < needed as usize {
+                let (keyword, things) = match start.source.comparison.is_of_keys() {
+                    true => ("minProperties", "keys"),
+                    false => ("uniqueItems", "items"),
+                };
                 return Err(Error::Unsupported(format!(
-                    "the `uniqueItems` at {} cannot be enforced: the array may need {needed} different items of a kind that has only {}",
+                    "the `{keyword}` at {} cannot be enforced: it may need {needed} different {things} of a kind that has only {}",
                     start.source.pointer,
                     lengths.len()
                 )).into());
@@ -59,14 +64,20 @@ fn longest_forced_items(
 
 impl Trial<'_> {
     /// The lengths of up to `count` of a node's values, found by an A* search.
-    fn shortest_values(&mut self, item: NodeId, count: usize) -> Result<Vec<u64>, Fault> {
-        let start = Point {
+    fn shortest_values(
+        &mut self,
+        item: NodeId,
+        comparison: usize,
+        count: usize,
+    ) -> Result<Vec<u64>, Fault> {
+        let mut start = Point {
             state: self.tables.parse(|parser| parser.start(item))?,
-            arrays: smallvec![OpenArray::new(0)],
+            open: SmallVec::new(),
             next_id: 1,
             trail: Trail::default(),
             has_met_repeat: false,
         };
+        self.begin(&mut start, comparison);
         let (mut values, mut reached) = (HashMap::default(), HashSet::default());
         // The shortest text in all comes first, and among equals the one that has come farthest.
         let (mut points, mut frontier) = (vec![start], BinaryHeap::from([(Reverse(0), 0, 0)]));
@@ -75,10 +86,18 @@ impl Trial<'_> {
         {
             let from = points[index].clone();
             if self.tables.states.get(from.state).is_accepting {
-                let mut ended = from.arrays[0];
-                let mut trail = from.trail;
-                ended.read(b' ', self.memory, &mut trail);
-                values.entry(ended.hash_of_items(1, self.memory, trail)).or_insert(bytes);
+                // A space ends a number or a bare key.
+                let (mut ended, mut trail) = (from.open[0], from.trail);
+                ended.read(
+                    b' ',
+                    &self.tables.program.distinct.comparisons,
+                    self.memory,
+                    &mut trail,
+                );
+                ended.count_key(&mut self.memory.notes, &mut trail);
+                values
+                    .entry(ended.ledger.hash_of_items(1, &self.memory.notes, trail))
+                    .or_insert(bytes);
             }
             for byte in self.choices(&from)?.iter() {
                 let mut point = from.clone();

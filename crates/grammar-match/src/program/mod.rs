@@ -17,7 +17,7 @@ use grammar_convert::terms::{OutOfFuel, Starts, TermId, Terms};
 use outlines_vocab::{TokenId, Vocabulary};
 
 pub(crate) use analysis::{NEVER, sum, times};
-pub(crate) use distinct::ArrayKey;
+pub(crate) use distinct::CollectionId;
 pub(crate) use parts::RecentPrograms;
 pub(crate) use token_sets::TokenIds;
 

@@ -1,9 +1,12 @@
-//! The few tokens that can take JSON from one value into the next, such as `","`. Only they can start a
-//! new item of an array with `uniqueItems`.
+//! The few tokens that can lead from one value into the next, such as `","`. Only they can start a
+//! new item of an array with `uniqueItems`, or a new key.
 
 use outlines_vocab::{TokenId, Vocabulary};
 
 use super::Trie;
+
+/// No style's tag is shorter.
+const SHORTEST_TAG: usize = "<arg_key>".len();
 
 /// The nodes of a trie whose own bytes, and all those below them, are JSON's whitespace.
 pub(crate) struct Blanks(Vec<bool>);
@@ -20,22 +23,35 @@ impl Blanks {
 }
 
 pub(crate) struct Punctuation {
-    /// The tokens with a comma after a `[`.
-    pub into_arrays: Trie,
-    /// Those with a comma, or with a `}` after a colon.
+    /// The tokens with a comma after an opening bracket.
+    pub into_brackets: Trie,
+    /// Those with a comma.
     pub across_values: Trie,
-    /// Those of `into_arrays`, and those of `across_values` that first close a string, such as `",`.
+    /// Those of `into_brackets`, and those with a comma after a quote, such as `",`.
     pub out_of_strings: Trie,
-    pub with_closing_brace: Vec<TokenId>,
+    /// Those with a comma or a `>`.
+    pub across_tags: Trie,
+    /// Those that can hold a whole key after a comma, such as `,"-":`.
+    pub whole_keys: Vec<TokenId>,
+    /// Those of them in which that key may have a letter, or may be the second.
+    pub whole_words: Vec<TokenId>,
+    /// Those that are long enough to hold a whole tag and more.
+    pub long_tags: Vec<TokenId>,
     /// Of the vocabulary's whole trie, as is `has_quote`.
     pub blanks: Blanks,
     /// By node: whether its byte or one below it is a quote.
     has_quote: Vec<bool>,
 }
 
-/// The rest of the bytes after the first `byte`, or none.
-fn after(bytes: &[u8], byte: u8) -> &[u8] {
-    bytes.splitn(2, |&one| one == byte).nth(1).unwrap_or_default()
+/// The rest of the bytes after the first of `any`, or none.
+fn after<'a>(bytes: &'a [u8], any: &[u8]) -> &'a [u8] {
+    bytes.splitn(2, |byte| any.contains(byte)).nth(1).unwrap_or_default()
+}
+
+fn holds_key(bytes: &[u8]) -> bool {
+    let rest = after(bytes, b",").trim_ascii_start();
+    let is_bare = rest.iter().skip(1).any(|byte| b": \t\n\r".contains(byte));
+    is_bare || after(rest, b"\"").contains(&b'"')
 }
 
 impl Punctuation {
@@ -44,19 +60,30 @@ impl Punctuation {
         let spelled = |&token: &u32| Some((vocabulary.token_bytes(TokenId::new(token))?, token));
         let tokens = trie.tokens(all).iter().filter_map(spelled);
         let tokens: Vec<(&[u8], u32)> =
-            tokens.filter(|(bytes, _)| bytes.iter().any(|byte| b",}".contains(byte))).collect();
-        let only = |is_kept: &dyn Fn(&[u8]) -> bool| {
+            tokens.filter(|(bytes, _)| bytes.iter().any(|byte| b",<>".contains(byte))).collect();
+        let trie_of = |is_kept: &dyn Fn(&[u8]) -> bool| {
             Trie::new(tokens.iter().copied().filter(|(bytes, _)| is_kept(bytes)))
         };
-        let enters = |bytes: &[u8]| after(bytes, b'[').contains(&b',');
-        let crosses = |bytes: &[u8]| bytes.contains(&b',') || after(bytes, b':').contains(&b'}');
-
-        let closers = tokens.iter().filter(|(bytes, _)| bytes.contains(&b'}'));
+        let list_of = |is_kept: &dyn Fn(&[u8]) -> bool| {
+            tokens
+                .iter()
+                .filter(|(bytes, _)| is_kept(bytes))
+                .map(|&(_, token)| token.into())
+                .collect()
+        };
+        let enters = |bytes: &[u8]| after(bytes, b"[{").contains(&b',');
+        let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
+        let has_word = |bytes: &[u8]| after(bytes, b",").iter().any(is_letter);
         Self {
-            into_arrays: only(&enters),
-            across_values: only(&crosses),
-            out_of_strings: only(&|bytes| enters(bytes) || crosses(after(bytes, b'"'))),
-            with_closing_brace: closers.map(|&(_, token)| TokenId::new(token)).collect(),
+            into_brackets: trie_of(&enters),
+            across_values: trie_of(&|bytes| bytes.contains(&b',')),
+            out_of_strings: trie_of(&|bytes| enters(bytes) || after(bytes, b"\"").contains(&b',')),
+            across_tags: trie_of(&|bytes| bytes.contains(&b',') || bytes.contains(&b'>')),
+            whole_keys: list_of(&holds_key),
+            whole_words: list_of(&|bytes| {
+                holds_key(bytes) && (has_word(bytes) || holds_key(after(bytes, b":")))
+            }),
+            long_tags: list_of(&|bytes| bytes.len() > SHORTEST_TAG && bytes.contains(&b'<')),
             blanks: Blanks::of(trie),
             has_quote: trie.subtrees_with(|byte| byte == b'"').collect(),
         }
@@ -68,9 +95,11 @@ impl Punctuation {
     }
 
     pub fn heap_bytes(&self) -> usize {
-        let tries = [&self.into_arrays, &self.across_values, &self.out_of_strings];
+        let tries =
+            [&self.into_brackets, &self.across_values, &self.out_of_strings, &self.across_tags];
+        let lists = [&self.whole_keys, &self.whole_words, &self.long_tags];
         tries.map(Trie::heap_bytes).iter().sum::<usize>()
-            + size_of_val(&*self.with_closing_brace)
+            + lists.map(|list| size_of_val(&**list)).iter().sum::<usize>()
             + 2 * self.has_quote.len()
     }
 }

@@ -22,7 +22,7 @@ fn a_discriminator_picks_the_branch() {
     for keyword in ["oneOf", "anyOf"] {
         for kind in [json!({"type": "string"}), json!({"enum": ["Cat", "Dog"]})] {
             check(
-                Reader::new(),
+                Reader::for_validation(),
                 &pets(keyword, json!({"propertyName": "kind"}), kind),
                 &[r#"{"kind":"Cat","lives":9}"#, r#"{"kind":"Dog","lives":"one"}"#, "null"],
                 &[r#"{"kind":"Cat","lives":"one"}"#, r#"{"kind":"Cow"}"#, r#"{"lives":"one"}"#],
@@ -30,7 +30,7 @@ fn a_discriminator_picks_the_branch() {
         }
         let mapping = json!({"dog": "#/$defs/Dog", "puppy": "Dog"});
         check(
-            Reader::new(),
+            Reader::for_validation(),
             &pets(keyword, json!({"propertyName": "kind", "mapping": mapping}), json!({})),
             &[r#"{"kind":"dog"}"#, r#"{"kind":"puppy"}"#, r#"{"kind":"Cat"}"#],
             &[r#"{"kind":"Dog"}"#, r#"{"kind":"puppy","tricks":""}"#],
@@ -47,7 +47,7 @@ fn a_discriminator_may_have_numbers_as_tags() {
         "$defs": {"A": version(1), "B": version(2)},
     });
     check(
-        Reader::new(),
+        Reader::for_validation(),
         &schema.to_string(),
         &[r#"{"v":1}"#, r#"{"v":2}"#],
         &[r#"{"v":"1"}"#, "{}"],
@@ -78,7 +78,7 @@ fn the_work_of_tagged_branches_is_linear() {
         let schema =
             json!({"required": ["kind"], "oneOf": (0..count).map(branch).collect::<Vec<_>>()});
         check(
-            Reader::new().max_work(1000 * count),
+            Reader::for_validation().max_work(1000 * count),
             &schema.to_string(),
             &[r#"{"kind":"k0","v0":1}"#, r#"{"kind":"k499","v0":""}"#],
             &[r#"{"kind":"k499","v499":""}"#, r#"{"kind":"k"}"#, "{}"],
@@ -103,7 +103,7 @@ fn random_tagged_branches_agree_with_the_validator() {
         };
         let schema = json!({"oneOf": (0..18).map(branch).collect::<Vec<_>>()});
         let validator = jsonschema::validator_for(&schema).unwrap();
-        let grammar = Reader::new().any_order(true).read(&schema.to_string()).unwrap();
+        let grammar = Reader::for_validation().any_order(true).read(&schema.to_string()).unwrap();
         let recognizer = Recognizer::new(&grammar).unwrap();
         let tagged = (0..63).map(|n| json!({"k": n / 3, "v": n % 3}));
         for value in tagged.chain([json!(1), json!({}), json!({"v": 0}), json!({"v": 1})]) {

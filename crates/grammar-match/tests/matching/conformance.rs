@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use grammar_convert::{Reader, Syntax, Whitespace};
-use grammar_match::{Compiler, Error, Grammar, Recognizer};
+use grammar_match::{Compiler, Error, Recognizer};
 use jsonschema::Validator;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -35,11 +35,15 @@ fn read(folder: &str) -> Vec<Case> {
 }
 
 /// How many of the case's instances are right, or `None` if the schema is refused.
-fn right(case: &Case) -> Option<usize> {
-    let recognizer = Recognizer::new(&Grammar::from_json_schema(&case.schema).ok()?).ok()?;
+fn right(reader: &Reader, case: &Case) -> Option<usize> {
+    let recognizer =
+        Recognizer::new(&reader.clone().syntax(Syntax::JsonSchema).read(&case.schema).ok()?)
+            .ok()?;
     let is_right = |(text, is_valid): &&(String, bool)| {
         let is_accepted = recognizer.mismatch(text).unwrap().is_none();
-        assert!(*is_valid || !is_accepted, "{} accepts {text}", case.name);
+        // RFC 1123 takes any `xn--` label. Only IDNA asks what it decodes to.
+        let is_punycode = case.name.contains("hostname") && text.to_lowercase().contains("xn--");
+        assert!(*is_valid || !is_accepted || is_punycode, "{} accepts {text}", case.name);
         is_accepted == *is_valid
     };
     Some(case.instances.iter().filter(is_right).count())
@@ -47,11 +51,11 @@ fn right(case: &Case) -> Option<usize> {
 
 /// Checks that the cases with a wrong answer are just those that `expected_failures/` lists. With
 /// `TOKENRAIL_BLESS=1` it writes the list instead, for a change that is meant to alter it.
-fn check_failures(folder: &str) {
-    let (cases, name) = (read(folder), folder.rsplit('/').next().unwrap());
+fn check_failures(reader: &Reader, folder: &str, name: &str) {
+    let cases = read(folder);
     let (mut failures, mut failing, mut all_right) = (String::new(), 0, 0);
     for case in &cases {
-        let (right, total) = (right(case), case.instances.len());
+        let (right, total) = (right(reader, case), case.instances.len());
         all_right += right.unwrap_or(0);
         failing += usize::from(right != Some(total));
         match right {
@@ -89,8 +93,13 @@ fn check_failures(folder: &str) {
 }
 
 #[test]
-fn maskbench() {
-    check_failures("maskbench");
+fn maskbench_for_validation() {
+    check_failures(&Reader::for_validation(), "maskbench", "maskbench");
+}
+
+#[test]
+fn maskbench_for_generation() {
+    check_failures(&Reader::for_generation(), "maskbench", "maskbench-generation");
 }
 
 /// The same JSON with the keys of each object in a random order.
@@ -115,7 +124,7 @@ fn maskbench_with_shuffled_keys() {
     let (cases, rng) = (read("maskbench"), &mut Rng::with_seed(0));
     let (mut passing, mut still_passing) = (0, 0);
     for case in &cases {
-        let grammar = Reader::new().syntax(Syntax::JsonSchema).any_order(true).read(&case.schema);
+        let grammar = Reader::for_validation().syntax(Syntax::JsonSchema).read(&case.schema);
         let Ok(Ok(recognizer)) = grammar.as_ref().map(Recognizer::new) else { continue };
         let is_right = |text: &str, is_valid: bool| {
             let is_accepted = recognizer.mismatch(text).unwrap().is_none();
@@ -137,7 +146,7 @@ fn maskbench_with_shuffled_keys() {
 #[test]
 fn official_suites() {
     for suite in ["draft2020-12", "draft7", "draft4", "formats"] {
-        check_failures(&format!("json-schema-suite/{suite}"));
+        check_failures(&Reader::for_validation(), &format!("json-schema-suite/{suite}"), suite);
     }
 }
 
@@ -161,12 +170,15 @@ fn check_samples(
     failures: &mut Vec<String>,
 ) -> usize {
     let whitespace = if rng.u8(..4) == 0 { Whitespace::Flexible } else { Whitespace::Compact };
-    let reader = match rng.u8(..4) {
-        0 => Reader::for_generation(),
-        _ => Reader::new().any_order(rng.bool()),
+    let is_for_generation = rng.bool();
+    let reader = match (is_for_generation, rng.u8(..4)) {
+        (true, 0) => Reader::for_generation().strict_objects(false).plain_integers(false),
+        (true, _) => Reader::for_generation(),
+        (false, choice) => {
+            Reader::for_validation().any_order(choice < 2).strict_objects(choice == 0)
+        }
     };
-    let reader =
-        reader.syntax(Syntax::JsonSchema).whitespace(whitespace).strict_objects(rng.u8(..3) == 0);
+    let reader = reader.syntax(Syntax::JsonSchema).whitespace(whitespace);
     let Ok(Ok(grammar)) = reader.read(schema).map(|grammar| compiler.compile(&grammar)) else {
         return 0;
     };
@@ -220,7 +232,7 @@ fn random_schemas_agree_with_the_validator() {
         let rng = &mut Rng::with_seed(seed);
         let schema: Value = random_schema::schema(rng, 2);
         let validator = jsonschema::validator_for(&schema).unwrap();
-        let Ok(grammar) = Reader::new().any_order(true).read(&schema.to_string()) else {
+        let Ok(grammar) = Reader::for_validation().read(&schema.to_string()) else {
             refused += 1;
             continue;
         };

@@ -38,7 +38,7 @@ fn patterns_have_their_ecma_meaning() {
             .map(|texts| texts.iter().map(|text| format!("\"{text}\"")).collect::<Vec<_>>());
         let [accept, reject] =
             [&accept, &reject].map(|texts| texts.iter().map(String::as_str).collect::<Vec<_>>());
-        check(Reader::new(), &json!({"pattern": pattern}).to_string(), &accept, &reject);
+        check(Reader::for_validation(), &json!({"pattern": pattern}).to_string(), &accept, &reject);
     }
 }
 

@@ -23,13 +23,13 @@ const AB: &str = r#"{"properties": {"a": {"type": "integer"}, "b": {"type": "int
 fn key_order() {
     let (ordered, swapped, twice) =
         (r#"{"a":1,"x":0,"b":2}"#, r#"{"b":2,"a":1}"#, r#"{"a":1,"a":2}"#);
-    check(Reader::new(), AB, &[ordered, r#"{"x":0,"b":2}"#], &[swapped, twice]);
-    check(Reader::new().any_order(true), AB, &[ordered, swapped], &[twice]);
+    check(Reader::for_validation(), AB, &[ordered, r#"{"x":0,"b":2}"#], &[swapped, twice]);
+    check(Reader::for_validation().any_order(true), AB, &[ordered, swapped], &[twice]);
     let merged = format!(
         r#"{{"properties": {{"c": {{}}, "kind": {{}}}}, "allOf": [{AB}, {{"properties": {{"kind": {{}}}}}}]}}"#
     );
     check(
-        Reader::new(),
+        Reader::for_validation(),
         &merged,
         &[r#"{"a":1,"b":2,"c":3,"kind":4}"#, r#"{"kind":4,"c":3,"a":1}"#],
         &[swapped],
@@ -38,7 +38,7 @@ fn key_order() {
     let many: Vec<String> = (0..300).map(|n| format!(r#""k{n}": {{"type": "null"}}"#)).collect();
     let backwards: Vec<String> = (0..300).rev().map(|n| format!(r#""k{n}":null"#)).collect();
     check(
-        Reader::new().any_order(true),
+        Reader::for_validation().any_order(true),
         &format!(r#"{{"properties": {{{}}}}}"#, many.join(",")),
         &[&format!("{{{}}}", backwards.join(","))],
         &[],
@@ -49,9 +49,14 @@ fn key_order() {
 fn a_declared_key_is_never_an_undeclared_one() {
     let schema = r#"{"properties": {"a/é": {"type": "integer"}}}"#;
     let accept = [r#"{"a\/\u00e9":1}"#, r#"{"a/\u00E9":1}"#, r#"{"a/\u00e8":"x"}"#];
-    check(Reader::new(), schema, &accept, &[r#"{"a\/é":"x"}"#, r#"{"\u0061\u002F\u00e9":"x"}"#]);
     check(
-        Reader::new(),
+        Reader::for_validation(),
+        schema,
+        &accept,
+        &[r#"{"a\/é":"x"}"#, r#"{"\u0061\u002F\u00e9":"x"}"#],
+    );
+    check(
+        Reader::for_validation(),
         r#"{"minProperties": 2}"#,
         &[r#"{"a":1,"b":1}"#, r#"{"k1":1,"k2":1}"#],
         &[r#"{"a":1,"\u0061":1}"#],
@@ -63,14 +68,15 @@ fn whitespace() {
     let (pretty, spaced, compact) =
         ("{\r\n\t\"a\" : 1,\n\n    \"x\": [ ]\n}", r#"{"a": 1, "x": []}"#, r#"{"a":1,"x":[]}"#);
     check(
-        Reader::new(),
+        Reader::for_validation(),
         AB,
         &[pretty, spaced, compact],
         &["{\n\n\n}", &format!("{{{}}}", " ".repeat(17)), " {}"],
     );
-    check(Reader::new().whitespace(Whitespace::Compact), AB, &[compact], &[spaced]);
+    check(Reader::for_validation().whitespace(Whitespace::Compact), AB, &[compact], &[spaced]);
     let separators = |item: &str| {
-        Reader::new().whitespace(Whitespace::Separators { item: item.into(), key: ": ".into() })
+        Reader::for_validation()
+            .whitespace(Whitespace::Separators { item: item.into(), key: ": ".into() })
     };
     check(separators(", "), AB, &[spaced], &[compact, pretty]);
     assert!(separators(";").read(AB).is_err());
@@ -78,7 +84,8 @@ fn whitespace() {
 
 #[test]
 fn whitespace_by_pattern() {
-    let reader = |pattern: &str| Reader::new().whitespace(Whitespace::Pattern(pattern.into()));
+    let reader =
+        |pattern: &str| Reader::for_validation().whitespace(Whitespace::Pattern(pattern.into()));
     check(reader("^ ?$"), AB, &[r#"{ "a" :1, "b":2}"#], &[r#"{"a":  1}"#, "{\n}"]);
     check(reader(r"\s*"), AB, &["{\r\n\t }"], &["{\u{c}}"]);
     check(reader(""), AB, &[r#"{"a":1}"#], &[r#"{"a": 1}"#]);
@@ -89,7 +96,7 @@ fn whitespace_by_pattern() {
 
 #[test]
 fn closed_objects() {
-    let closed = || Reader::new().strict_objects(true).closed_objects(true);
+    let closed = || Reader::for_validation().strict_objects(true).closed_objects(true);
     for more in ["additionalProperties", "unevaluatedProperties", "propertyNames"] {
         let schema = json!({"properties": {"a": {}}, "patternProperties": {"^p": {}}, more: true});
         check(closed(), &schema.to_string(), &[r#"{"a":0,"p1":0}"#], &[r#"{"x":0}"#]);
@@ -100,7 +107,7 @@ fn closed_objects() {
 
 #[test]
 fn strict_objects() {
-    let strict = || Reader::new().strict_objects(true);
+    let strict = || Reader::for_validation().strict_objects(true);
     check(strict(), AB, &[r#"{"a":1}"#], &[r#"{"a":1,"x":0}"#]);
     check(strict(), r#"{"type": "object"}"#, &[r#"{"x":{"y":0}}"#], &[]);
     check(
@@ -196,14 +203,14 @@ fn numbers_are_compared_exactly() {
         }
     }
     check(
-        Reader::new(),
+        Reader::for_validation(),
         r#"{"maximum": 9007199254740992}"#,
         &["9007199254740992", "1E+15"],
         &["9007199254740993", "01"],
     );
-    check(Reader::new(), r#"{"type": "integer"}"#, &["1.0", "-0"], &["1.5", "1."]);
+    check(Reader::for_validation(), r#"{"type": "integer"}"#, &["1.0", "-0"], &["1.5", "1."]);
     check(
-        Reader::new().plain_integers(true),
+        Reader::for_validation().plain_integers(true),
         r#"{"type": "integer", "format": "uint8"}"#,
         &["0", "255"],
         &["1.0", "-0", "256"],
@@ -221,7 +228,7 @@ fn schemas_as_pydantic_zod_and_openapi_write_them() {
       "required": ["pet"], "type": "object"}"##;
     let accept = [r#"{"pet": {"kind": "dog", "tags": ["old", "good"]}, "price": "1.50"}"#];
     check(
-        Reader::new(),
+        Reader::for_validation(),
         pydantic,
         &accept,
         &[r#"{"pet": {"kind": "cow"}}"#, r#"{"pet": {"kind": "cat"}, "price": "."}"#],
@@ -229,9 +236,14 @@ fn schemas_as_pydantic_zod_and_openapi_write_them() {
     let zod = r#"{"$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object", "propertyNames": {"type": "string"},
       "additionalProperties": {"type": "string", "format": "email",
         "pattern": "^(?!\\.)(?!.*\\.\\.)([A-Za-z0-9_'+\\-\\.]*)[A-Za-z0-9_+-]@([A-Za-z0-9][A-Za-z0-9\\-]*\\.)+[A-Za-z]{2,}$"}}"#;
-    check(Reader::new(), zod, &[r#"{"x": "a.b@example.org"}"#], &[r#"{"x": "a..b@example.org"}"#]);
     check(
-        Reader::new(),
+        Reader::for_validation(),
+        zod,
+        &[r#"{"x": "a.b@example.org"}"#],
+        &[r#"{"x": "a..b@example.org"}"#],
+    );
+    check(
+        Reader::for_validation(),
         "\u{feff}{\"type\": \"string\",\r\n\"nullable\": true}",
         &["null", "\"\""],
         &["1"],
@@ -248,7 +260,7 @@ fn outside_documents_come_from_the_resolver() {
         "https://example.org/b/int.json" => Ok(r#"{"type": "integer"}"#.to_owned()),
         _ => Err("unknown".to_owned()),
     };
-    check(Reader::new().resolver(resolver), schema, &["[1]"], &["[null]"]);
+    check(Reader::for_validation().resolver(resolver), schema, &["[1]"], &["[null]"]);
     assert_eq!(Grammar::from_json_schema(schema).unwrap_err().pointer(), Some("#/items/$ref"));
 }
 
@@ -312,7 +324,7 @@ fn a_rust_type_gives_documents_that_deserialise() {
 fn a_range_that_only_a_format_gives_is_never_negated() {
     let schema =
         r#"{"oneOf": [{"type": "integer", "format": "uint8"}, {"type": "number", "minimum": 0}]}"#;
-    check(Reader::new().plain_integers(true), schema, &["0.5"], &["5", "299"]);
+    check(Reader::for_validation().plain_integers(true), schema, &["0.5"], &["5", "299"]);
 }
 
 #[test]
@@ -320,7 +332,7 @@ fn one_of_many_constants() {
     let branches: Vec<String> =
         (0..20_000).chain([7]).map(|n| format!(r#"{{"const": "v{n}", "title": "x"}}"#)).collect();
     check(
-        Reader::new(),
+        Reader::for_validation(),
         &format!(r#"{{"oneOf": [{}]}}"#, branches.join(",")),
         &[r#""v0""#, r#""v19999""#],
         &[r#""v7""#, r#""v""#],
@@ -352,7 +364,7 @@ fn independent_dependencies_do_not_multiply() {
     let accept = ["{}", r#"{"k00":null,"k01":null,"k78":null,"x":1,"k79":null}"#];
     let reject = [r#"{"k00":null}"#, r#"{"k01":null}"#, r#"{"k00":null,"k01":null,"k79":null}"#];
     for any_order in [false, true] {
-        check(Reader::new().any_order(any_order), &schema, &accept, &reject);
+        check(Reader::for_validation().any_order(any_order), &schema, &accept, &reject);
     }
 }
 
@@ -386,7 +398,7 @@ fn dependencies_are_exact_in_order_and_close_in_time() {
             [valid, invalid].map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>());
         let [valid, invalid] =
             [&valid, &invalid].map(|all| all.iter().map(String::as_str).collect::<Vec<_>>());
-        let reader = Reader::new().whitespace(Whitespace::Compact).any_order(rng.bool());
+        let reader = Reader::for_validation().whitespace(Whitespace::Compact).any_order(rng.bool());
         let grammar = compiler.compile(&reader.read(&schema.to_string()).unwrap()).unwrap();
         check(reader, &schema.to_string(), &valid, &invalid);
         crate::budget::check_closes(&grammar, &vocabulary, seed);
@@ -403,7 +415,7 @@ fn a_search_that_passes_the_work_limit_names_its_keyword() {
             "#/allOf/1/multipleOf",
         ),
     ] {
-        let error = Reader::new().max_work(200_000).read(schema).unwrap_err();
+        let error = Reader::for_validation().max_work(200_000).read(schema).unwrap_err();
         assert_eq!(error.pointer(), Some(pointer), "{error}");
     }
 }
@@ -411,7 +423,7 @@ fn a_search_that_passes_the_work_limit_names_its_keyword() {
 #[test]
 fn of_a_key_that_comes_twice_the_last_counts() {
     let schema = r#"{"not": {"type": "string", "minimum": 0, "type": "integer"}}"#;
-    check(Reader::new(), schema, &[r#""a""#], &["1"]);
+    check(Reader::for_validation(), schema, &[r#""a""#], &["1"]);
     assert_eq!(Grammar::from_json_schema(schema).unwrap().warnings()[0].pointer(), "#/not/type");
 }
 
@@ -429,7 +441,7 @@ fn one_of_many_open_objects_is_narrowed() {
         all.map(|key| (key, json!(null))).collect::<serde_json::Value>().to_string()
     };
     for strict in [false, true] {
-        let reader = Reader::new().strict_objects(strict);
+        let reader = Reader::for_validation().strict_objects(strict);
         let warning = reader.read(&schema).unwrap().warnings()[0].clone();
         assert_eq!((warning.pointer(), warning.narrows()), ("#/oneOf", true));
         check(reader, &schema, &[&object(&[0]), &object(&[11])], &[&object(&[2, 7]), "{}"]);
@@ -441,5 +453,10 @@ fn a_switch_on_an_optional_key_does_not_multiply() {
     let case = |n| json!({"if": {"properties": {"t": {"const": n}}}, "then": {"required": [format!("k{n}")]}});
     let schema = json!({"properties": {"t": {"type": "integer"}}, "allOf": (0..50).map(case).collect::<Vec<_>>()});
     let accept = [r#"{"t":7,"k7":0}"#, r#"{"t":50}"#];
-    check(Reader::new(), &schema.to_string(), &accept, &[r#"{"t":7,"k8":0}"#, r#"{"k7":0}"#]);
+    check(
+        Reader::for_validation(),
+        &schema.to_string(),
+        &accept,
+        &[r#"{"t":7,"k8":0}"#, r#"{"k7":0}"#],
+    );
 }

@@ -82,7 +82,10 @@ fn finite_cases() -> Vec<(Value, Vec<String>)> {
 
 #[test]
 fn masks_are_the_prefixes_of_what_a_validator_accepts() {
-    let reader = Reader::new().whitespace(Whitespace::Compact).plain_integers(true).any_order(true);
+    let reader = Reader::for_validation()
+        .whitespace(Whitespace::Compact)
+        .plain_integers(true)
+        .any_order(true);
     for (schema, candidates) in finite_cases() {
         let validator = jsonschema::validator_for(&schema).unwrap();
         let is_valid = |text: &&String| validator.is_valid(&serde_json::from_str(text).unwrap());
@@ -144,7 +147,7 @@ fn masks_are_the_prefixes_of_what_a_validator_accepts() {
 
 #[test]
 fn values_are_equal_however_they_are_spelt() {
-    let grammar = Reader::new().exact(true).read(r#"{"uniqueItems": true}"#).unwrap();
+    let grammar = Reader::for_validation().exact(true).read(r#"{"uniqueItems": true}"#).unwrap();
     let recognizer = Recognizer::new(&grammar).unwrap();
     let classes: &[&[&str]] = &[
         &["2", "2.0", "2.000", "2e0", "2.0E+00"],
@@ -213,7 +216,8 @@ fn open_ended_items_close_in_time_and_validate() {
             [json!({}), json!({"minItems": 3}), json!({"minItems": 12}), json!({"contains": {}})];
         let list = unique(items[seed / 4].clone(), more[seed % 4].clone());
         let schema = json!({"type": "object", "properties": {"b": list}, "required": ["b"], "additionalProperties": false});
-        let grammar = compiler.compile_text(&Reader::new(), &schema.to_string()).unwrap();
+        let grammar =
+            compiler.compile_text(&Reader::for_validation(), &schema.to_string()).unwrap();
         check_closes(&grammar, &vocabulary, seed as u64);
         let text = vocabularies::sample(
             grammar.matcher(),
@@ -232,7 +236,8 @@ fn a_budget_closes_an_array_that_may_also_be_a_plain_one() {
     let plain = json!({"type": "array", "items": {"const": true}, "minItems": 3});
     let schema = json!({"anyOf": [unique(json!({"type": "integer"}), json!({})), plain]});
     let compiler = Compiler::new(vocabulary.clone());
-    let mut matcher = compiler.compile_text(&Reader::new(), &schema.to_string()).unwrap().matcher();
+    let mut matcher =
+        compiler.compile_text(&Reader::for_validation(), &schema.to_string()).unwrap().matcher();
     matcher.set_token_budget(7).unwrap();
     for token in encode(&vocabulary, "[true,true,true]") {
         assert!(allowed(&mut matcher).contains(&token.get()));
@@ -245,7 +250,7 @@ fn a_budget_closes_an_array_that_may_also_be_a_plain_one() {
 fn no_spelling_uses_up_the_value_that_contains_needs() {
     let vocabulary = vocabularies::json();
     let schema = unique(json!({"type": "number"}), json!({"contains": {"const": 0}})).to_string();
-    for reader in [Reader::new(), Reader::new().plain_integers(true)] {
+    for reader in [Reader::for_validation(), Reader::new().plain_integers(true)] {
         let grammar = reader.read(&schema).unwrap();
         let compiled = Compiler::new(vocabulary.clone()).compile(&grammar).unwrap();
         let recognizer = Recognizer::new(&grammar).unwrap();
@@ -273,7 +278,8 @@ fn a_model_can_write_what_it_meant_to() {
         ),
     ] {
         let schema = unique(items, json!({})).to_string();
-        let mut matcher = compiler.compile_text(&Reader::new(), &schema).unwrap().matcher();
+        let mut matcher =
+            compiler.compile_text(&Reader::for_validation(), &schema).unwrap().matcher();
         let tokens = encode(&vocabulary, &format!("{new}{repeat}"));
         assert_eq!(matcher.count_valid(&tokens), Ok(tokens.len() - 1));
         for (index, &token) in tokens.iter().enumerate() {
@@ -288,7 +294,8 @@ fn a_model_can_write_what_it_meant_to() {
 #[test]
 fn what_cannot_be_done_is_refused_by_name() {
     let compile = |schema: Value| {
-        Compiler::new(vocabularies::json()).compile_text(&Reader::new(), &schema.to_string())
+        Compiler::new(vocabularies::json())
+            .compile_text(&Reader::for_validation(), &schema.to_string())
     };
     let too_few = compile(unique(json!({"enum": [[1], [2]]}), json!({"minItems": 3})));
     assert!(too_few.unwrap_err().to_string().contains("`uniqueItems` at #/uniqueItems"));

@@ -80,6 +80,7 @@ class Tool:
         **options: Unpack[ReadOptions],
     ) -> Tool:
         """A named tool whose arguments are a JSON Schema. An error in the schema names the tool."""
+        options["tool_arguments"] = True
         try:
             arguments = Grammar.from_text(schema_text(schema), "json-schema", **options)
         except _native.GrammarError as error:
@@ -124,14 +125,13 @@ class Grammar:
     @staticmethod
     def from_json_schema(
         schema: Schema,
-        strict_objects: bool = True,
+        strict_objects: bool | None = None,
         any_order: bool | None = None,
         **options: Unpack[SchemaOptions],
     ) -> Grammar:
         """Reads a JSON Schema: its text, a dict, a Pydantic model or a `TypeAdapter`.
 
-        `any_order=None` frees the order of keys only in an object that may have undeclared ones.
-        `ReadOptions` has all the options.
+        It is read for generation, unless `reading="validation"`. `ReadOptions` has all the options.
         """
         return Grammar.from_text(
             schema_text(schema),

@@ -15,7 +15,9 @@ Schema: TypeAlias = Any
 class SchemaOptions(TypedDict, total=False):
     """The options that `Grammar.from_json_schema` takes by keyword only."""
 
+    reading: Literal["generation", "validation"]
     closed_objects: bool
+    tool_arguments: bool
     plain_integers: bool
     exact: bool
     ignored_formats: Sequence[str]
@@ -25,6 +27,7 @@ class SchemaOptions(TypedDict, total=False):
     marker_tokens: Sequence[str]
     documents: Mapping[str, Schema]
     max_bytes: int
+    max_nesting: int
     max_work: int
 
 
@@ -32,13 +35,16 @@ class ReadOptions(SchemaOptions, total=False):
     """The options of reading a grammar. None stands for an option's default.
 
     For JSON Schema:
+        reading: "generation" (the default), for what a model may write, or "validation", for
+            whether a document is valid. It sets the defaults of the next three.
+        any_order: True for keys in any order, False for the schema's. For generation, by default,
+            no key comes before a required key that is listed ahead of it.
         strict_objects: An object that declares properties gets no others, unless its schema asks
-            for them. On by default.
-        closed_objects: The same, even where `additionalProperties` allows others.
-        any_order: Keys in any order, instead of the schema's. By default, only in an object that
-            may have undeclared keys.
-        plain_integers: No `1.0` or `-0` for an integer. On by default.
-        exact: Refuses a schema that would lose valid values, instead of warning.
+            for them. On for generation.
+        plain_integers: No `1.0` or `-0` for an integer. On for generation.
+        closed_objects: Strict even where `additionalProperties` allows other keys.
+        tool_arguments: The schema is a tool's, so the order of keys is free.
+        exact: Refuses a schema that would lose valid values or has a mistake, instead of warning.
         ignored_formats: Values of `format` to read as annotations.
         whitespace: "flexible" (the default), "compact", or separators as in `json.dumps`.
         whitespace_pattern: A regex in place of `whitespace`, for inside brackets and around
@@ -50,10 +56,11 @@ class ReadOptions(SchemaOptions, total=False):
         documents: What a `$ref` or a Lark `%import` may name, by URI or relative path. Nothing
             else is ever read or fetched.
         max_bytes: The size limit. 16 MiB by default.
+        max_nesting: The nesting limit. 256 by default.
         max_work: The work limit. 10 million steps by default.
     """
 
-    strict_objects: bool
+    strict_objects: bool | None
     any_order: bool | None
 
 
@@ -64,7 +71,7 @@ def syntax_of(text: str, syntax: Syntax | None) -> str:
 
 
 def resolve(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options as plain data. Those left out are as in Rust's preset for generation."""
+    """The options as plain data."""
     resolved = {name: value for name, value in options.items() if value is not None}
     if "whitespace" in resolved and "whitespace_pattern" in resolved:
         raise ValueError("give `whitespace` or `whitespace_pattern`, not both")

@@ -61,7 +61,8 @@ impl Engine for Ours {
     fn compile(&self, source: Source) -> Result<CompiledGrammar> {
         Ok(self.compiler.compile(&match source {
             Source::Schema(text) => {
-                Reader::new().syntax(Syntax::JsonSchema).any_order(self.any_order).read(text)?
+                let reader = Reader::new().syntax(Syntax::JsonSchema);
+                if self.any_order { reader.any_order(true) } else { reader }.read(text)?
             }
             Source::Lark(text) => Reader::new().syntax(Syntax::Lark).read(text)?,
             Source::Regex(text) => Grammar::from_regex(text)?,

@@ -7,16 +7,19 @@ use crate::Error;
 use crate::ir::{Expr, RuleId};
 use crate::json_schema::formula::{Contains, Formula};
 use crate::json_schema::shapes::ArrayShape;
+use crate::options::Setting;
 
 impl Emitter<'_, '_> {
     pub(super) fn arrays(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {
-        for mut shape in self.schema.shapes::<ArrayShape>(formula)? {
+        let shapes = self.schema.shapes::<ArrayShape>(formula)?;
+        self.compare_arrays(formula, &shapes)?;
+        for mut shape in shapes {
             if let Some(keyword) = shape.not_unique {
                 let message = "`uniqueItems` is narrowed where it must not hold: arrays that break only it do not match";
                 self.schema.warn_of_narrowing(keyword, message.to_owned());
                 continue;
             }
-            if self.schema.reader.is_in_tag {
+            if self.schema.reader.options.setting == Setting::InTag {
                 shape.close_tuple();
             }
             for index in (0..=shape.prefix.len() as u32).rev() {
@@ -24,16 +27,24 @@ impl Emitter<'_, '_> {
                     shape.max = shape.max.into_iter().chain([index]).min();
                 }
             }
+            let items = shape.item(u32::MAX);
+            self.note_declared(items, items, &[&self.name, "_item"].concat())?;
             let may_be_empty =
                 shape.min == 0 && shape.contains.iter().all(|contains| contains.min == 0);
-            let mut open = Expr::literal("[");
+            let mut open =
+                self.markup.map_or(Expr::literal("["), |markup| Expr::marker(markup.open));
             let list = match shape.unique.filter(|_| shape.max.is_none_or(|max| max > 1)) {
-                Some(keyword) if self.leaves_to_matcher(&shape, keyword)? => {
-                    let list;
-                    (open, list) = self.compared_list(&shape, keyword)?;
-                    list
+                Some(keyword) => {
+                    self.schema.blamed = keyword;
+                    match self.few_items(&shape)? {
+                        Some(values) => self.unique_list(shape, values)?,
+                        None => {
+                            let list;
+                            (open, list) = self.compared_list(&shape, keyword)?;
+                            list
+                        }
+                    }
                 }
-                Some(keyword) => self.unique_list(shape, keyword)?,
                 None => self.list(&shape)?,
             };
             out.push(self.bracketed([open, Expr::literal("]")], list, may_be_empty));
@@ -48,12 +59,13 @@ impl Emitter<'_, '_> {
 
     pub(super) fn item(&mut self, formula: Formula) -> Result<Expr, Error> {
         let value = self.value(formula, &[&self.name, "_item"].concat())?;
-        Ok(match (self.markup, self.distinct_array) {
-            (Some(markup), _) => self.tagged_item(markup, value),
-            (_, Some(array)) if !value.is_nothing() => {
-                Expr::DistinctItem { array, value: value.into() }
-            }
-            _ => value,
+        let item = match self.markup {
+            Some(markup) => markup.item(value),
+            None => value,
+        };
+        Ok(match self.distinct_array {
+            Some(owner) if !item.is_nothing() => Expr::DistinctItem { owner, value: item.into() },
+            _ => item,
         })
     }
 

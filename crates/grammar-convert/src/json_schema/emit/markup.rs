@@ -1,13 +1,13 @@
 //! The markers of each XML style.
 //!
 //! A parameter is `open`, `before_key`, its key, `after_key`, a *head* that may name the value's
-//! type, the value, and `close`. In `<parameter=city>Oslo</parameter>`, `open` is `<parameter=` and
-//! the head is `>`.
+//! type, the value, and `close`. In `<parameter=city>Oslo</parameter>`, `open` is `<parameter=`,
+//! `after_key` is `>` and the head is empty.
+
+use std::sync::Arc;
 
 use crate::Style;
-
-/// What opens and closes a string of the style `gemma`.
-pub(super) const GEMMA_QUOTE: &str = "<|\"|>";
+use crate::ir::{Comparison, Elements, Expr};
 
 /// The characters that a key writes as entities.
 pub(super) type Entities = &'static [(char, &'static str)];
@@ -30,9 +30,9 @@ pub(super) struct Markup {
 
 /// What stands before a value.
 pub(super) enum Heads {
-    Same(&'static str),
-    /// Two markers, with whitespace allowed between them.
-    Spaced(&'static str, &'static str),
+    None,
+    /// A marker, with whitespace allowed before it.
+    Spaced(&'static str),
     /// One for each type, between two markers.
     Typed {
         before: &'static str,
@@ -67,8 +67,8 @@ pub(super) enum Padding {
 const QWEN: Markup = Markup {
     open: "<parameter=",
     before_key: "",
-    after_key: "",
-    heads: Heads::Same(">"),
+    after_key: ">",
+    heads: Heads::None,
     close: Close::Same("</parameter>"),
     terminator: "</parameter>",
     entities: &[],
@@ -77,12 +77,8 @@ const QWEN: Markup = Markup {
     nests: false,
 };
 
-const MINIMAX: Markup = Markup {
-    open: "<parameter name=\"",
-    heads: Heads::Same("\">"),
-    key_ends: Some("\"<>"),
-    ..QWEN
-};
+const MINIMAX: Markup =
+    Markup { open: "<parameter name=\"", after_key: "\">", key_ends: Some("\"<>"), ..QWEN };
 
 const MINIMAX_M3: Markup = Markup {
     open: "]<]minimax[>[<",
@@ -95,8 +91,9 @@ const MINIMAX_M3: Markup = Markup {
 
 const DEEPSEEK: Markup = Markup {
     open: "<｜DSML｜parameter name=\"",
+    after_key: "\"",
     heads: Heads::Typed {
-        before: "\" string=\"",
+        before: " string=\"",
         names: TypeNames {
             string: "true",
             number: "false",
@@ -122,7 +119,8 @@ const DEEPSEEK_V4_1: Markup = Markup {
 
 const GLM: Markup = Markup {
     open: "<arg_key>",
-    heads: Heads::Spaced("</arg_key>", "<arg_value>"),
+    after_key: "</arg_key>",
+    heads: Heads::Spaced("<arg_value>"),
     close: Close::Same("</arg_value>"),
     terminator: "</arg_value>",
     ..QWEN
@@ -154,8 +152,9 @@ const COHERE: Markup = Markup {
 
 const KIMI_K3: Markup = Markup {
     open: "<|open|>argument key=\"",
+    after_key: "\"",
     heads: Heads::Typed {
-        before: "\" type=\"",
+        before: " type=\"",
         names: TypeNames {
             string: "string",
             number: "number",
@@ -185,5 +184,55 @@ impl Markup {
             Style::CohereXml => Some(&COHERE),
             Style::KimiK3Xml => Some(&KIMI_K3),
         }
+    }
+
+    /// A key with the markers on both its sides.
+    pub fn delimited(&self, key: Expr) -> Expr {
+        Expr::seq([Expr::marker(self.before_key), key, Expr::marker(self.after_key)])
+    }
+
+    /// What ends the parameter with this key.
+    pub fn closer(&self, key: &Expr) -> Expr {
+        match self.close {
+            Close::Same(close) => Expr::marker(close),
+            Close::WithKey(start) => {
+                Expr::seq([Expr::marker(start), key.clone(), Expr::marker(">")])
+            }
+        }
+    }
+
+    /// What follows `open` in a parameter. The value has its head.
+    pub fn parameter(&self, key: Expr, value: Expr) -> Expr {
+        let closer = self.closer(&key);
+        Expr::seq([self.delimited(key), value, closer])
+    }
+
+    /// The same for an item of an array.
+    pub fn item(&self, value: Expr) -> Expr {
+        match self.close {
+            Close::Same(close) => Expr::seq([value, Expr::marker(close)]),
+            Close::WithKey(_) => self.parameter(Expr::literal("item"), value),
+        }
+    }
+
+    pub fn comparison_of_keys(&self) -> Comparison {
+        let (Close::Same(end) | Close::WithKey(end)) = self.close;
+        Comparison::Elements(Arc::new(Elements {
+            marker: self.open,
+            start: [self.open, self.before_key].concat(),
+            key_end: Some(self.after_key),
+            inner_start: self.nests.then(|| self.open.to_owned()),
+            end: end.to_owned(),
+        }))
+    }
+
+    /// For a style that `nests`.
+    pub fn comparison_of_items(&self) -> Comparison {
+        let (start, end) = match self.close {
+            Close::Same(close) => (self.open.to_owned(), close.to_owned()),
+            Close::WithKey(close) => ([self.open, "item>"].concat(), [close, "item>"].concat()),
+        };
+        let (marker, inner_start) = (self.open, Some(start.clone()));
+        Comparison::Elements(Arc::new(Elements { marker, start, key_end: None, inner_start, end }))
     }
 }

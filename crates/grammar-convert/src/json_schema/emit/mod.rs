@@ -1,38 +1,46 @@
 //! From formulas to rules: one rule for each distinct formula that a value must be in.
 
 mod array;
-mod distinct;
+mod digits;
+mod few_items;
 mod implied;
+mod impossible;
 mod key_order;
 mod markup;
+mod members;
 mod number;
 mod object;
 mod parameters;
 mod punctuation;
 mod raw;
 mod spelling;
+mod undeclared;
 mod unique;
 
 use foldhash::HashMap;
 
-use self::markup::{GEMMA_QUOTE, Markup};
+use self::impossible::Declared;
+use self::key_order::Unions;
+use self::markup::Markup;
+use self::undeclared::Supply;
 use super::Schema;
 use super::formula::{
     ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types, each_type,
 };
 use super::sides::Side;
-use crate::ir::{Expr, Rule, RuleId};
+use crate::ir::{Expr, GEMMA_QUOTE, Quoting, Rule, RuleId};
 use crate::{Error, Style};
 
 /// The rules of a formula's values, and the start among them.
 pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>, RuleId), Error> {
-    let (style, nothing) = (schema.reader.style, Expr::nothing());
+    let (style, nothing) = (schema.reader.options.style, Expr::nothing());
     let markup = Markup::of(style);
     let terminator =
         markup.map(|markup| markup.terminator).or((style == Style::Gemma).then_some(GEMMA_QUOTE));
     let mut emitter = Emitter {
         forbidden: schema
             .reader
+            .options
             .excluded
             .iter()
             .cloned()
@@ -49,12 +57,20 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>
         comma: nothing.clone(),
         colon: nothing.clone(),
         padding: nothing,
-        may_lead_with_space: false,
+        margins: [Expr::empty(), Expr::empty()],
+        arguments: None,
         is_compared: false,
         distinct_array: None,
+        distinct_keys: None,
+        supplies: HashMap::default(),
+        unions: Unions::default(),
+        declared: Vec::new(),
     };
     emitter.punctuation()?;
     let root = emitter.schema.body(root)?;
+    // `true` is how servers ask for any arguments.
+    let is_tool = emitter.schema.reader.options.is_for_tool() && root != Formula::TRUE;
+    emitter.arguments = is_tool.then_some(root);
     if let Some(markup) = markup {
         emitter.rules[0].body = emitter.parameter_list(markup, root)?;
     } else {
@@ -64,14 +80,16 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>
     let mut done = 0;
     while let Some(&(formula, role, rule)) = emitter.pending.get(done) {
         emitter.name.clone_from(&emitter.rules[rule.index()].name);
-        emitter.markup = markup.filter(|_| role == Role::TaggedValue);
-        emitter.is_compared = role == Role::ComparedValue;
+        emitter.markup =
+            markup.filter(|_| matches!(role, Role::TaggedValue | Role::ComparedTaggedValue));
+        emitter.is_compared = matches!(role, Role::ComparedValue | Role::ComparedTaggedValue);
         emitter.rules[rule.index()].body = match emitter.markup {
             Some(markup) => emitter.tagged_value(markup, formula)?,
             None => emitter.alternatives(formula)?,
         };
         done += 1;
     }
+    emitter.warn_of_impossible()?;
     emitter.schema.warn_of_replaced_keys();
     let start = emitter.document(RuleId::new(0));
     Ok((emitter.rules, start))
@@ -89,6 +107,7 @@ enum Role {
     ComparedValue,
     /// The numbers alone, inside such an item.
     ComparedNumber,
+    ComparedTaggedValue,
 }
 
 struct Emitter<'s, 'a> {
@@ -112,17 +131,38 @@ struct Emitter<'s, 'a> {
     colon: Expr,
     /// The whitespace around the tags of an XML style.
     padding: Expr,
-    may_lead_with_space: bool,
+    /// The whitespace before and after the whole text.
+    margins: [Expr; 2],
+    /// The whole schema, if that is a tool's.
+    arguments: Option<Formula>,
     /// Whether the matcher compares what is being written with other items of an array.
     is_compared: bool,
     /// The id of the array whose items are being written, if the matcher keeps them distinct.
     distinct_array: Option<u32>,
+    /// The same for the object whose keys are being written.
+    distinct_keys: Option<u32>,
+    supplies: HashMap<Formula, Supply>,
+    unions: Unions,
+    declared: Vec<Declared>,
 }
 
 impl Emitter<'_, '_> {
     fn add(&mut self, rule: Rule) -> Expr {
         self.rules.push(rule);
         Expr::Rule(RuleId::new(self.rules.len() - 1))
+    }
+
+    fn is_gemma(&self) -> bool {
+        self.schema.reader.options.style == Style::Gemma
+    }
+
+    fn quoting(&self) -> Quoting {
+        if self.is_gemma() { Quoting::Gemma } else { Quoting::Json }
+    }
+
+    /// In tags, the matcher compares items by their text, so each must have one spelling.
+    fn is_compared_as_text(&self) -> bool {
+        self.is_compared && self.markup.is_some()
     }
 
     /// A rule for part of the one that is being written.
@@ -137,6 +177,7 @@ impl Emitter<'_, '_> {
             return Ok(Expr::nothing());
         }
         let role = match self.markup {
+            Some(_) if self.is_compared => Role::ComparedTaggedValue,
             Some(_) => Role::TaggedValue,
             None if self.is_compared => Role::ComparedValue,
             None => Role::Value,
@@ -185,7 +226,7 @@ impl Emitter<'_, '_> {
             OBJECT => self.objects(formula, out)?,
             ARRAY => self.arrays(formula, out)?,
             NUMBER => out.push(self.numbers(formula)?),
-            STRING if self.schema.reader.style == Style::Gemma => {
+            STRING if self.is_gemma() => {
                 let (quote, strings) =
                     (Expr::marker(GEMMA_QUOTE), self.raw_strings(formula, false)?);
                 out.push(Expr::seq([quote.clone(), strings, quote]));
@@ -198,7 +239,7 @@ impl Emitter<'_, '_> {
     fn numbers(&mut self, formula: Formula) -> Result<Expr, Error> {
         let formula =
             if self.schema.summary(formula)?.all & NUMBER == 0 { formula } else { Formula::TRUE };
-        let is_compared = self.is_compared && formula == Formula::TRUE;
+        let is_compared = self.is_compared && !self.schema.has_only_integers(formula)?;
         let role = if is_compared { Role::ComparedNumber } else { Role::Number };
         if let Some(&rule) = self.values.get(&(formula, role)) {
             return Ok(Expr::Rule(rule));
@@ -208,8 +249,16 @@ impl Emitter<'_, '_> {
         } else {
             format!("{}_number", self.name)
         };
-        let spellings =
-            if is_compared { number::comparable() } else { self.scalars(formula, NUMBER)? };
+        let spellings = match is_compared {
+            true if self.schema.reader.options.is_for_generation() => {
+                Expr::and([self.scalars(formula, NUMBER)?, number::within_float_precision()])
+            }
+            true if formula == Formula::TRUE => number::comparable(),
+            _ => self.scalars(formula, NUMBER)?,
+        };
+        if spellings.is_nothing() {
+            return Ok(spellings);
+        }
         self.values.insert((formula, role), RuleId::new(self.rules.len()));
         Ok(self.add(Rule::terminal(name, spellings)))
     }
@@ -218,27 +267,28 @@ impl Emitter<'_, '_> {
         let Some(values) = self.schema.values(formula, json_type, Side::Inner)? else {
             let language = match json_type {
                 NUMBER => self.schema.number_language(formula, Side::Inner)?,
-                _ => {
-                    let values = self.schema.string_language(formula, Side::Inner)?;
-                    self.json_strings(values)?
-                }
+                _ => self.schema.string_language(formula, Side::Inner)?,
             };
-            self.schema.check_decidable(formula, json_type, &language)?;
-            return Ok(language);
+            let language = self.schema.unless_empty(formula, json_type, language)?;
+            return if json_type == NUMBER { Ok(language) } else { self.json_strings(language) };
         };
+        if json_type == STRING {
+            let texts: Vec<&str> = values.iter().filter_map(Scalar::as_text).collect();
+            return Ok(self.json_texts(&texts));
+        }
         let mut spellings = Vec::with_capacity(values.len());
         for value in &values {
             spellings.push(match value {
                 Scalar::Null => Expr::literal("null"),
                 Scalar::Bool(value) => Expr::literal(if *value { "true" } else { "false" }),
-                Scalar::String(text) => self.json_text(text),
+                Scalar::String(_) => continue,
                 Scalar::Number(number) => {
                     self.schema.spend(30 + number.exponent().unsigned_abs() as usize / 4)?;
-                    let is_plain = number.is_integer() && self.schema.reader.plain_integers;
-                    number::constant(
-                        number,
-                        !is_plain && self.schema.holds(formula, value, true, Side::Inner)?,
-                    )
+                    let is_plain =
+                        number.is_integer() && self.schema.reader.options.has_plain_integers();
+                    let may_have_point =
+                        !is_plain && self.schema.holds(formula, value, true, Side::Inner)?;
+                    self.schema.constant(number, may_have_point)
                 }
             });
         }
@@ -248,7 +298,7 @@ impl Emitter<'_, '_> {
     /// Brackets around a list that is not empty, or around nothing if it `may_be_empty`.
     fn bracketed(&self, [open, close]: [Expr; 2], list: Expr, may_be_empty: bool) -> Expr {
         if let Some(markup) = self.markup {
-            return self.tagged_list(markup, list, may_be_empty);
+            return self.tagged_list(markup, open, list, may_be_empty);
         }
         let inside =
             Expr::seq([list, self.space.clone()]).repeat(u32::from(!may_be_empty), Some(1));

@@ -1,18 +1,22 @@
 //! The spellings of the numbers in a formula, as a regular language.
 //!
-//! No regular language can compare every spelling with a bound, since `0.001e3` is `1`. So a
-//! constrained number has at most two forms. One has no exponent, and every value can be written
-//! so. The other is like `1.5e-7`, with one digit before the point and an exponent within the range
-//! of `f64`. It is for numbers that have only bounds.
+//! For generation, a number must stay valid for a client that rounds it to a 64-bit float. So it is
+//! within a float's range, and `0.99999999999999999` does not pass for less than 1.
 
+use std::sync::Arc;
+
+use super::digits::{
+    FLOAT_DIGITS, Form, MAX_WHOLE_DIGITS, digit, digits_up_to, exponent_mark, signed,
+};
 use crate::Error;
-use crate::ir::{CharSet, Expr};
+use crate::ir::{CharSet, Expr, Simplified};
 use crate::json_schema::Schema;
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{Formula, NUMBER, Node, Orderings, Scalar};
 use crate::json_schema::sides::Side;
 
-const MAX_EXPONENT: i32 = 307;
+/// For generation, the most digits after the point, unless the schema's own numbers have more.
+const MAX_FRACTION_DIGITS: u32 = 40;
 
 impl Schema<'_> {
     pub(in crate::json_schema) fn number_language(
@@ -20,135 +24,231 @@ impl Schema<'_> {
         formula: Formula,
         side: Side,
     ) -> Result<Expr, Error> {
-        let has_exponent = !self.is_plain_number(formula)?;
-        let language = self.language(formula, NUMBER, true, &|_, node, holds| match node {
-            Node::Compare(allowed, bound) => {
-                compared(allowed.or_negated(holds), bound, has_exponent)
-            }
-            Node::Preferred(..) if holds && side == Side::Outer => Expr::anything(),
-            Node::Preferred(low, high) if holds => Expr::and([
-                compared(Orderings { equal: true, ..Orderings::GREATER }, low, has_exponent),
-                compared(Orderings { equal: true, ..Orderings::LESS }, high, has_exponent),
-            ]),
-            Node::Enum(values) => {
-                let numbers = values.iter().filter_map(|value| {
-                    if let Scalar::Number(number) = value { Some(number) } else { None }
-                });
-                let allowed = Orderings::EQUAL.or_negated(holds);
-                let each = numbers.map(|number| compared(allowed, number, has_exponent));
-                if holds { Expr::choice(each) } else { Expr::and(each) }
-            }
-            Node::Integer { may_have_point }
-                if holds && (*may_have_point || side == Side::Outer) =>
-            {
-                signed(Expr::seq([whole(), zero_fraction()]))
-            }
-            // Parsers read `-0` as a float too.
-            Node::Integer { .. } if holds => Expr::choice([Expr::literal("0"), signed(positive())]),
-            // In draft 4 a whole value that is written with a point is not an integer.
-            Node::Integer { may_have_point: false } if side == Side::Outer => {
-                signed(Expr::seq([whole(), fraction()]))
-            }
-            Node::Integer { .. } => {
-                let plain = Expr::seq([
-                    whole(),
-                    Expr::literal("."),
-                    digit().star(),
-                    Expr::range('1', '9'),
-                    Expr::literal("0").star(),
-                ]);
-                signed(Expr::choice([plain, scientific(any_mantissa(), -MAX_EXPONENT, -1)]))
-            }
-            &Node::Multiple { modulus, exponent } => {
-                let multiples = multiples(modulus, exponent);
-                signed(Expr::and([
-                    Expr::seq([whole(), fraction()]),
-                    if holds { multiples } else { multiples.complement() },
-                ]))
-            }
-            _ => Expr::nothing(),
-        })?;
-        let exponent = || {
-            Expr::seq([exponent_mark(), Expr::Class(CharSet::of("+-")).optional(), digit().plus()])
+        let rules = self.top_rules(formula)?;
+        let has = |is_wanted: fn(&Node) -> bool| rules.iter().any(is_wanted);
+        let is_plain = side == Side::Inner && has(is_plain_integer);
+        let literal = Form {
+            has_exponent: !has(|rule| matches!(rule, Node::Integer { .. } | Node::Multiple { .. })),
+            fraction: is_plain.then_some(0),
+            whole: None,
         };
-        Ok(if language.is_anything() {
-            signed(Expr::seq([whole(), fraction(), exponent().optional()]))
-        } else {
-            language
-        })
+        // The spellings of the bounds then say "integer" too.
+        let is_bounded_integer = is_plain && has(|rule| matches!(rule, Node::Compare(..)));
+        let rounded = if side == Side::Inner { self.float_form(formula, literal)? } else { None };
+        let mut language_in = |form: Form| {
+            let language = self.language(formula, NUMBER, true, &|_, node, holds| match node {
+                Node::Integer { .. } if holds && is_bounded_integer => Expr::anything(),
+                _ => constraint(node, holds, side, form),
+            })?;
+            Ok(if language.is_anything() { form.any() } else { language })
+        };
+        match rounded {
+            None => language_in(literal),
+            Some((form, false)) => language_in(form),
+            Some((form, true)) => Ok(Expr::Simplified(Arc::new(Simplified {
+                exact: language_in(form)?,
+                printed: language_in(literal)?,
+                difference: "a number with `multipleOf` is printed without a limit on its digits",
+                narrows: false,
+            }))),
+        }
     }
 
-    /// Whether the formula says, at its top level, "integer" or `multipleOf`, which allow no
-    /// exponent.
-    fn is_plain_number(&mut self, formula: Formula) -> Result<bool, Error> {
-        let body = self.body(formula)?;
-        let Node::And(list) = self.formulas.get(body) else { return Ok(false) };
-        Ok(list.iter().any(|&one| {
-            matches!(self.formulas.get(one), Node::Integer { .. } | Node::Multiple { .. })
-        }))
+    /// For generation, `literal` with limits on its digits, and whether the formula has `multipleOf`.
+    fn float_form(
+        &mut self,
+        formula: Formula,
+        literal: Form,
+    ) -> Result<Option<(Form, bool)>, Error> {
+        if !self.reader.options.is_for_generation() {
+            return Ok(None);
+        }
+        let (mut places, mut has_multiple) = (0, false);
+        for constraint in self.constraints(formula, NUMBER)? {
+            places = places.max(match self.formulas.get(constraint) {
+                Node::Compare(_, bound) => -bound.exponent(),
+                Node::Multiple { exponent, .. } => {
+                    has_multiple = true;
+                    -exponent
+                }
+                Node::Enum(values) => numbers(values).map(|one| -one.exponent()).max().unwrap_or(0),
+                _ => 0,
+            });
+        }
+        let fraction = literal.fraction.unwrap_or(MAX_FRACTION_DIGITS.max(places as u32));
+        let form = Form { whole: Some(MAX_WHOLE_DIGITS), fraction: Some(fraction), ..literal };
+        Ok(Some((form, has_multiple)))
+    }
+
+    /// The rules that every number of the formula must meet, as far as it says so at its top level.
+    fn top_rules(&mut self, formula: Formula) -> Result<Vec<Node>, Error> {
+        let (mut pending, mut rules) = (vec![formula], Vec::new());
+        while let Some(formula) = pending.pop() {
+            self.spend(1)?;
+            let body = self.body(formula)?;
+            match self.formulas.get(body).clone() {
+                Node::And(list) => pending.extend_from_slice(&list),
+                Node::Or(list) => {
+                    if let [only] = *self.branches_with(NUMBER, &list)? {
+                        pending.push(only);
+                    }
+                }
+                rule => rules.push(rule),
+            }
+        }
+        Ok(rules)
+    }
+
+    /// Whether every number of the formula is written as plain digits.
+    pub(super) fn has_only_integers(&mut self, formula: Formula) -> Result<bool, Error> {
+        Ok(self.top_rules(formula)?.iter().any(is_plain_integer))
+    }
+
+    /// One number. Unless it `may_have_point`, it is an integer and has one spelling.
+    pub(super) fn constant(&self, number: &Decimal, may_have_point: bool) -> Expr {
+        let is_rounded = self.reader.options.is_for_generation();
+        // With a point, a long integer would be rounded.
+        let is_long = number.is_integer() && number.digits.len() > FLOAT_DIGITS as usize;
+        if !may_have_point || (is_rounded && is_long) {
+            let sign = if number.is_negative { "-" } else { "" };
+            return Expr::literal(&[sign, &number.whole_and_fraction().0].concat());
+        }
+        let places = MAX_FRACTION_DIGITS.max((-number.exponent()).max(0) as u32);
+        let form = Form {
+            has_exponent: !(-3..=16).contains(&number.point),
+            fraction: is_rounded.then_some(places),
+            whole: None,
+        };
+        form.compared(Orderings::EQUAL, number)
     }
 }
 
-/// One number. Unless it `may_have_point`, it is an integer and has one spelling.
-pub(super) fn constant(number: &Decimal, may_have_point: bool) -> Expr {
-    if may_have_point {
-        return compared(Orderings::EQUAL, number, !(-3..=16).contains(&number.point));
-    }
-    Expr::literal(
-        &[if number.is_negative { "-" } else { "" }, &number.whole_and_fraction().0].concat(),
-    )
+fn is_plain_integer(rule: &Node) -> bool {
+    matches!(rule, Node::Integer { may_have_point: false })
 }
 
-/// Any number, with no exponent that a parser would round to infinity or to zero: to the parser,
-/// `1e999` and `2e999` are equal.
-pub(super) fn comparable() -> Expr {
-    let up_to = |most| Expr::choice([digit().repeat(1, Some(2)), padded_range(0, most, 3)]);
-    let exponent = Expr::choice([
-        Expr::seq([Expr::literal("+").optional(), up_to(308)]),
-        Expr::seq([Expr::literal("-"), up_to(324)]),
+fn numbers(values: &[Scalar]) -> impl Iterator<Item = &Decimal> {
+    values
+        .iter()
+        .filter_map(|value| if let Scalar::Number(number) = value { Some(number) } else { None })
+}
+
+/// The numbers that meet one constraint or, unless it `holds`, break it.
+fn constraint(node: &Node, holds: bool, side: Side, form: Form) -> Expr {
+    match node {
+        Node::Compare(allowed, bound) => bounded(allowed.or_negated(holds), bound, form),
+        Node::Preferred(..) if holds && side == Side::Outer => Expr::anything(),
+        Node::Preferred(low, high) if holds => Expr::and([
+            bounded(Orderings { equal: true, ..Orderings::GREATER }, low, form),
+            bounded(Orderings { equal: true, ..Orderings::LESS }, high, form),
+        ]),
+        Node::Enum(values) => {
+            let allowed = Orderings::EQUAL.or_negated(holds);
+            let each = numbers(values).map(|number| bounded(allowed, number, form));
+            if holds { Expr::choice(each) } else { Expr::and(each) }
+        }
+        Node::Integer { may_have_point } if holds && (*may_have_point || side == Side::Outer) => {
+            signed(Expr::seq([form.whole(), form.zero_fraction()]))
+        }
+        // Parsers read `-0` as a float too.
+        Node::Integer { .. } if holds => {
+            Expr::choice([Expr::literal("0"), signed(form.positive())])
+        }
+        // In draft 4 a whole value that is written with a point is not an integer.
+        Node::Integer { may_have_point: false } if side == Side::Outer => signed(form.plain()),
+        Node::Integer { .. } => signed(fractional(form)),
+        &Node::Multiple { modulus, exponent } => {
+            let multiples = multiples(modulus, exponent);
+            let multiples = if holds { multiples } else { multiples.complement() };
+            let spellings = match form.whole {
+                None => form.plain(),
+                Some(_) if form.fraction == Some(0) => form.whole(),
+                Some(_) if holds => {
+                    let places = (-exponent).clamp(0, 9) as u32;
+                    let short = Form { whole: Some(FLOAT_DIGITS - places), ..form };
+                    Expr::choice([form.whole(), short.plain()])
+                }
+                Some(_) => Expr::choice([form.whole(), surviving(form.plain())]),
+            };
+            signed(Expr::and([spellings, multiples]))
+        }
+        _ => Expr::nothing(),
+    }
+}
+
+/// The numbers that compare with `bound` in an allowed way. In a form with limits, they still do once
+/// they and the bound are rounded to floats.
+fn bounded(allowed: Orderings, bound: &Decimal, form: Form) -> Expr {
+    if form.whole.is_none() || allowed == Orderings::EQUAL {
+        return form.compared(allowed, bound);
+    }
+    if allowed.less && allowed.greater {
+        let sides = [Orderings::LESS, Orderings::GREATER];
+        return Expr::choice(sides.map(|side| bounded(side, bound, form)));
+    }
+    let (rounded, inclusive) = (bound.to_float(), Orderings { equal: true, ..allowed });
+    if rounded.is_infinite() {
+        let largest = Decimal::from_float(f64::MAX.copysign(if allowed.less { 1.0 } else { -1.0 }));
+        let is_beyond = bound.is_negative == allowed.greater;
+        return if is_beyond { form.compared(inclusive, &largest) } else { Expr::nothing() };
+    }
+    // A client may keep an integer exact, as Python does.
+    let is_long = bound.is_integer() && bound.point > FLOAT_DIGITS as i32;
+    let rounds_outwards = is_long
+        && Decimal::parse(&format!("{rounded:.0}"))
+            .is_some_and(|exact| !inclusive.allows(exact.cmp(bound)));
+    if form.fraction == Some(0) || (allowed.equal && !rounds_outwards) {
+        return form.compared(allowed, bound);
+    }
+    let nearest = if allowed.less { rounded.next_down() } else { rounded.next_up() };
+    let floats = match nearest.is_finite() {
+        true => form.compared(inclusive, &Decimal::from_float(nearest)),
+        false => Expr::nothing(),
+    };
+    let integers = Form { fraction: Some(0), has_exponent: false, ..form };
+    Expr::choice([
+        floats,
+        if is_long { integers.compared(allowed, bound) } else { Expr::nothing() },
+    ])
+}
+
+/// Those of some unsigned numbers that have few enough digits to come back from a float unchanged.
+fn surviving(numbers: Expr) -> Expr {
+    let short = Expr::Class(CharSet::any()).repeat(0, Some(FLOAT_DIGITS + 1));
+    Expr::and([
+        numbers,
+        Expr::seq([short, Expr::literal("0").star()]),
+        has_whole_digits_up_to(FLOAT_DIGITS),
+    ])
+}
+
+fn has_whole_digits_up_to(most: u32) -> Expr {
+    Expr::seq([
+        digit().repeat(1, Some(most)),
+        Expr::seq([Expr::literal("."), Expr::anything()]).optional(),
+    ])
+}
+
+/// The unsigned numbers that are not integers.
+fn fractional(form: Form) -> Expr {
+    let nonzero = Expr::seq([digit().star(), Expr::range('1', '9'), Expr::literal("0").star()]);
+    let plain = Expr::seq([form.whole(), Expr::literal("."), nonzero]);
+    let small = form.scientific(form.mantissa(), i32::MIN, -1);
+    if form.whole.is_none() {
+        return Expr::choice([plain, small]);
+    }
+    // A long number must not be so near an integer that it is rounded to it.
+    let run = |digit: &str| Expr::seq([Expr::literal(&digit.repeat(5)), Expr::anything()]);
+    let near = Expr::choice([
+        Expr::seq([Expr::range('1', '9'), digit().star(), Expr::literal("."), run("0")]),
+        Expr::seq([digit().plus(), Expr::literal("."), run("9")]),
     ]);
-    let scientific = Expr::seq([any_mantissa(), exponent_mark(), exponent]);
-    signed(Expr::choice([Expr::seq([whole(), fraction()]), scientific]))
-}
-
-fn digit() -> Expr {
-    Expr::range('0', '9')
-}
-
-fn digits(count: usize) -> Expr {
-    digit().repeat(count as u32, Some(count as u32))
-}
-
-fn digit_range(low: u8, high: u8) -> Expr {
-    if low > high { Expr::nothing() } else { Expr::range(low.into(), high.into()) }
-}
-
-fn positive() -> Expr {
-    Expr::seq([Expr::range('1', '9'), digit().star()])
-}
-
-fn whole() -> Expr {
-    Expr::choice([Expr::literal("0"), positive()])
-}
-
-fn fraction() -> Expr {
-    Expr::seq([Expr::literal("."), digit().plus()]).optional()
-}
-
-fn zero_fraction() -> Expr {
-    Expr::seq([Expr::literal("."), Expr::literal("0").plus()]).optional()
-}
-
-fn signed(magnitude: Expr) -> Expr {
-    Expr::seq([Expr::literal("-").optional(), magnitude])
-}
-
-fn exponent_mark() -> Expr {
-    Expr::Class(CharSet::of("eE"))
-}
-
-fn any_mantissa() -> Expr {
-    Expr::seq([Expr::range('1', '9'), fraction()])
+    let far = Expr::and([has_whole_digits_up_to(9), near.complement()]);
+    let nearly_one = Expr::seq([Expr::literal("9."), run("9")]).complement();
+    Expr::choice([
+        Expr::and([plain, form.plain(), Expr::choice([far, surviving(Expr::anything())])]),
+        Expr::and([small, nearly_one]),
+    ])
 }
 
 /// Unsigned plain numbers, among other texts, that are multiples of `modulus × 10^exponent`.
@@ -157,8 +257,7 @@ fn multiples(modulus: u32, exponent: i32) -> Expr {
     match (modulus, exponent) {
         (1, ..0) => Expr::seq([
             digit().plus(),
-            Expr::seq([Expr::literal("."), digit().repeat(0, Some(places)), zero.star()])
-                .optional(),
+            Expr::seq([Expr::literal("."), digits_up_to(Some(places)), zero.star()]).optional(),
         ]),
         (_, ..0) => Expr::MultipleOf { modulus, scale: places as u16 },
         _ => {
@@ -171,166 +270,37 @@ fn multiples(modulus: u32, exponent: i32) -> Expr {
                 Expr::and([digit().plus(), remainder]),
                 zero.clone().repeat(places, Some(places)),
             ]);
-            Expr::seq([Expr::choice([zero, nonzero]), zero_fraction()])
+            Expr::seq([Expr::choice([zero, nonzero]), Form::LITERAL.zero_fraction()])
         }
     }
 }
 
-/// The spellings of the numbers that compare with `bound` in one of the `allowed` ways.
-fn compared(allowed: Orderings, bound: &Decimal, has_exponent: bool) -> Expr {
-    // Against a bound of the other sign, a number's magnitude does not matter.
-    let magnitudes = |allowed: Orderings, bound_has_other_sign: bool| match bound_has_other_sign {
-        true => {
-            let all_or_none = Orderings { less: false, equal: allowed.greater, ..allowed };
-            magnitudes(all_or_none, &Decimal::from_integer(0), has_exponent)
-        }
-        false => magnitudes(allowed, bound, has_exponent),
-    };
-    let negative = magnitudes(allowed.mirrored(), !bound.is_negative && !bound.is_zero());
-    Expr::choice([
-        magnitudes(allowed, bound.is_negative),
-        Expr::seq([Expr::literal("-"), negative]),
-    ])
+/// Any number, with no exponent that a parser would round to infinity: to the parser, `1e999` and
+/// `2e999` are equal.
+pub(super) fn comparable() -> Expr {
+    let form = Form::LITERAL;
+    signed(Expr::choice([form.plain(), form.scientific(form.mantissa(), i32::MIN, i32::MAX)]))
 }
 
-/// Unsigned numbers, compared with the bound's magnitude.
-fn magnitudes(allowed: Orderings, bound: &Decimal, has_exponent: bool) -> Expr {
-    let Orderings { less, greater, .. } = allowed;
-    let only_if = |is_allowed: bool, language: &dyn Fn() -> Expr| {
-        if is_allowed { language() } else { Expr::nothing() }
-    };
-    let (whole, fraction_digits) = bound.whole_and_fraction();
-    let others = Expr::choice([
-        only_if(less, &|| wholes_below(&whole)),
-        only_if(greater, &|| wholes_above(&whole)),
+/// The texts that are plain integers, or have no more significant digits than a float needs.
+pub(super) fn within_float_precision() -> Expr {
+    let (point, nonzero) = (Expr::literal(".").optional(), Expr::range('1', '9'));
+    let more = Expr::seq([point.clone(), digit()]).repeat(16, None);
+    let lead = Expr::Class(CharSet::of("-0.")).star();
+    let too_long = Expr::seq([lead, nonzero.clone(), more, point, nonzero, Expr::anything()]);
+    let underflows = Expr::seq([
+        Expr::anything(),
+        exponent_mark(),
+        Expr::literal("-3"),
+        Expr::range('1', '2'),
+        digit(),
     ]);
-    let plain = [
-        Expr::seq([others, fraction()]),
-        Expr::seq([Expr::literal(&whole), fractions(allowed, &fraction_digits)]),
-    ];
-    if !has_exponent {
-        return Expr::choice(plain);
-    }
-    let Some((&first, rest)) = bound.digits.as_bytes().split_first() else {
-        return Expr::choice(
-            plain
-                .into_iter()
-                .chain([only_if(greater, &|| scientific(any_mantissa(), i32::MIN, i32::MAX))]),
-        );
-    };
-    let exponent = bound.point - 1;
-    let others = Expr::choice([
-        only_if(less, &|| digit_range(b'1', first - 1)),
-        only_if(greater, &|| digit_range(first + 1, b'9')),
-    ]);
-    let same = Expr::seq([
-        digit_range(first, first),
-        fractions(allowed, &bound.digits[bound.digits.len() - rest.len()..]),
-    ]);
-    Expr::choice(plain.into_iter().chain([
-        only_if(less, &|| scientific(any_mantissa(), i32::MIN, exponent - 1)),
-        scientific(Expr::choice([Expr::seq([others, fraction()]), same]), exponent, exponent),
-        only_if(greater, &|| scientific(any_mantissa(), exponent + 1, i32::MAX)),
-    ]))
+    Expr::choice([signed(digit().plus()), Expr::choice([too_long, underflows]).complement()])
 }
 
-fn scientific(mantissa: Expr, lowest: i32, highest: i32) -> Expr {
-    let (lowest, highest) = (lowest.max(-MAX_EXPONENT), highest.min(MAX_EXPONENT));
-    let with_sign = |sign: Expr, low: i32, high: i32| {
-        let (low, high) = (low.max(0), high);
-        let by_width = (1..=3)
-            .filter(|_| low <= high)
-            .map(|width| padded_range(low, high.min(10i32.pow(width as u32) - 1), width));
-        Expr::seq([sign, Expr::choice(by_width)])
-    };
-    let exponents = [
-        with_sign(Expr::literal("+").optional(), lowest, highest),
-        with_sign(Expr::literal("-"), -highest.max(-MAX_EXPONENT - 1), -lowest),
-    ];
-    Expr::seq([mantissa, exponent_mark(), Expr::choice(exponents)])
-}
-
-/// The integers `low..=high`, with leading zeros up to `width` digits.
-fn padded_range(low: i32, high: i32, width: usize) -> Expr {
-    if low > high {
-        return Expr::nothing();
-    }
-    let unit = 10i32.pow(width as u32 - 1);
-    let leading = |low: i32, high: i32| digit_range(b'0' + low as u8, b'0' + high as u8);
-    let (first, last) = (low / unit, high / unit);
-    if low % unit == 0 && high % unit == unit - 1 {
-        Expr::seq([leading(first, last), digits(width - 1)])
-    } else if first == last {
-        Expr::seq([leading(first, last), padded_range(low % unit, high % unit, width - 1)])
-    } else {
-        let cut = if low % unit == 0 { last * unit } else { (first + 1) * unit };
-        Expr::choice([padded_range(low, cut - 1, width), padded_range(cut, high, width)])
-    }
-}
-
-/// The digit strings that agree with `bound` up to some position, then have a digit of
-/// `other(position, digit)`, and go on with `tail(digits left)`. Above `47`, they are `[5-9][0-9]`
-/// and `4[8-9]`.
-fn departures(
-    bound: &str,
-    other: impl Fn(usize, u8) -> Expr,
-    tail: impl Fn(usize) -> Expr,
-) -> Expr {
-    let at = |(position, digit)| {
-        Expr::seq([
-            Expr::literal(&bound[..position]),
-            other(position, digit),
-            tail(bound.len() - position - 1),
-        ])
-    };
-    Expr::choice(bound.bytes().enumerate().map(at))
-}
-
-fn wholes_below(bound: &str) -> Expr {
-    let lowest = |position| if position == 0 && bound.len() > 1 { b'1' } else { b'0' };
-    let same_length =
-        departures(bound, |position, digit| digit_range(lowest(position), digit - 1), digits);
-    let shorter = (bound.len() as u32).checked_sub(2).map(|most| {
-        [Expr::literal("0"), Expr::seq([Expr::range('1', '9'), digit().repeat(0, Some(most))])]
-    });
-    Expr::choice(shorter.into_iter().flatten().chain([same_length]))
-}
-
-fn wholes_above(bound: &str) -> Expr {
-    let same_length = departures(bound, |_, digit| digit_range(digit + 1, b'9'), digits);
-    Expr::choice([
-        same_length,
-        Expr::seq([Expr::range('1', '9'), digit().repeat(bound.len() as u32, None)]),
-    ])
-}
-
-/// The optional point and digits, compared with a fraction that does not end in zero.
-fn fractions(allowed: Orderings, bound: &str) -> Expr {
-    let (point, zeros) = (Expr::literal("."), Expr::literal("0").star());
-    let Orderings { less, equal, greater } = allowed;
-    if equal && bound.is_empty() {
-        return if greater { fraction() } else { zero_fraction() };
-    }
-    let mut after_point = Vec::new();
-    if less {
-        after_point.extend((1..bound.len()).map(|length| Expr::literal(&bound[..length])));
-        after_point.push(departures(
-            bound,
-            |_, digit| digit_range(b'0', digit - 1),
-            |_| digit().star(),
-        ));
-    }
-    if equal {
-        after_point.push(Expr::seq([Expr::literal(bound), zeros.clone()]));
-    }
-    if greater {
-        after_point.push(departures(
-            bound,
-            |_, digit| digit_range(digit + 1, b'9'),
-            |_| digit().star(),
-        ));
-        after_point.push(Expr::seq([Expr::literal(bound), zeros, positive()]));
-    }
-    Expr::seq([point, Expr::choice(after_point)])
-        .repeat(u32::from(!less || bound.is_empty()), Some(1))
+/// One spelling of each number that a float tells from its neighbours.
+pub(super) fn canonical() -> Expr {
+    let fraction = Expr::seq([Expr::literal("."), digit().star(), Expr::range('1', '9')]);
+    let pointed = surviving(Expr::seq([Form::LITERAL.whole(), fraction]));
+    Expr::choice([Expr::literal("0"), signed(Expr::choice([Form::LITERAL.positive(), pointed]))])
 }

@@ -4,7 +4,7 @@
 //! marker that opens a parameter takes the place of the comma, and of the opening bracket.
 
 use super::markup::{Close, Heads, Markup, Padding};
-use super::{Emitter, raw};
+use super::{Emitter, number, raw};
 use crate::ir::Expr;
 use crate::json_schema::formula::{
     ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Types, each_type,
@@ -33,26 +33,6 @@ impl Emitter<'_, '_> {
         Ok(Expr::choice(alternatives))
     }
 
-    /// What follows `open` in a parameter with this key and [tagged value](Self::tagged_value).
-    pub(super) fn parameter(&self, markup: &Markup, key: Expr, value: Expr) -> Expr {
-        let close = match markup.close {
-            Close::Same(close) => Expr::marker(close),
-            Close::WithKey(start) => {
-                Expr::seq([Expr::marker(start), key.clone(), Expr::marker(">")])
-            }
-        };
-        let [before, after] = [markup.before_key, markup.after_key].map(Expr::marker);
-        Expr::seq([before, key, after, value, close])
-    }
-
-    /// The same for an item of an array.
-    pub(super) fn tagged_item(&self, markup: &Markup, value: Expr) -> Expr {
-        match markup.close {
-            Close::Same(close) => Expr::seq([value, Expr::marker(close)]),
-            Close::WithKey(_) => self.parameter(markup, Expr::literal("item"), value),
-        }
-    }
-
     pub(super) fn parameter_name(&mut self, markup: &Markup, name: &str) -> Expr {
         self.raw_text(&raw::escaped_text(name, markup.entities))
     }
@@ -65,7 +45,7 @@ impl Emitter<'_, '_> {
         if let Close::Same(_) = markup.close {
             return self.raw_keys(keys, markup.entities, markup.key_ends);
         }
-        let style = self.schema.reader.style;
+        let style = self.schema.reader.options.style;
         let message = format!(
             "the style `{style}` is narrowed: a closing tag repeats its key, so only declared keys can be written"
         );
@@ -88,7 +68,9 @@ impl Emitter<'_, '_> {
         }
         // Cohere's models write a listed array or object as JSON.
         let nests = markup.nests
-            && !(self.schema.reader.style == Style::CohereXml && self.is_listed(formula)?);
+            && !(self.schema.reader.options.style == Style::CohereXml
+                && !self.is_compared
+                && self.is_listed(formula)?);
         let mut alternatives = Vec::new();
         for json_type in each_type(types) {
             let is_json = json_type != STRING && !(nests && json_type & (ARRAY | OBJECT) != 0);
@@ -109,11 +91,14 @@ impl Emitter<'_, '_> {
             alternatives.push(Expr::seq([self.head(markup, named_as), value]));
         }
         // Kimi's models name an integer's type `number`, unless the schema leaves the type open.
-        if self.schema.reader.style == Style::KimiK3Xml && types & NUMBER != 0 && types != NUMBER {
+        if self.schema.reader.options.style == Style::KimiK3Xml
+            && types & NUMBER != 0
+            && types != NUMBER
+        {
             let integers = self.schema.formulas.add(Node::Integer { may_have_point: false });
             let integers = self.schema.formulas.both(formula, integers);
             let integers = self.as_json(integers, NUMBER)?;
-            let head = Expr::marker("\" type=\"integer\"<|sep|>");
+            let head = Expr::marker(" type=\"integer\"<|sep|>");
             alternatives.push(Expr::seq([head, self.padded(integers, true)]));
         }
         Ok(Expr::choice(alternatives))
@@ -121,10 +106,8 @@ impl Emitter<'_, '_> {
 
     fn head(&self, markup: &Markup, json_type: Types) -> Expr {
         match &markup.heads {
-            Heads::Same(head) => Expr::marker(head),
-            Heads::Spaced(first, second) => {
-                Expr::seq([Expr::marker(first), self.padding.clone(), Expr::marker(second)])
-            }
+            Heads::None => Expr::empty(),
+            Heads::Spaced(head) => Expr::seq([self.padding(), Expr::marker(head)]),
             Heads::Typed { before, names, after } => {
                 let name = match json_type {
                     STRING => names.string,
@@ -139,19 +122,24 @@ impl Emitter<'_, '_> {
         }
     }
 
+    /// Items that are compared as texts have one spelling each.
+    fn padding(&self) -> Expr {
+        if self.is_compared { Expr::empty() } else { self.padding.clone() }
+    }
+
     fn padded(&self, value: Expr, is_padded: bool) -> Expr {
-        if is_padded {
-            Expr::seq([self.padding.clone(), value, self.padding.clone()])
-        } else {
-            value
-        }
+        if is_padded { Expr::seq([self.padding(), value, self.padding()]) } else { value }
     }
 
     fn as_json(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
+        let is_compared_as_text = self.is_compared_as_text();
         let markup = self.markup.take();
         let json = self.of_type(formula, json_type);
         self.markup = markup;
-        json
+        Ok(match json_type {
+            NUMBER if is_compared_as_text => Expr::and([json?, number::canonical()]),
+            _ => json?,
+        })
     }
 
     /// Whether `const` or `enum` lists the formula's values.
@@ -168,19 +156,25 @@ impl Emitter<'_, '_> {
 
     /// What comes between two parameters or items, with the marker that opens the second.
     pub(super) fn tagged_separator(&self, markup: &Markup, container: Types) -> Expr {
-        let is_tight = container == ARRAY && self.schema.reader.style == Style::CohereXml;
-        let padding = if is_tight { Expr::empty() } else { self.padding.clone() };
+        let is_tight = container == ARRAY && self.schema.reader.options.style == Style::CohereXml;
+        let padding = if is_tight { Expr::empty() } else { self.padding() };
         Expr::seq([padding, Expr::marker(markup.open)])
     }
 
     /// A list that is not empty with its first `open`, or nothing if it `may_be_empty`.
-    pub(super) fn tagged_list(&self, markup: &Markup, list: Expr, may_be_empty: bool) -> Expr {
-        let list = Expr::seq([Expr::marker(markup.open), list, self.padding.clone()]);
+    pub(super) fn tagged_list(
+        &self,
+        markup: &Markup,
+        open: Expr,
+        list: Expr,
+        may_be_empty: bool,
+    ) -> Expr {
+        let list = Expr::seq([open, list, self.padding()]);
         let count = u32::from(!may_be_empty);
         if markup.padding == Padding::None {
-            Expr::seq([self.padding.clone(), list]).repeat(count, Some(1))
+            Expr::seq([self.padding(), list]).repeat(count, Some(1))
         } else {
-            Expr::seq([self.padding.clone(), list.repeat(count, Some(1))])
+            Expr::seq([self.padding(), list.repeat(count, Some(1))])
         }
     }
 }

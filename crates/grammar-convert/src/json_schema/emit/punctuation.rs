@@ -3,6 +3,7 @@
 use super::{Emitter, raw};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::json::{Documents, Value};
+use crate::options::Setting;
 use crate::pattern::Pattern;
 use crate::work::Work;
 use crate::{Error, Reader, Style, Whitespace};
@@ -19,7 +20,7 @@ struct Punctuation {
 impl Emitter<'_, '_> {
     pub(super) fn punctuation(&mut self) -> Result<(), Error> {
         if self.markup.is_some() {
-            let most = match self.schema.reader.whitespace {
+            let most = match self.schema.reader.options.whitespace {
                 Whitespace::AtMost(most) => most,
                 _ => Whitespace::USUAL_RUN,
             };
@@ -33,8 +34,21 @@ impl Emitter<'_, '_> {
             (self.space, self.json_comma, self.colon) = (Expr::empty(), item, key);
             return Ok(());
         };
-        self.may_lead_with_space =
-            reader.leading_space && reader.style == Style::Json && space == flexible();
+        let options = &reader.options;
+        let is_flexible_document = options.setting == Setting::Alone
+            && options.style == Style::Json
+            && space == flexible();
+        let space = if is_flexible_document && !options.is_for_generation() {
+            let blanks = Expr::Class(CharSet::of(JSON_WHITESPACE)).star();
+            self.margins = [blanks.clone(), blanks.clone()];
+            blanks
+        } else {
+            if is_flexible_document && !options.is_for_tool() {
+                self.margins[0] =
+                    Expr::choice([" ", "\n", "\r\n"].map(Expr::literal)).repeat(0, Some(2));
+            }
+            space
+        };
         self.space = self.add(Rule::terminal("ws", space));
         let [comma, colon] =
             [item, key].map(|sign| Expr::seq([self.space.clone(), sign, self.space.clone()]));
@@ -45,13 +59,13 @@ impl Emitter<'_, '_> {
 
     /// The rule of the whole text, given that of its value.
     pub(super) fn document(&mut self, value: RuleId) -> RuleId {
-        if !self.may_lead_with_space || self.rules[value.index()].body.is_nothing() {
+        if self.margins[0].is_empty() || self.rules[value.index()].body.is_nothing() {
             return value;
         }
-        let lead = Expr::choice([" ", "\n", "\r\n"].map(Expr::literal)).repeat(0, Some(2));
+        let [lead, trail] = self.margins.clone();
         let lead = self.add(Rule::terminal("lead", lead));
         self.rules[value.index()].name = "root_value".to_owned();
-        self.add(Rule::new("root", Expr::seq([lead, Expr::Rule(value)])));
+        self.add(Rule::new("root", Expr::seq([lead, Expr::Rule(value), trail])));
         RuleId::new(self.rules.len() - 1)
     }
 
@@ -112,7 +126,7 @@ impl Emitter<'_, '_> {
 
 impl Punctuation {
     fn of(reader: &Reader, work: &mut Work) -> Result<Self, Error> {
-        let (space, item, key) = match &reader.whitespace {
+        let (space, item, key) = match &reader.options.whitespace {
             Whitespace::Compact => (None, ",", ":"),
             Whitespace::Separators { item, key } => (None, &**item, &**key),
             Whitespace::AtMost(most) => (Some(run(*most)), ",", ":"),

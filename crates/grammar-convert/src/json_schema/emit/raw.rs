@@ -21,14 +21,11 @@ impl Emitter<'_, '_> {
         is_trimmed: bool,
     ) -> Result<Expr, Error> {
         if let Some(values) = self.schema.values(formula, STRING, Side::Inner)? {
-            let texts = values.iter().filter_map(|value| match value {
-                Scalar::String(text) => Some(self.raw_text(text)),
-                _ => None,
-            });
+            let texts = values.iter().filter_map(Scalar::as_text).map(|text| self.raw_text(text));
             return Ok(Expr::choice(texts.collect::<Vec<_>>()));
         }
         let language = self.schema.string_language(formula, Side::Inner)?;
-        self.schema.check_decidable(formula, STRING, &language)?;
+        let language = self.schema.unless_empty(formula, STRING, language)?;
         let is_indifferent = !WHITESPACE.chars().any(|space| may_hold(&language, space))
             || matches!(&language, Expr::Repeat { body, min: 0, .. } if matches!(**body, Expr::Class(_)));
         let language = self.without_forbidden(language)?;
@@ -78,7 +75,7 @@ impl Emitter<'_, '_> {
         ends: Option<&str>,
     ) -> Result<Expr, Error> {
         let language = self.schema.string_language(keys, Side::Inner)?;
-        let style = self.schema.reader.style;
+        let style = self.schema.reader.options.style;
         let (chars, rule) = match ends {
             // No model has seen an odd name in these styles, and their parsers may not take one.
             Some(_) if only_excludes(&language) => (identifier(), "is an identifier".to_owned()),
@@ -117,7 +114,7 @@ fn may_hold(language: &Expr, c: char) -> bool {
         Expr::Literal(text) => text.contains(c),
         Expr::Class(set) => set.contains(c),
         Expr::And(operands) => operands.iter().all(|operand| may_hold(operand, c)),
-        Expr::Seq(_) | Expr::Choice(_) | Expr::Repeat { .. } => {
+        Expr::Seq(_) | Expr::Choice(_) | Expr::Repeat { .. } | Expr::Simplified(_) => {
             language.children().any(|child| may_hold(child, c))
         }
         _ => true,
@@ -147,6 +144,7 @@ fn escaped(language: &Expr, entities: Entities) -> Expr {
         Expr::Not(inner) => {
             Expr::and([escaped(inner, entities).complement(), escaped(&Expr::anything(), entities)])
         }
+        Expr::Simplified(simplified) => escaped(&simplified.exact, entities),
         _ => language.clone(),
     }
 }

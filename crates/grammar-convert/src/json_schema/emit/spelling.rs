@@ -29,8 +29,16 @@ impl Emitter<'_, '_> {
         Ok(self.without_forbidden(values)?.json_string())
     }
 
-    /// A listed string or a declared key, in JSON.
-    pub(super) fn json_text(&mut self, text: &str) -> Expr {
+    /// Listed strings or a declared key, in JSON.
+    pub(super) fn json_texts(&mut self, texts: &[&str]) -> Expr {
+        if self.schema.reader.options.is_for_generation() || !self.forbidden.is_empty() {
+            return Expr::choice(texts.iter().map(|text| self.json_text(text)).collect::<Vec<_>>());
+        }
+        self.schema.try_to_spend(texts.iter().map(|text| 1 + text_steps(text)).sum());
+        Expr::choice(texts.iter().map(|text| Expr::literal(text))).json_string()
+    }
+
+    fn json_text(&mut self, text: &str) -> Expr {
         // A character that has several spellings becomes a choice of them.
         let is_plain = text.bytes().all(|byte| PLAIN[usize::from(byte)]);
         let is_special = |&c: &char| !PLAIN.get(c as usize).is_some_and(|&plain| plain);

@@ -9,15 +9,11 @@
 use std::sync::Arc;
 
 use super::Emitter;
-use super::distinct::{MAX_UNIQUE, MAX_UNIQUE_COUNTED};
-use crate::ir::{DistinctArray, Expr};
+use crate::Error;
+use crate::ir::{Comparison, Distinct, Expr};
 use crate::json::ValueId;
-use crate::json_schema::formula::Formula;
+use crate::json_schema::formula::{ARRAY, Formula, NUMBER, OBJECT};
 use crate::json_schema::shapes::ArrayShape;
-use crate::{Error, Style};
-
-/// Up to this many values, a grammar that takes each at most once is as quick as the matcher.
-const MAX_LISTED_VALUES: usize = 16;
 
 /// A kind of item that an array can be forced to take.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,36 +23,26 @@ struct Forced {
 }
 
 impl Emitter<'_, '_> {
-    /// Whether the matcher is to compare the items, which it can do only in JSON. If there are few
-    /// possible values, the grammar enforces it instead: that can be printed, and it tells a token
-    /// budget the true cost of the items that must still come.
-    pub(super) fn leaves_to_matcher(
-        &mut self,
-        shape: &ArrayShape,
-        keyword: ValueId,
-    ) -> Result<bool, Error> {
-        self.schema.blamed = keyword;
-        if self.markup.is_some() || self.schema.reader.style == Style::Gemma {
-            return Ok(false);
-        }
-        let most = match shape.prefix.is_empty() && shape.contains.is_empty() {
-            true if shape.min > 1 => MAX_UNIQUE,
-            true => MAX_LISTED_VALUES,
-            false => MAX_UNIQUE_COUNTED,
-        };
-        let items = (0..=shape.prefix.len() as u32).map(|index| shape.item(index));
-        let items = self.schema.formulas.or(items);
-        Ok(self.few_values(items)?.is_none_or(|values| values.len() > most))
-    }
-
-    /// The array's opening bracket, and its items.
+    /// The array's opener, and its items.
     pub(super) fn compared_list(
         &mut self,
         shape: &ArrayShape,
         keyword: ValueId,
     ) -> Result<(Expr, Expr), Error> {
         let was_compared = std::mem::replace(&mut self.is_compared, true);
-        let mut array = DistinctArray {
+        let comparison = match self.markup {
+            Some(markup) => markup.comparison_of_items(),
+            None => {
+                let items = self.schema.formulas.or(shape.kinds());
+                let some = self.schema.summary(items)?.some;
+                let has_fractions = some & (ARRAY | OBJECT) != 0
+                    || (some & NUMBER != 0 && !self.schema.has_only_integers(items)?);
+                Comparison::Items { quoting: self.quoting(), has_fractions }
+            }
+        };
+        let mut array = Distinct {
+            comparison,
+            is_endless: false,
             id: self.rules.len() as u32,
             pointer: self.schema.documents.pointer(keyword),
             forced_items: Vec::new(),
@@ -70,7 +56,7 @@ impl Emitter<'_, '_> {
         let list = self.list(shape)?;
         (self.is_compared, self.distinct_array) = (was_compared, None);
         if list.is_nothing() {
-            return Ok((Expr::literal("["), list));
+            return Ok((array.comparison.opener(), list));
         }
         // The rule keeps the id from being given again.
         let list = self.part("items", list);

@@ -85,7 +85,11 @@ impl Schema<'_> {
         Ok(self.formulas.or(cases))
     }
 
-    fn branches_with(&mut self, types: Types, branches: &[Formula]) -> Result<Vec<Formula>, Error> {
+    pub(in crate::json_schema) fn branches_with(
+        &mut self,
+        types: Types,
+        branches: &[Formula],
+    ) -> Result<Vec<Formula>, Error> {
         let mut kept = Vec::new();
         for &branch in branches {
             if self.summary(branch)?.some & types != 0 {
@@ -172,7 +176,7 @@ impl Schema<'_> {
     }
 
     /// Every value that may be in a formula, if it lists them and they are all scalars.
-    pub(super) fn listed_scalars(
+    pub(in crate::json_schema) fn listed_scalars(
         &mut self,
         formula: Formula,
     ) -> Result<Option<Vec<Scalar>>, Error> {

@@ -27,7 +27,10 @@ impl Schema<'_> {
     pub(super) fn discriminated(&self, schema: ValueId) -> Option<(ValueId, ValueId)> {
         let documents = &self.documents;
         let discriminator = documents.member(schema, "discriminator")?;
-        documents.member(schema, "oneOf").or(documents.member(schema, "anyOf"))?;
+        let is_list = |key| {
+            documents.member(schema, key).is_some_and(|list| documents.get(list) == Value::Array)
+        };
+        ["oneOf", "anyOf"].into_iter().find(|key| is_list(key))?;
         Some((discriminator, documents.member(discriminator, "propertyName")?))
     }
 
@@ -40,7 +43,7 @@ impl Schema<'_> {
         is_exclusive: bool,
     ) -> Result<Option<Formula>, Error> {
         let Some((discriminator, name)) = self.discriminated(site.schema) else { return Ok(None) };
-        if !is_exclusive && self.documents.member(site.schema, "oneOf").is_some() {
+        if !is_exclusive && self.sibling(site, "oneOf").is_some() {
             return Ok(None);
         }
         if self.documents.string_has_lone_surrogate(name) {
@@ -75,7 +78,11 @@ impl Schema<'_> {
         branches: &mut [Branch],
     ) -> Result<Tags, Error> {
         let mut tags = Tags::new();
-        let Some(mapping) = self.documents.member(discriminator, "mapping") else {
+        let Some(mapping) = self
+            .documents
+            .member(discriminator, "mapping")
+            .filter(|&all| self.documents.get(all) != Value::Null)
+        else {
             return Ok(tags);
         };
         let mut index_of: HashMap<String, usize> = HashMap::default();

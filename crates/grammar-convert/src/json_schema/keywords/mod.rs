@@ -6,6 +6,7 @@ mod discriminator;
 mod objects;
 mod strings;
 mod table;
+mod types;
 mod wrappers;
 
 pub(super) use self::table::Keyword;
@@ -14,8 +15,7 @@ use self::wrappers::WRAPPERS;
 use super::Schema;
 use super::decimal::{Decimal, MAX_DIGITS};
 use super::formula::{
-    ALL, ARRAY, ArrayRule, BOOLEAN, Contains, Formula, Key, NULL, NUMBER, Node, OBJECT, ObjectRule,
-    Orderings, STRING,
+    ARRAY, ArrayRule, Contains, Formula, Key, Node, ObjectRule, Orderings, STRING,
 };
 use super::resources::{Draft, Scope};
 use crate::Error;
@@ -24,6 +24,9 @@ use crate::work::text_steps;
 
 /// `multipleOf` is enforced by tracking a remainder, which takes a state for each possible one.
 const MAX_MODULUS: u32 = 200_000;
+
+/// The constraints that no later draft has.
+const DRAFT_3_KEYWORDS: [&str; 3] = ["extends", "disallow", "divisibleBy"];
 
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
@@ -38,8 +41,24 @@ impl Schema<'_> {
         match self.documents.get(value) {
             Value::Bool(true) => Formula::TRUE,
             Value::Bool(false) => Formula::FALSE,
+            Value::Null if value != Documents::FIRST => {
+                self.warn_of_null(value);
+                Formula::TRUE
+            }
             _ => self.formulas.add(Node::Schema(value, scope)),
         }
+    }
+
+    fn warn_of_null(&mut self, value: ValueId) {
+        let message = format!("`{}` is `null`, and is read as absent", self.keyword_around(value));
+        self.warn_of_mistake(value, message);
+    }
+
+    /// The value of a keyword beside the one that is being read.
+    pub(super) fn sibling(&self, site: Site, name: &str) -> Option<ValueId> {
+        self.documents
+            .member(site.schema, name)
+            .filter(|&value| self.documents.get(value) != Value::Null)
     }
 
     /// The key of a value, or of the nearest array or object around it that has one.
@@ -65,12 +84,10 @@ impl Schema<'_> {
             let mut part = self.keyword(site, keyword, value)?;
             self.spend(0)?;
             self.formulas.set_origin(part, value);
-            // `nullable` applies to these too, since they can stand in for `type`.
-            if matches!(keyword, Keyword::Ref | Keyword::AllOf | Keyword::AnyOf | Keyword::OneOf)
-                && self.is_nullable(site)
-            {
-                let null = self.formulas.add(Node::Types(NULL));
-                part = self.formulas.or([part, null]);
+            let spared = self.spared_types(site, keyword)?;
+            if spared != 0 {
+                let spared = self.formulas.add(Node::Types(spared));
+                part = self.formulas.or([part, spared]);
                 self.formulas.set_origin(part, value);
             }
             parts.push(part);
@@ -95,7 +112,7 @@ impl Schema<'_> {
             draft: self.documents.draft(schema),
         };
         let only_ref = self.documents.member(schema, "$ref").filter(|_| site.draft <= Draft::Seven);
-        let (mut keywords, mut ignored) = (Vec::new(), Vec::new());
+        let (mut keywords, mut ignored, mut nulls) = (Vec::new(), Vec::new(), Vec::new());
         for (name, value) in self.documents.members(schema) {
             let why = match keyword(name) {
                 Some(Known { drafts, .. })
@@ -103,19 +120,9 @@ impl Schema<'_> {
                 {
                     "is not a keyword of the declared draft"
                 }
-                Some(Known { keyword: Keyword::Passive, .. })
-                    if name == "$schema"
-                        && self
-                            .documents
-                            .string(value)
-                            .is_some_and(|uri| uri.contains("/draft-03/")) =>
-                {
-                    return Err(self.place(
-                        Error::unsupported(
-                            "`$schema` declares draft 3; drafts 4 to 2020-12 are supported",
-                        ),
-                        value,
-                    ));
+                None if DRAFT_3_KEYWORDS.contains(&name) && self.is_in_draft_3(schema) => {
+                    let message = format!("draft 3's `{name}` is not supported");
+                    return Err(self.place(Error::unsupported(message), value));
                 }
                 Some(_) if name == "x-guidance" && schema != Documents::FIRST => {
                     "has no effect below the root"
@@ -126,6 +133,12 @@ impl Schema<'_> {
                 Some(Known { keyword: Keyword::Passive, .. }) => continue,
                 Some(_) if only_ref.is_some_and(|reference| reference != value) => {
                     "has no effect beside `$ref` before draft 2019-09"
+                }
+                Some(Known { keyword, .. })
+                    if keyword != Keyword::Const && self.documents.get(value) == Value::Null =>
+                {
+                    nulls.push(value);
+                    continue;
                 }
                 Some(Known { keyword, .. }) => {
                     keywords.push((keyword, value));
@@ -141,7 +154,15 @@ impl Schema<'_> {
         }
         self.spend(8 + keywords.len() + 4 * ignored.len())?;
         ignored.into_iter().for_each(|(value, message)| self.warn(value, message));
+        nulls.into_iter().for_each(|value| self.warn_of_null(value));
         Ok((site, keywords))
+    }
+
+    fn is_in_draft_3(&self, schema: ValueId) -> bool {
+        let documents = &self.documents;
+        let mut uris =
+            documents.ancestors(schema).filter_map(|one| documents.marked_string(one, "$schema"));
+        uris.next().is_some_and(|uri| uri.contains("/draft-03/"))
     }
 
     fn keyword(&mut self, site: Site, keyword: Keyword, value: ValueId) -> Result<Formula, Error> {
@@ -160,10 +181,16 @@ impl Schema<'_> {
                 if let Some(picked) = self.discriminator(site, value, &branches, is_exclusive)? {
                     return Ok(picked);
                 }
-                match self.branch_values(&branches, is_exclusive)? {
+                // Beside `properties`, the branches of an `anyOf` are parts of one record.
+                let are_parts = !is_exclusive && self.sibling(site, "properties").is_some();
+                let parts = if are_parts { self.list(value)? } else { Vec::new() };
+                let invited = self.invite_declared(&parts)?;
+                let union = match self.branch_values(&branches, is_exclusive)? {
                     Some(values) => self.formulas.one_of_values(values),
                     None => self.union(value, &branches, is_exclusive)?,
-                }
+                };
+                self.formulas.set_origin(union, value);
+                self.formulas.both(union, invited)
             }
             Keyword::Not => {
                 let inner = self.subschema(value, site.scope);
@@ -174,7 +201,11 @@ impl Schema<'_> {
                     [Formula::TRUE, Formula::TRUE] => Formula::TRUE,
                     [then, otherwise] => {
                         let condition = self.subschema(value, site.scope);
-                        self.formulas.when(condition, then, otherwise)
+                        let cases = self.formulas.when(condition, then, otherwise);
+                        self.formulas.set_origin(cases, value);
+                        // Where the condition fails, its keys would not count as declared.
+                        let invited = self.invite_declared(&[value])?;
+                        self.formulas.both(cases, invited)
                     }
                 }
             }
@@ -207,14 +238,7 @@ impl Schema<'_> {
                 Value::Bool(false) => Formula::TRUE,
                 _ => return Err(self.malformed(value, "`true` or `false`")),
             },
-            Keyword::Properties => {
-                let properties = self
-                    .named(value)?
-                    .into_iter()
-                    .map(|(key, value)| (key, self.subschema(value, site.scope)))
-                    .collect();
-                self.formulas.object(ObjectRule::Properties(properties))
-            }
+            Keyword::Properties => self.properties(site, value)?,
             Keyword::PatternProperties => {
                 let patterns = self.key_patterns(value)?;
                 let mut rules = Vec::new();
@@ -222,7 +246,7 @@ impl Schema<'_> {
                     rules.push(self.each(site, keys, value));
                     // With `closed_objects`, `each` invites no keys. Those of a pattern count as
                     // declared, so they are invited here.
-                    if self.reader.closed_objects {
+                    if self.reader.options.closed_objects {
                         rules.push(self.formulas.object(ObjectRule::Invites(keys)));
                     }
                 }
@@ -310,53 +334,13 @@ impl Schema<'_> {
     }
 
     fn sibling_schema(&mut self, site: Site, name: &str) -> Formula {
-        self.documents
-            .member(site.schema, name)
-            .map_or(Formula::TRUE, |value| self.subschema(value, site.scope))
+        self.sibling(site, name).map_or(Formula::TRUE, |value| self.subschema(value, site.scope))
     }
 
     fn sibling_is_true(&self, site: Site, name: &str) -> bool {
         self.documents
             .member(site.schema, name)
             .is_some_and(|value| self.documents.get(value) == Value::Bool(true))
-    }
-
-    fn is_nullable(&self, site: Site) -> bool {
-        site.draft == Draft::Undeclared && self.sibling_is_true(site, "nullable")
-    }
-
-    fn types(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
-        const INTEGER: u8 = ALL + 1;
-        let of = |name: ValueId| match self.documents.string(name) {
-            Some("null") => Ok(NULL),
-            Some("boolean") => Ok(BOOLEAN),
-            Some("number") => Ok(NUMBER),
-            Some("integer") => Ok(INTEGER),
-            Some("string") => Ok(STRING),
-            Some("array") => Ok(ARRAY),
-            Some("object") => Ok(OBJECT),
-            _ => {
-                Err(self.malformed(name, "null, boolean, number, integer, string, array or object"))
-            }
-        };
-        let mut types = match self.documents.get(value) {
-            Value::Array => self
-                .documents
-                .children(value)
-                .inspect(|_| self.documents.charge(1))
-                .try_fold(0, |types, name| of(name).map(|one| types | one))?,
-            _ => of(value)?,
-        };
-        if self.is_nullable(site) {
-            types |= NULL;
-        }
-        if types & (INTEGER | NUMBER) != INTEGER {
-            return Ok(self.formulas.add(Node::Types(types & ALL)));
-        }
-        let may_have_point = site.draft != Draft::Four && !self.reader.plain_integers;
-        let parts = [Node::Types(types & ALL | NUMBER), Node::Integer { may_have_point }]
-            .map(|node| self.formulas.add(node));
-        Ok(self.formulas.and(parts))
     }
 
     fn bound(
@@ -428,8 +412,7 @@ impl Schema<'_> {
 
     fn contains(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
         let count = |name| {
-            self.documents
-                .member(site.schema, name)
+            self.sibling(site, name)
                 .filter(|_| site.draft >= Draft::Of2019)
                 .map(|count| self.count(count))
         };

@@ -7,6 +7,44 @@ use crate::json_schema::Schema;
 use crate::json_schema::formula::{Formula, Key, Node, OBJECT, ObjectRule};
 
 impl Schema<'_> {
+    pub(super) fn properties(&mut self, site: Site, value: ValueId) -> Result<Formula, Error> {
+        let (mut properties, mut required) = (Vec::new(), Vec::new());
+        for (key, schema) in self.named(value)? {
+            properties.push((key, self.subschema(schema, site.scope)));
+            let flag = self.documents.member(schema, "required");
+            if let Some(flag) = flag.filter(|&flag| self.documents.get(flag) == Value::Bool(true)) {
+                self.warn_of_required_flag(flag);
+                required.push(key);
+            }
+        }
+        let properties = self.formulas.object(ObjectRule::Properties(properties.into()));
+        let required = self.requiring(required);
+        Ok(self.formulas.both(properties, required))
+    }
+
+    fn warn_of_required_flag(&mut self, flag: ValueId) {
+        let message =
+            "`required` is not a list, and is read as in draft 3: as a flag on its property";
+        self.warn_of_mistake(flag, message.to_owned());
+    }
+
+    /// Invites the keys that some subschemas declare.
+    pub(super) fn invite_declared(&mut self, schemas: &[ValueId]) -> Result<Formula, Error> {
+        let mut keys = Vec::new();
+        for &schema in schemas {
+            let properties = self.documents.member(schema, "properties");
+            if let Some(all) = properties.filter(|&all| self.documents.get(all) == Value::Object) {
+                keys.extend(self.named(all)?.into_iter().map(|(key, _)| key));
+            }
+        }
+        if keys.is_empty() {
+            return Ok(Formula::TRUE);
+        }
+        let others = self.formulas.other_keys(keys);
+        let keys = self.formulas.not(others);
+        Ok(self.invite(keys))
+    }
+
     /// The keys of each of `patternProperties`, with its subschema.
     pub(in crate::json_schema) fn key_patterns(
         &mut self,
@@ -21,12 +59,10 @@ impl Schema<'_> {
     }
 
     pub(super) fn additional_keys(&mut self, site: Site) -> Result<Formula, Error> {
-        let declared = self
-            .documents
-            .member(site.schema, "properties")
-            .map_or(Ok(Vec::new()), |value| self.named(value))?;
+        let declared =
+            self.sibling(site, "properties").map_or(Ok(Vec::new()), |value| self.named(value))?;
         let mut parts = vec![self.formulas.other_keys(declared.into_iter().map(|(key, _)| key))];
-        if let Some(patterns) = self.documents.member(site.schema, "patternProperties") {
+        if let Some(patterns) = self.sibling(site, "patternProperties") {
             parts.extend(
                 self.key_patterns(patterns)?.into_iter().map(|(keys, _)| self.formulas.not(keys)),
             );
@@ -55,7 +91,7 @@ impl Schema<'_> {
 
     /// Lets a strict object have these keys although it does not declare them.
     pub(super) fn invite(&mut self, keys: Formula) -> Formula {
-        if self.reader.strict_objects && !self.reader.closed_objects {
+        if self.reader.options.has_strict_objects() && !self.reader.options.closed_objects {
             self.formulas.object(ObjectRule::Invites(keys))
         } else {
             Formula::TRUE
@@ -79,12 +115,19 @@ impl Schema<'_> {
     }
 
     pub(super) fn required(&mut self, value: ValueId) -> Result<Formula, Error> {
-        let keys = self.required_keys(value)?;
-        Ok(if keys.is_empty() {
+        if let Value::Bool(_) = self.documents.get(value) {
+            self.warn_of_required_flag(value);
+            return Ok(Formula::TRUE);
+        }
+        self.required_keys(value).map(|keys| self.requiring(keys))
+    }
+
+    fn requiring(&mut self, keys: Vec<Key>) -> Formula {
+        if keys.is_empty() {
             Formula::TRUE
         } else {
             self.formulas.object(ObjectRule::Required(keys.into()))
-        })
+        }
     }
 
     /// The objects that have a key.

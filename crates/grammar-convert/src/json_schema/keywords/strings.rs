@@ -20,7 +20,7 @@ impl Schema<'_> {
         }
         let reader = self.reader;
         let parsed = self.lend(|work| pattern::parse(source, reader, work));
-        let pattern::Parsed { language, doubt } =
+        let pattern::Parsed { language, doubt, borrowed } =
             parsed.map_err(|error| self.place(error, keyword))?;
         self.spend(expr_steps(&language))?;
         if let Some(doubt) = doubt {
@@ -28,6 +28,9 @@ impl Schema<'_> {
                 keyword,
                 format!("engines disagree on a pattern that is not valid ECMA-262: {doubt}"),
             );
+        }
+        if let Some(reading) = borrowed {
+            self.warn_of_mistake(keyword, format!("a pattern is not valid ECMA-262: {reading}"));
         }
         let formula = self.text_formula(language.clone(), language);
         self.strings.patterns.insert(source.to_owned(), formula);
@@ -43,12 +46,12 @@ impl Schema<'_> {
         if let Some(&known) = self.strings.formats.get(name) {
             return Ok(known);
         }
-        if self.reader.ignored_formats.iter().any(|ignored| ignored == name) {
+        if self.reader.options.ignored_formats.iter().any(|ignored| ignored == name) {
             return Ok(Formula::TRUE);
         }
         let formula = match (
             formats::language(name),
-            formats::integer_range(name).filter(|_| self.reader.plain_integers),
+            formats::integer_range(name).filter(|_| self.reader.options.has_plain_integers()),
         ) {
             (Some(format), _) => {
                 if let Some(lost) = format.lost {

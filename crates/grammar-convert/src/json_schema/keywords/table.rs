@@ -44,6 +44,29 @@ pub(in crate::json_schema) enum Keyword {
     Passive,
 }
 
+impl Keyword {
+    /// Whether it is about arrays or about objects.
+    pub fn container(self) -> Option<Types> {
+        match self {
+            Self::Count { of, .. } => Some(of).filter(|&of| of != STRING),
+            Self::PrefixItems
+            | Self::Items
+            | Self::AdditionalItems
+            | Self::Contains
+            | Self::UniqueItems
+            | Self::UnevaluatedItems => Some(ARRAY),
+            Self::Properties
+            | Self::PatternProperties
+            | Self::AdditionalProperties
+            | Self::PropertyNames
+            | Self::Required
+            | Self::Dependencies
+            | Self::UnevaluatedProperties => Some(OBJECT),
+            _ => None,
+        }
+    }
+}
+
 /// A row of the table.
 pub(super) struct Known {
     pub keyword: Keyword,

@@ -25,6 +25,13 @@ impl Schema<'_> {
     /// Refuses a tool's definition or a `response_format`, and points to the schema in it.
     pub(in crate::json_schema) fn refuse_wrapper(&self, root: ValueId) -> Result<(), Error> {
         let documents = &self.documents;
+        let is_grammar = |key| documents.member(root, key).filter(|_| !self.constrains(root));
+        if let Some(inner) = ["grammars", "lark_grammar"].into_iter().find_map(is_grammar) {
+            let error =
+                Error::unsupported("this is llguidance's serialised grammar, not a JSON Schema");
+            let hint = "give the value of its `json_schema` or `lark_grammar` alone";
+            return Err(self.place(error, inner).with_hint(hint));
+        }
         let is_tool = match documents.member(root, "type").and_then(|name| documents.string(name)) {
             Some("function") => true,
             Some("json_schema" | "json_object") => false,
@@ -53,6 +60,11 @@ impl Schema<'_> {
             let kind = if key == "tools" { Value::Array } else { Value::Object };
             documents.get(value) == kind && WRAPPERS.contains(&key)
         })?;
+        (!self.constrains(outer)).then_some(inner)
+    }
+
+    fn constrains(&self, outer: ValueId) -> bool {
+        let documents = &self.documents;
         let constrains =
             |(key, value)| match (keyword(key).map(|known| known.keyword), documents.string(value))
             {
@@ -60,6 +72,6 @@ impl Schema<'_> {
                 (Some(Keyword::Passive), _) => key == "$schema",
                 (known, _) => known.is_some(),
             };
-        (!documents.members(outer).any(constrains)).then_some(inner)
+        documents.members(outer).any(constrains)
     }
 }

@@ -134,8 +134,13 @@ impl Parser<'_> {
             'r' => Some(13),
             '0' if !self.rest.starts_with(|c: char| c.is_ascii_digit()) => Some(0),
             'c' => self.next().filter(char::is_ascii_alphabetic).map(|c| u32::from(c) % 32),
+            'x' | 'u' if self.take("{") => {
+                if letter == 'x' {
+                    self.borrowed = Some("`\\x{..}` is read as `\\u{..}`");
+                }
+                self.hex(self.rest.find('}')?).filter(|_| self.take("}"))
+            }
             'x' => self.hex(2),
-            'u' if self.take("{") => self.hex(self.rest.find('}')?).filter(|_| self.take("}")),
             'u' => {
                 let (unit, before) = (self.hex(4)?, self.rest);
                 if (0xD800..0xDC00).contains(&unit)
@@ -147,7 +152,7 @@ impl Parser<'_> {
                 self.rest = before;
                 Some(unit)
             }
-            // Engines disagree on other letters, such as `\Z` and `\h`.
+            // Engines disagree on other letters, such as `\h`.
             _ => (!letter.is_ascii_alphanumeric()).then_some(letter.into()),
         }
     }

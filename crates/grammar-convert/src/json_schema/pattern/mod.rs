@@ -15,16 +15,19 @@ pub(super) struct Parsed {
     pub language: Expr,
     /// How something that engines disagree on was read.
     pub doubt: Option<&'static str>,
+    /// How an escape of another dialect was read.
+    pub borrowed: Option<&'static str>,
 }
 
 pub(super) fn parse(source: &str, reader: &Reader, work: &mut Work) -> Result<Parsed, Error> {
     let flags = Flags::default();
-    let mut parser = Parser { source, rest: source, reader, depth: 0, flags, work, doubt: None };
+    let mut parser =
+        Parser { source, rest: source, reader, depth: 0, flags, work, doubt: None, borrowed: None };
     let whole = parser.spend(BYTE_WORK * source.len()).and_then(|()| parser.alternatives());
     let whole = whole.and_then(|whole| match parser.rest {
         "" => {
             let language = assertions::texts_with_a_match(whole, reader, parser.work)?;
-            Ok(Parsed { language, doubt: parser.doubt })
+            Ok(Parsed { language, doubt: parser.doubt, borrowed: parser.borrowed })
         }
         _ => Err(Error::invalid("a `)` without its `(`")),
     });
@@ -46,6 +49,7 @@ struct Parser<'a> {
     flags: Flags,
     work: &'a mut Work,
     doubt: Option<&'static str>,
+    borrowed: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -117,6 +121,10 @@ impl Parser<'_> {
             '[' => Pattern::Class(self.class()?),
             '\\' if self.take("A") => Pattern::Behind(edge()),
             '\\' if self.take("z") => Pattern::Ahead(edge()),
+            '\\' if self.take("Z") => {
+                self.borrowed = Some("`\\Z` is read as the end of the text");
+                Pattern::Ahead(edge())
+            }
             '\\' if self.take("b") => Pattern::word_boundary(self.word()?, false),
             '\\' if self.take("B") => Pattern::word_boundary(self.word()?, true),
             '\\' if self.rest.starts_with("k<")
@@ -153,7 +161,7 @@ impl Parser<'_> {
         }
         // Each level is a few levels of the expression, which sits inside a schema's.
         self.depth += 2;
-        if self.depth > self.reader.max_nesting {
+        if self.depth > self.reader.options.max_nesting {
             return Err(self.reader.too_deep());
         }
         let inner = self.alternatives()?;

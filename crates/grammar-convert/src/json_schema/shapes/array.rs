@@ -24,6 +24,11 @@ impl ArrayShape {
         self.prefix.get(index as usize).copied().or(self.rest).unwrap_or(Formula::TRUE)
     }
 
+    /// What the items must be, place by place.
+    pub fn kinds(&self) -> impl Iterator<Item = Formula> {
+        (0..=self.prefix.len() as u32).map(|index| self.item(index))
+    }
+
     /// Allows no items after those of a tuple, unless some rule asks for them.
     pub fn close_tuple(&mut self) {
         let length = self.prefix.len() as u32;

@@ -88,7 +88,7 @@ struct Partial<S> {
 impl Schema<'_> {
     /// The shapes of a formula's values of one type. Some may have no value.
     pub(super) fn shapes<S: Shape>(&mut self, formula: Formula) -> Result<Vec<S>, Error> {
-        if let Some(exact) = self.first_shapes(formula, Search::Exact)? {
+        if let Some(exact) = self.exact_shapes(formula)? {
             return Ok(exact);
         }
         let (keyword, refusal) =
@@ -104,6 +104,14 @@ impl Schema<'_> {
             }
             _ => Err(refusal),
         }
+    }
+
+    /// The same, or `None` where they would be narrowed.
+    pub(super) fn exact_shapes<S: Shape>(
+        &mut self,
+        formula: Formula,
+    ) -> Result<Option<Vec<S>>, Error> {
+        self.first_shapes(formula, Search::Exact)
     }
 
     /// `None` if there are too many.
@@ -295,7 +303,7 @@ impl Schema<'_> {
         let summary = self.summary(formula)?;
         if summary.some == 0
             || summary.all != 0
-            || self.depth >= MAX_CONTRADICTION_DEPTH.min(self.reader.max_nesting)
+            || self.depth >= MAX_CONTRADICTION_DEPTH.min(self.reader.options.max_nesting)
         {
             return Ok(summary.some == 0);
         }

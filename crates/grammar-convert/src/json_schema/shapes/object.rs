@@ -14,7 +14,8 @@ const MAX_REGIONS: usize = 512;
 /// What the rules say of one key that they name.
 #[derive(Clone, Copy)]
 pub(in crate::json_schema) struct Slot {
-    value: Formula,
+    /// Without the rules on sets of keys, which [`ObjectShape::value`] adds.
+    pub value: Formula,
     pub is_required: bool,
     pub is_declared: bool,
     /// It needs other keys, or another needs it.

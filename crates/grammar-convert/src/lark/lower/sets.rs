@@ -24,7 +24,7 @@ impl<'a> Lowering<'a> {
             Some(SetTerminal::Built(built)) => return Ok(*built),
             Some(SetTerminal::InProgress) => return Err(self.contains_itself(index, used_at)),
             None if !is_terminal => return Err(self.rule_in_terminal(index, used_at)),
-            None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
+            None if depth > self.reader.options.max_nesting => return Err(self.too_deep(used_at)),
             None => self.sets.insert(index, SetTerminal::InProgress),
         };
         let (rule, mut extent) = (self.instance(index, Vec::new()), Extent::default());
@@ -92,7 +92,11 @@ impl<'a> Lowering<'a> {
         self.spend(own.steps, at)?;
         extent.steps += own.steps;
         extent.height = extent.height.max(depth + own.height);
-        if extent.height > self.reader.max_nesting { Err(self.too_deep(at)) } else { Ok(texts) }
+        if extent.height > self.reader.options.max_nesting {
+            Err(self.too_deep(at))
+        } else {
+            Ok(texts)
+        }
     }
 
     fn literal_set(&mut self, literal: &Literal, at: Place) -> Result<Expr, Error> {

@@ -83,7 +83,7 @@ impl<'a> Lowering<'a> {
             Some(Terminal::Built { .. }) => return Ok(()),
             Some(Terminal::InProgress) => return Err(self.contains_itself(index, used_at)),
             None if !is_terminal => return Err(self.rule_in_terminal(index, used_at)),
-            None if depth > self.reader.max_nesting => return Err(self.too_deep(used_at)),
+            None if depth > self.reader.options.max_nesting => return Err(self.too_deep(used_at)),
             None => self.terminals.insert(index, Terminal::InProgress),
         };
         let rule = self.instance(index, Vec::new());
@@ -138,7 +138,7 @@ impl<'a> Lowering<'a> {
         let Terminal::Built { piece, .. } = &self.terminals[&index] else {
             unreachable!("the terminal has just been built");
         };
-        if depth + piece.height > self.reader.max_nesting {
+        if depth + piece.height > self.reader.options.max_nesting {
             return Err(self.too_deep(at));
         }
         let piece = piece.clone();

@@ -94,7 +94,7 @@ impl Parser<'_> {
             };
             self.spend(NODE_WORK)?;
             height += usize::from(stacked > 0);
-            if depth + height > self.reader.max_nesting {
+            if depth + height > self.reader.options.max_nesting {
                 return Err(self.reader.too_deep().at(self.scanner.source, start));
             }
             node = Node::Repeat { body: Box::new(node), min, max };
@@ -109,7 +109,7 @@ impl Parser<'_> {
             Some('[') => ("[", "]"),
             _ => return Ok(Nested { node: self.value(depth)?, height: 0 }),
         };
-        if depth >= self.reader.max_nesting {
+        if depth >= self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.scanner.source, start));
         }
         self.scanner.bump();
@@ -165,7 +165,7 @@ impl Parser<'_> {
     /// Finds the end of a `%lark`, which is read as a grammar of its own when it is used.
     fn inner_grammar(&mut self, depth: usize, at: Place) -> Result<Node, Error> {
         self.extension("`%lark`", at)?;
-        if depth + GRAMMAR_DEPTH > self.reader.max_nesting {
+        if depth + GRAMMAR_DEPTH > self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.scanner.source, at.offset));
         }
         self.expect("{")?;
@@ -189,7 +189,7 @@ impl Parser<'_> {
         if inside.is_none_or(|text| text.starts_with(|c: char| c.is_ascii_digit() || c == ',')) {
             return Ok(arguments);
         }
-        if depth >= self.reader.max_nesting {
+        if depth >= self.reader.options.max_nesting {
             return Err(self.reader.too_deep().at(self.scanner.source, self.scanner.offset));
         }
         while self.eat(if arguments.is_empty() { "{" } else { "," }) {

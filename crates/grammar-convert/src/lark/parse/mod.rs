@@ -27,7 +27,7 @@ pub(super) fn parse(
 /// Whether a Lark grammar uses something of llguidance's that Python's flavour refuses.
 pub(crate) fn is_llguidance(source: &str) -> bool {
     let (reader, source) = (Reader::new(), unix_lines(source));
-    let work = &mut Work::new(reader.max_work);
+    let work = &mut Work::new(reader.options.max_work);
     let mut parser = Parser::new(&reader, &source, Flavour::Llguidance, work);
     // A mistake is reported when the grammar is read.
     let _ = parser.statements();

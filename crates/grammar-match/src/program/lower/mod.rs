@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use grammar_convert::Grammar;
-use grammar_convert::ir::{DistinctArray, Expr, MarkerNames, RuleId, TokenSet, components};
+use grammar_convert::ir::{Distinct, Expr, MarkerNames, RuleId, TokenSet, components};
 use grammar_convert::terms::{TermId, UNBOUNDED};
 use outlines_vocab::{TokenId, Vocabulary};
 
-use super::distinct::{ArrayKey, ArrayStart};
+use super::distinct::CollectionId;
 use super::markers::MarkerFinder;
 use super::parts::Part;
 use super::{Children, Node, NodeId, Program, TokenIds};
@@ -107,7 +107,11 @@ fn add_mentions(expr: &Expr, is_in_term: bool, out: &mut Vec<Mention>) {
     let is_in_term = match expr {
         Expr::Literal(_) | Expr::Class(_) => return,
         Expr::Rule(rule) => return out.push(Mention { rule: rule.index() as u32, is_in_term }),
-        Expr::And(_) | Expr::Not(_) | Expr::JsonString(_) | Expr::Limited { .. } => true,
+        Expr::And(_)
+        | Expr::Not(_)
+        | Expr::JsonString(_)
+        | Expr::Simplified(_)
+        | Expr::Limited { .. } => true,
         _ => is_in_term,
     };
     expr.children().for_each(|child| add_mentions(child, is_in_term, out));
@@ -280,10 +284,10 @@ impl Lowering<'_> {
             Expr::Token(set) => return self.tokens(set),
             Expr::Limited { text, max_tokens } => return self.limited(text, *max_tokens),
             Expr::DistinctStart(array) => return self.distinct_start(array),
-            Expr::DistinctItem { array, value } => {
+            Expr::DistinctItem { owner, value } => {
                 let value = self.piece(value)?;
                 let item = self.whole_seq(&[NO_TEXT, value, NO_TEXT]);
-                let key = ArrayKey { part: self.first_node, id: *array };
+                let key = CollectionId { part: self.first_node, id: *owner };
                 self.program.distinct.items.insert(item, key);
                 return Ok(Piece::Node(item));
             }
@@ -375,14 +379,13 @@ impl Lowering<'_> {
         Ok(Piece::Node(section))
     }
 
-    fn distinct_start(&mut self, array: &Arc<DistinctArray>) -> Result<Piece, Error> {
+    fn distinct_start(&mut self, array: &Arc<Distinct>) -> Result<Piece, Error> {
         let forced = self.pieces(&array.forced_items)?;
         let forced_items = forced.into_iter().map(|item| self.whole_seq(&[item])).collect();
-        let bracket = Piece::Term { term: self.program.terms.literal("["), leaves: 1 };
-        let node = self.whole_seq(&[bracket, NO_TEXT]);
-        let key = ArrayKey { part: self.first_node, id: array.id };
-        let start = ArrayStart { key, source: array.clone(), forced_items };
-        self.program.distinct.starts.insert(node, start);
+        let opener = self.piece(&array.comparison.opener())?;
+        let node = self.whole_seq(&[opener, NO_TEXT]);
+        let key = CollectionId { part: self.first_node, id: array.id };
+        self.program.distinct.add_start(node, key, array.clone(), forced_items);
         Ok(Piece::Node(node))
     }
 

@@ -32,6 +32,10 @@ impl Lowering<'_> {
             self.marker_tokens.extend(&tokens);
             if !self.spellings.contains_key(name) {
                 let token = self.push(Node::Tokens(self.program.token_sets.len() as u32));
+                self.program
+                    .distinct
+                    .marker_names
+                    .extend(tokens.iter().map(|&one| (one, name.into())));
                 self.program.token_sets.push(TokenIds::of(tokens));
                 let spelled = self.literal(name);
                 let either = self.choice(vec![Piece::Node(token), spelled]);
