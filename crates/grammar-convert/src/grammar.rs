@@ -27,6 +27,7 @@ pub(crate) struct Contents {
     pub parts: Vec<Grammar>,
     pub markers: MarkerNames,
     pub warnings: Vec<Warning>,
+    pub is_for_validation: bool,
 }
 
 impl Grammar {
@@ -68,6 +69,12 @@ impl Grammar {
         Self::new(contents)
     }
 
+    /// Whether it says which documents are valid. That may be none, which is then no mistake.
+    #[doc(hidden)]
+    pub fn is_for_validation(&self) -> bool {
+        self.0.contents.is_for_validation
+    }
+
     pub(crate) fn new(contents: Contents) -> Self {
         Self(Arc::new(Shared { contents, hash: OnceLock::new() }))
     }
@@ -79,7 +86,7 @@ impl Grammar {
 
     pub(crate) fn with_warnings(rules: Vec<Rule>, start: RuleId, warnings: Vec<Warning>) -> Self {
         let (parts, markers) = Default::default();
-        Self::new(Contents { rules, start, parts, markers, warnings })
+        Self::new(Contents { rules, start, parts, markers, warnings, is_for_validation: false })
     }
 
     /// The same language as one grammar: the rules of the parts are copied in.

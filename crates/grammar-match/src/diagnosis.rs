@@ -51,7 +51,7 @@ fn expected(parser: &mut Parser, state: StateId) -> Result<String, OutOfFuel> {
     parts.extend(describe(&CharSet::new(ranges)));
     parts.extend(others.into_iter().map(str::to_owned));
     parts.extend(parser.is_accepting(state).then(|| "the end of the text".to_owned()));
-    let last = parts.pop().unwrap_or_default();
+    let last = parts.pop().unwrap_or_else(|| "nothing (no text matches)".to_owned());
     Ok(if parts.is_empty() { last } else { format!("{} or {last}", parts.join(", ")) })
 }
 

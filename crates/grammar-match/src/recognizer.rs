@@ -28,7 +28,8 @@ impl Recognizer {
     /// Compiles a grammar with the default limits.
     ///
     /// # Errors
-    /// When the grammar has no sentence, refers to tokens by id, or passes a limit.
+    /// When the grammar refers to tokens by id or passes a limit, or has no sentence although it was
+    /// not read for validation.
     pub fn new(grammar: &Grammar) -> Result<Self, Error> {
         Self::with_limits(grammar, Limits::default())
     }

@@ -42,6 +42,7 @@ impl Format {
                 parts: Vec::new(),
                 markers: MarkerNames::default(),
                 warnings,
+                is_for_validation: false,
             },
             parts: HashMap::default(),
             shared: HashMap::default(),

@@ -19,6 +19,8 @@ pub struct Distinct {
     /// Whether an item that has begun can always go on in endlessly many ways, as a free string can.
     /// It can then never be forced into a repeat.
     pub is_endless: bool,
+    /// Whether a document stays valid if items repeat, so that it can be printed for another engine.
+    pub is_printable: bool,
     /// The kinds of item that `minItems`, `minProperties` or the like can force it to take.
     pub forced_items: Vec<Expr>,
     /// For each of `forced_items`, how many different values it must have so that an unused one is

@@ -95,11 +95,17 @@ impl Schedule {
         Self { waits, ..self }
     }
 
-    /// The same members in one order: as they are listed, and then the repeatable ones, mixed.
+    /// The same members in one order: as they are listed, but that the repeatable ones may be mixed.
     pub fn in_listed_order(&self) -> Self {
         let (others, listed): (Vec<usize>, Vec<usize>) =
             (0..self.members.len()).partition(|&member| self.repeatable.has(member));
-        let mut orders: Vec<_> = others.iter().map(|&one| [&listed, &[one][..]].concat()).collect();
+        let mut orders: Vec<_> = others
+            .iter()
+            .map(|&one| {
+                let (before, after) = listed.split_at(listed.partition_point(|&other| other < one));
+                [before, &[one], after].concat()
+            })
+            .collect();
         orders.push(listed);
         let schedule = Self::new(self.members.clone(), &orders, self.min, self.max);
         Self { needs: self.needs.clone(), ..schedule }

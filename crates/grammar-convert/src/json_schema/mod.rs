@@ -30,6 +30,7 @@ mod uri;
 
 use self::resources::Scope;
 use self::schema::Schema;
+use crate::grammar::Contents;
 use crate::json::{Documents, Value};
 use crate::work::Work;
 use crate::{Error, ErrorKind, Grammar, Reader, Syntax};
@@ -77,5 +78,7 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         return Err(refusal);
     }
     work.spend((work.left() - schema.terms.fuel()) as usize).map_err(|_| schema.out_of_fuel())?;
-    Ok(Grammar::with_warnings(rules, start, schema.warnings))
+    let (parts, markers, warnings) = (Vec::new(), Default::default(), schema.warnings);
+    let is_for_validation = !reader.options.is_for_generation();
+    Ok(Grammar::new(Contents { rules, start, parts, markers, warnings, is_for_validation }))
 }

@@ -123,7 +123,7 @@ impl Expander<'_> {
     /// undeclared keys are counted.
     fn distinct(&mut self, distinct: &Distinct) -> Result<Expr, Error> {
         let refusal = match distinct.comparison.is_of_keys() {
-            true if distinct.forced_items.is_empty() => {
+            true if distinct.is_printable => {
                 let message = "no dialect compares keys, so an undeclared key can come twice";
                 self.draft.warn(Warning::at(format!("`{}`", self.name), message));
                 return self.expr(&distinct.comparison.opener());

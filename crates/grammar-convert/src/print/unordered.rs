@@ -20,7 +20,7 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
     {
         draft.work.spend(list.members.len().pow(2) / 64)?;
         schedule = Cow::Owned(schedule.in_listed_order());
-        let message = "an object has too many orders to print, so its keys come in the schema's";
+        let message = "an object's orders cannot all be printed, so its keys come in the schema's";
         draft.warn(Warning::at(format!("`{name}`"), message));
     }
     let Some(start) = start_of(&schedule) else { return Ok(Expr::nothing()) };

@@ -118,11 +118,15 @@ impl<'a> Fields<'a> {
         self.source.string(self.required(key)?)
     }
 
-    pub fn flag(&mut self, key: &str, default: bool) -> Result<bool, Error> {
-        self.optional(key).map_or(Ok(default), |value| match self.source.documents.get(value) {
-            Value::Bool(flag) => Ok(flag),
+    pub fn optional_flag(&mut self, key: &str) -> Result<Option<bool>, Error> {
+        self.optional(key).map_or(Ok(None), |value| match self.source.documents.get(value) {
+            Value::Bool(flag) => Ok(Some(flag)),
             _ => Err(self.source.expected("`true` or `false`", value)),
         })
+    }
+
+    pub fn flag(&mut self, key: &str, default: bool) -> Result<bool, Error> {
+        Ok(self.optional_flag(key)?.unwrap_or(default))
     }
 
     pub fn count(&mut self, key: &str) -> Result<Option<u32>, Error> {

@@ -262,11 +262,11 @@ impl<'a> Translator<'a> {
             None => Style::Json,
         };
         // xgrammar's classes write out every field, so beside all the others `false` is only a default.
-        let is_dumped = fields.has("max_whitespace_cnt") && fields.has("style");
-        if fields.flag("any_order", false)? {
-            reader = reader.any_order(true);
-        } else if !is_dumped && !fields.flag("any_order", true)? {
-            reader.options.any_order.get_or_insert(false);
+        let is_dumped = ["style", "max_whitespace_cnt"].iter().all(|key| fields.has(key));
+        match fields.optional_flag("any_order")? {
+            Some(true) => reader = reader.any_order(true),
+            Some(false) if !is_dumped => _ = reader.options.any_order.get_or_insert(false),
+            _ => {}
         }
         if let Some(count) = fields.count("max_whitespace_cnt")? {
             reader.options.whitespace = Whitespace::AtMost(count);

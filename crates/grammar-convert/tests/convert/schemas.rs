@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use grammar_convert::{Dialect, ErrorKind, Grammar, Reader, Syntax};
+use grammar_convert::{Dialect, ErrorKind, Grammar, Printer, Reader, Syntax};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -26,7 +26,7 @@ const EXAMPLES: &[(&str, &[&str], &[&str])] = &[
         &["12", "0.3", "-1.25"],
     ),
     (
-        r##"{"type": "object", "properties": {"a": {"type": "null"}, "b": {}, "c": {"$ref": "#/properties/a"}}, "required": ["b"], "maxProperties": 3}"##,
+        r##"{"type": "object", "properties": {"a": {"type": "null"}, "b": {}, "c": {"$ref": "#/properties/a"}}, "required": ["b"], "maxProperties": 3, "additionalProperties": true}"##,
         &[r#"{"b": [1]}"#, r#"{"a": null, "b": {}, "ab": 2}"#],
         &[r#"{"a": null}"#, r#"{"b": 1, "c": 1}"#, r#"{"b": 1, "\u0063": 1}"#, r#"{"b":1,"x":1,"y":1,"z":1}"#],
     ),
@@ -41,6 +41,22 @@ pub fn examples() -> Vec<Case> {
     let rows = EXAMPLES.iter();
     rows.map(|(schema, accept, reject)| Case::new(Syntax::JsonSchema, schema, accept, reject))
         .collect()
+}
+
+/// A printer may keep only the schema's order of keys, and says so. Leaves out the texts in another.
+fn keep_printed_texts(case: &mut Case, grammar: &Grammar) {
+    let Ok(printed) = Printer::new(Dialect::Ebnf).print_or_narrow(grammar) else { return };
+    if printed.warnings.iter().any(|warning| warning.message().contains("orders")) {
+        let in_order =
+            verdicts(&Reader::new().any_order(false).read(&case.source).unwrap(), &case.texts);
+        let all =
+            std::mem::take(&mut case.texts).into_iter().zip(case.verdicts.clone()).zip(in_order);
+        (case.texts, case.verdicts) = all
+            .filter_map(|((text, verdict), is_in_order)| {
+                (is_in_order || !verdict).then_some((text, verdict))
+            })
+            .unzip();
+    }
 }
 
 /// Every `step`th real schema that can be read and printed, with our verdicts on its instances.
@@ -72,7 +88,9 @@ pub fn real(step: usize) -> Vec<Case> {
             _ => {
                 let one_line = |test: &Instance| test.data.get().lines().map(str::trim).collect();
                 let texts = tests.iter().map(one_line).collect();
-                cases.push(Case::judged(Syntax::JsonSchema, schema.get().to_owned(), texts));
+                let mut case = Case::judged(Syntax::JsonSchema, schema.get().to_owned(), texts);
+                keep_printed_texts(&mut case, &grammar);
+                cases.push(case);
             }
         }
     }
@@ -94,7 +112,7 @@ fn real_schemas_keep_their_verdicts() {
 }
 
 #[test]
-fn keys_in_any_order_are_written_out_or_refused_by_name() {
+fn keys_in_any_order_are_written_out_or_kept_in_the_schemas_order() {
     let object = |keys: usize| {
         let properties = (0..keys).map(|key| (format!("k{key}"), Value::Bool(true)));
         let properties = Value::Object(properties.collect());
@@ -106,8 +124,11 @@ fn keys_in_any_order_are_written_out_or_refused_by_name() {
         let printed = reread(&object(4).print(dialect).unwrap(), dialect);
         assert_eq!(verdicts(&printed, &texts.map(String::from)), [true, false, false]);
     }
-    let error = object(40).print(Dialect::Gbnf).unwrap_err();
-    assert!(error.message().contains("orders of an object's keys"), "{error}");
+    let printed = Printer::new(Dialect::Gbnf).print_or_narrow(&object(40)).unwrap();
+    assert!(printed.warnings.iter().any(|warning| warning.message().contains("in the schema's")));
+    let texts =
+        [r#"{"k0":1,"k1":1,"k2":1}"#, r#"{"k2":1,"k1":1}"#, r#"{"k0":1}"#].map(String::from);
+    assert_eq!(verdicts(&reread(&printed.text, Dialect::Gbnf), &texts), [true, false, false]);
 }
 
 #[test]

@@ -130,7 +130,8 @@ impl Program {
         program.terms.refuel(limits.compile_work);
         let mut program = lower::lower(program, grammar, vocabulary, limits)?;
         program.analyse().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
-        if !program.facts(program.root).productive {
+        let may_match_nothing = vocabulary.is_none() && grammar.is_for_validation();
+        if !program.facts(program.root).productive && !may_match_nothing {
             return Err(Error::NoSentence);
         }
         let named = || program.token_sets.iter().flat_map(TokenIds::ids);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use grammar_convert::{Reader, Syntax, Whitespace};
-use grammar_match::{Compiler, Error, Recognizer};
+use grammar_match::{Compiler, Recognizer};
 use jsonschema::Validator;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -236,13 +236,10 @@ fn random_schemas_agree_with_the_validator() {
             refused += 1;
             continue;
         };
-        let recognizer = Recognizer::new(&grammar);
-        assert!(matches!(recognizer, Ok(_) | Err(Error::NoSentence)));
+        let recognizer = Recognizer::new(&grammar).unwrap();
         let is_exact = !grammar.warnings().iter().any(|warning| warning.narrows());
         for value in (0..60).map(|_| random_schema::value(rng, 2)) {
-            let is_accepted = recognizer
-                .as_ref()
-                .is_ok_and(|recognizer| recognizer.mismatch(value.to_string()).unwrap().is_none());
+            let is_accepted = recognizer.mismatch(value.to_string()).unwrap().is_none();
             if is_accepted != validator.is_valid(&value) && (is_accepted || is_exact) {
                 failures.push(format!("{schema}: {value} is accepted: {is_accepted}"));
                 break;

@@ -122,10 +122,10 @@ fn a_wrapper_is_refused_with_the_place_of_its_schema() {
 #[test]
 fn harmless_annotations_get_no_warning() {
     let schema = r#"{"x-order": 1, "components": {},
-        "prefixItems": [{"format": "int64"}, {"format": "double"}, {"format": "email"}, {"format": "sku"}]}"#;
-    let reader = Reader::new().ignored_formats(["email", "sku"]);
+        "prefixItems": [{"format": "int64"}, {"format": "double"}, {"format": "regex"}, {"format": "sku"}]}"#;
+    let reader = Reader::new().ignored_formats(["regex", "sku"]);
     assert_eq!(reader.read(schema).unwrap().warnings(), []);
-    check(reader, schema, &[r#"[1,2,"no address"]"#], &[]);
+    check(reader, schema, &[r#"[1,2,"("]"#], &[]);
     assert_eq!(Grammar::from_json_schema(schema).unwrap().warnings().len(), 2);
 }
 
@@ -133,11 +133,10 @@ fn harmless_annotations_get_no_warning() {
 fn an_exact_reader_refuses_what_would_lose_values() {
     let exact = || Reader::new().exact(true);
     for (schema, pointer) in [
-        (r#"{"items": {"format": "hostname"}}"#, "#/items/format"),
-        (r#"{"minProperties": 3}"#, "#/minProperties"),
+        (r#"{"items": {"format": "idn-hostname"}}"#, "#/items/format"),
         (r#"{"not": {"uniqueItems": true}}"#, "#/not/uniqueItems"),
         (r#"{"const": "\ud800"}"#, "#/const"),
-        (r#"{"type": "json_schema", "json_schema": {"format": "email"}}"#, "#/json_schema/format"),
+        (r#"{"type": "json_schema", "json_schema": {"format": "regex"}}"#, "#/json_schema/format"),
     ] {
         assert!(Reader::new().read(schema).unwrap().warnings()[0].narrows());
         check_refusal(exact(), schema, "would be lost", pointer);

@@ -127,7 +127,7 @@ pub fn is_same(a: &CompiledGrammar, b: &CompiledGrammar) -> bool {
 #[test]
 fn a_text_is_found_again_only_with_the_same_options() {
     let compiler = Compiler::new(vocabularies::json());
-    let schema = r#"{"properties": {"a": {"format": "unheard-of"}, "b": {}}}"#;
+    let schema = r#"{"properties": {"a": {"format": "unheard-of"}, "b": {}}, "required": ["a"]}"#;
     let compile = |reader: Reader| compiler.compile_text(&reader, schema).unwrap();
     let first = compile(Reader::new());
     assert_eq!(first.warnings(), Reader::new().read(schema).unwrap().warnings());
@@ -139,7 +139,7 @@ fn a_text_is_found_again_only_with_the_same_options() {
     let by_reference = |document: &'static str| {
         let reader = Reader::new().resolver(move |_| Ok(document.to_owned()));
         let grammar = compiler.compile_text(&reader, r#"{"$ref": "https://example.com/a"}"#);
-        grammar.unwrap().matcher().forced_bytes().unwrap()
+        grammar.unwrap().matcher_after("  ").unwrap().forced_bytes().unwrap()
     };
     assert_eq!(by_reference(r#"{"const": true}"#), b"true");
     assert_eq!(by_reference(r#"{"const": null}"#), b"null");

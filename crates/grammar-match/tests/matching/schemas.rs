@@ -23,13 +23,14 @@ const AB: &str = r#"{"properties": {"a": {"type": "integer"}, "b": {"type": "int
 fn key_order() {
     let (ordered, swapped, twice) =
         (r#"{"a":1,"x":0,"b":2}"#, r#"{"b":2,"a":1}"#, r#"{"a":1,"a":2}"#);
-    check(Reader::for_validation(), AB, &[ordered, r#"{"x":0,"b":2}"#], &[swapped, twice]);
-    check(Reader::for_validation().any_order(true), AB, &[ordered, swapped], &[twice]);
+    let listed = || Reader::for_validation().any_order(false);
+    check(listed(), AB, &[ordered, r#"{"x":0,"b":2}"#], &[swapped, twice]);
+    check(Reader::for_validation(), AB, &[ordered, swapped], &[twice]);
     let merged = format!(
         r#"{{"properties": {{"c": {{}}, "kind": {{}}}}, "allOf": [{AB}, {{"properties": {{"kind": {{}}}}}}]}}"#
     );
     check(
-        Reader::for_validation(),
+        listed(),
         &merged,
         &[r#"{"a":1,"b":2,"c":3,"kind":4}"#, r#"{"kind":4,"c":3,"a":1}"#],
         &[swapped],
@@ -67,12 +68,9 @@ fn a_declared_key_is_never_an_undeclared_one() {
 fn whitespace() {
     let (pretty, spaced, compact) =
         ("{\r\n\t\"a\" : 1,\n\n    \"x\": [ ]\n}", r#"{"a": 1, "x": []}"#, r#"{"a":1,"x":[]}"#);
-    check(
-        Reader::for_validation(),
-        AB,
-        &[pretty, spaced, compact],
-        &["{\n\n\n}", &format!("{{{}}}", " ".repeat(17)), " {}"],
-    );
+    let wide = ["{\n\n\n}", &format!("{{{}}}", " ".repeat(17)), "   {}", "{} "];
+    check(Reader::for_generation().strict_objects(false), AB, &[pretty, spaced, compact], &wide);
+    check(Reader::for_validation(), AB, &wide, &["{\u{c}}"]);
     check(Reader::for_validation().whitespace(Whitespace::Compact), AB, &[compact], &[spaced]);
     let separators = |item: &str| {
         Reader::for_validation()
@@ -131,26 +129,6 @@ fn strict_objects() {
 }
 
 #[test]
-fn the_preset_for_generation() {
-    let preset = Reader::for_generation;
-    let (ordered, swapped) = (r#"{"a": 1, "b": 2}"#, r#"{"b": 2, "a": 1}"#);
-    let reject = [swapped, r#"{"x":0}"#, r#"{"a":1.0}"#, "   {}", "{} "];
-    check(preset(), AB, &[ordered, " {}", "\n\n{ }", "\r\n[ 1 ]"], &reject);
-    let open = AB.replacen('{', r#"{"additionalProperties": true, "#, 1);
-    check(preset(), &open, &[swapped, r#"{"b":2,"x":0,"a":1}"#], &[r#"{"a":1,"a":1}"#]);
-    check(preset().strict_objects(false), AB, &[swapped], &[]);
-    check(preset().any_order(false), &open, &[ordered], &[swapped]);
-    check(preset().any_order(true), AB, &[swapped], &[]);
-    check(preset().whitespace(Whitespace::Compact), AB, &["{}"], &[" {}"]);
-    check(preset(), r#"{"x-guidance": {"whitespace_flexible": false}}"#, &["{}"], &[" {}"]);
-    let tag = format!(r#"{{"type": "json_schema", "json_schema": {open}}}"#);
-    for outer in [tag, format!("start: %json {open}")] {
-        check(preset(), &outer, &[swapped], &[" {}"]);
-    }
-    assert_eq!(preset().read(AB).unwrap().warnings(), []);
-}
-
-#[test]
 fn numbers_are_compared_exactly() {
     let hundredths =
         [-12_345i64, -1000, -101, -100, -7, 0, 1, 10, 99, 100, 105, 990, 1000, 1999, 100_000];
@@ -183,7 +161,7 @@ fn numbers_are_compared_exactly() {
         keywords.into_iter().flat_map(|keyword| hundredths.map(|bound| (keyword, bound)))
     {
         let Ok(grammar) =
-            Grammar::from_json_schema(&format!(r#"{{"{keyword}": {}}}"#, plain(bound)))
+            Reader::for_validation().read(&format!(r#"{{"{keyword}": {}}}"#, plain(bound)))
         else {
             assert!(keyword == "multipleOf" && bound <= 0);
             continue;
@@ -284,14 +262,13 @@ fn refusals_and_warnings_name_the_keyword_and_its_place() {
             "{schema}"
         );
     }
-    let grammar = Grammar::from_json_schema(
-        r#"{"xy": 1, "minProperties": 2, "items": {"format": "colour"}}"#,
-    )
-    .unwrap();
+    let grammar = Reader::for_validation()
+        .read(r#"{"xy": 1, "format": "regex", "items": {"format": "colour"}}"#)
+        .unwrap();
     let mut warnings: Vec<_> =
         grammar.warnings().iter().map(|warning| (warning.pointer(), warning.narrows())).collect();
     warnings.sort_unstable();
-    assert_eq!(warnings, [("#/items/format", false), ("#/minProperties", true), ("#/xy", false)]);
+    assert_eq!(warnings, [("#/format", true), ("#/items/format", false), ("#/xy", false)]);
 }
 
 #[test]

@@ -14,8 +14,10 @@ struct Case {
 }
 
 /// The cases on which we differ from xgrammar, by line, label and index.
-const DIFFERENCES: [(&str, &str); 1] =
-    [("123 accept 1", "with `any_order`, xgrammar lets the key `c` come twice")];
+const DIFFERENCES: [(&str, &str); 2] = [
+    ("123 accept 1", "with `any_order`, xgrammar lets the key `c` come twice"),
+    ("124 reject 0", "arguments come in any order unless the tag asks otherwise"),
+];
 
 #[test]
 fn xgrammars_cases() {
@@ -83,8 +85,8 @@ fn a_schema_in_a_tag_is_as_strict_as_in_xgrammar() {
     check(&of(json!({"prefixItems": [{"type": "integer"}], "items": true})), &["[1, 2]"], &["1"]);
     check(
         &of(json!({"properties": {"a": {}, "b": {}}, "additionalProperties": true})),
-        &[r#"{"a": 1, "c": 1}"#, r#"{"c": 1, "d": 1}"#],
-        &[r#"{"c": 1, "a": 1}"#, r#"{"b": 1, "a": 1}"#],
+        &[r#"{"a": 1, "c": 1}"#, r#"{"c": 1, "d": 1}"#, r#"{"c": 1, "b": 1, "a": 1}"#],
+        &[r#"{"a": 1, "a": 1}"#],
     );
     // What a schema implies must not widen it under `not`.
     check(&of(json!({"not": {"properties": {"a": {"type": "null"}}}})), &[r#"{"a": 1}"#], &["1"]);

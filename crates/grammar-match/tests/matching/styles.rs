@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::random_schema;
 
-const STYLES: [&str; 9] = [
+pub const STYLES: [&str; 9] = [
     "gemma",
     "qwen_xml",
     "minimax_xml",
@@ -20,7 +20,7 @@ const STYLES: [&str; 9] = [
 ];
 
 /// Arguments as the style's chat template writes them.
-fn write(style: &str, arguments: &Value) -> String {
+pub fn write(style: &str, arguments: &Value) -> String {
     match arguments {
         _ if style == "gemma" => gemma(arguments),
         Value::Object(members) => {
@@ -79,13 +79,13 @@ fn parameter(style: &str, key: Option<&str>, value: &Value) -> String {
 }
 
 fn recognizer(style: &str, schema: &Value) -> Option<Recognizer> {
-    let reader = Reader::new().syntax(Syntax::JsonSchema).style(style.parse().unwrap());
-    Recognizer::new(&reader.any_order(true).read(&schema.to_string()).ok()?).ok()
+    let reader = Reader::for_validation().syntax(Syntax::JsonSchema).style(style.parse().unwrap());
+    Recognizer::new(&reader.read(&schema.to_string()).ok()?).ok()
 }
 
-/// Only JSON has exact `uniqueItems` over many values. A style must say that it narrows it.
+/// In tags, unique items cannot have undeclared keys. A style must say that it narrows that.
 fn warns_of_repeats(style: &str, schema: &Value) -> bool {
-    let reader = Reader::new().syntax(Syntax::JsonSchema).style(style.parse().unwrap());
+    let reader = Reader::for_validation().syntax(Syntax::JsonSchema).style(style.parse().unwrap());
     let names_it = |text: String| text.contains("`uniqueItems`");
     schema.to_string().contains("uniqueItems")
         && match reader.read(&schema.to_string()) {

@@ -27,6 +27,7 @@ struct List {
     needs: BTreeMap<usize, Vec<usize>>,
     min: u32,
     max: Option<u32>,
+    has_witness: bool,
 }
 
 impl Emitter<'_, '_> {
@@ -62,17 +63,14 @@ impl Emitter<'_, '_> {
             needs: BTreeMap::new(),
             min: shape.min,
             max: shape.max,
+            has_witness: entries.iter().any(|entry| matches!(entry.keys, Keys::Witness(_))),
         };
         for (key, others) in &shape.needs {
             let others = others.iter().map(|other| index_of[other]);
             list.needs.entry(index_of[key]).or_default().extend(others);
         }
         match self.key_order(entries.len()) {
-            KeyOrder::Listed => {
-                let has_witness =
-                    entries.iter().any(|entry| matches!(entry.keys, Keys::Witness(_)));
-                self.in_listed_order(list, lists, index_of.len(), has_witness)
-            }
+            KeyOrder::Listed => self.in_listed_order(list, lists, index_of.len()),
             KeyOrder::Free => self.unordered(list, &[], Waits::default()),
             KeyOrder::AfterRequired => {
                 let placed =
@@ -138,7 +136,6 @@ impl Emitter<'_, '_> {
         list: List,
         lists: Vec<Vec<usize>>,
         named: usize,
-        has_witness: bool,
     ) -> Result<Expr, Error> {
         let mut orders = key_order::reconcile(lists, named);
         if named <= 1 {
@@ -149,7 +146,7 @@ impl Emitter<'_, '_> {
         let needs_no_count = list.min <= required.max(1)
             && list.max.is_none_or(|max| others.is_empty() && max as usize >= named)
             && list.members[named..].iter().all(|member| !member.required);
-        let is_plain = needs_no_count && list.needs.is_empty() && !has_witness;
+        let is_plain = needs_no_count && list.needs.is_empty() && !list.has_witness;
         if let Some(order) = orders.iter().find(|order| is_plain && order.len() == named) {
             return Ok(self.ordered(&list, order));
         }
@@ -225,7 +222,7 @@ impl Emitter<'_, '_> {
         orders: &[Vec<usize>],
         waits: Waits,
     ) -> Result<Expr, Error> {
-        let List { mut pairs, members, needs, min, max } = list;
+        let List { mut pairs, members, needs, min, max, has_witness } = list;
         if members.len() > MAX_UNORDERED_KEYS {
             return Err(self.schema.too_complex(&format!(
                 "more than {MAX_UNORDERED_KEYS} keys whose order is free or which are counted"
@@ -254,6 +251,7 @@ impl Emitter<'_, '_> {
         }
         self.schema.spend(needs.len().pow(2) * (1 + members.len() / 16))?;
         let max_printed_states = match self.schema.reader.options.any_order {
+            _ if has_witness => Some(0),
             Some(false) => None,
             asked => Some(PRINTED_STATES[usize::from(asked.is_some())]),
         };

@@ -12,6 +12,7 @@ use crate::ir::{Expr, Member};
 use crate::json_schema::formula::{Formula, Key, STRING};
 use crate::json_schema::shapes::{MAX_SHAPES, ObjectShape};
 use crate::json_schema::sides::Side;
+use crate::options::Setting;
 use crate::work::text_steps;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -96,9 +97,11 @@ impl Emitter<'_, '_> {
                 )
             });
         let options = &self.schema.reader.options;
-        // An object that declares no property is a map, unless it is all the arguments of a tool.
-        let is_record =
-            shape.orders.iter().any(|order| !order.is_empty()) || self.arguments == Some(formula);
+        // An object that declares no property is a map, unless it is all the arguments of a tool. A
+        // tag may hold other things than tools, so there it must at least have `properties`.
+        let takes_none = options.setting != Setting::InTag || !shape.orders.is_empty();
+        let is_record = shape.orders.iter().any(|order| !order.is_empty())
+            || (self.arguments == Some(formula) && takes_none);
         let is_strict = (options.has_strict_objects() || options.closed_objects)
             && is_record
             && shape.min <= declared;

@@ -113,6 +113,9 @@ impl Emitter<'_, '_> {
         let named = entries.iter().filter(|entry| entry.is_required && entry.key().is_some());
         let counted = shape.min.saturating_sub(named.count() as u32);
         let (mut forced_items, mut values_needed) = (Vec::new(), Vec::new());
+        // A printer puts a witness last, where no repeat of its key can replace its value.
+        let is_printable =
+            counted <= 1 && sets.iter().filter(|(_, is_witness)| *is_witness).count() <= 1;
         let mut is_endless = true;
         for (keys, is_witness) in sets {
             let supply = self.supply(keys)?;
@@ -128,7 +131,15 @@ impl Emitter<'_, '_> {
             }
         }
         let pointer = self.schema.documents.pointer(keyword);
-        let keys = Distinct { id, pointer, comparison, is_endless, forced_items, values_needed };
+        let keys = Distinct {
+            id,
+            pointer,
+            comparison,
+            is_endless,
+            is_printable,
+            forced_items,
+            values_needed,
+        };
         Ok(Expr::DistinctStart(Arc::new(keys)))
     }
 

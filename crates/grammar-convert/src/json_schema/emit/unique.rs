@@ -43,6 +43,7 @@ impl Emitter<'_, '_> {
         let mut array = Distinct {
             comparison,
             is_endless: false,
+            is_printable: false,
             id: self.rules.len() as u32,
             pointer: self.schema.documents.pointer(keyword),
             forced_items: Vec::new(),
