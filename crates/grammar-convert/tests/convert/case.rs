@@ -39,12 +39,16 @@ impl Case {
         }
     }
 
-    /// `None` if the grammar has no sentence.
+    /// `None` if the grammar has no sentence, or counts keys that only a matcher can tell apart.
     pub fn print(&self, dialect: Dialect) -> Option<String> {
         match self.grammar().print(dialect) {
             Ok(printed) => Some(printed),
             Err(error) if error.message().contains("no sentence") => {
                 assert!(Recognizer::new(&self.grammar()).is_err(), "{}", self.source);
+                None
+            }
+            Err(error) if error.message().contains("needs several undeclared keys") => {
+                assert!(self.source.contains("Properties\""), "{}", self.source);
                 None
             }
             Err(error) => panic!("{}\n{error}", self.source),

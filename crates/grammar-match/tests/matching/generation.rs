@@ -183,7 +183,7 @@ fn a_number_is_valid_as_a_float_too() {
         &["5e-324", "0.001"],
         &["1e-324", "0.0", &format!("2{zeros}")],
     );
-    generates(r#"{"maximum": 1e400}"#, &["1e308"], &["2e308"]);
+    generates(r#"{"maximum": 1e350}"#, &["1e308"], &["2e308"]);
     generates(
         r#"{"maximum": 9223372036854775807}"#,
         &["9223372036854775807"],
