@@ -30,9 +30,7 @@ class Run:
 
 def run_ours(compiler: Any, bitmask: Any, case: Case) -> Run:
     start = now()
-    grammar = tokenrail.Grammar.from_json_schema(
-        case.schema, strict_objects=False, plain_integers=False
-    )
+    grammar = tokenrail.Grammar.from_json_schema(case.schema)
     compiled = compiler.compile(grammar)
     compiled.matcher().fill_mask(bitmask, 0)
     run = Run(now() - start)

@@ -33,7 +33,9 @@ def sample(grammar, rng):
             liked = set(rng.choice(FAVOURITES) if step < 150 else b'"}]')
         matcher.fill_mask(bitmask)
         tokens = allowed(bitmask)
-        token = int(rng.choice(sorted(tokens & liked if rng.random() < 0.95 else []) or sorted(tokens)))
+        token = int(
+            rng.choice(sorted(tokens & liked if rng.random() < 0.95 else []) or sorted(tokens))
+        )
         assert matcher.accept(token)
         if token == EOS:
             return text.decode()
@@ -51,7 +53,9 @@ def judged(schema, rng):
     validator = jsonschema.validators.validator_for(schema)(schema)
     for _ in range(3):
         text = sample(grammar, rng)
-        value = json.loads(text, object_pairs_hook=without_repeats, parse_float=finite, parse_int=finite)
+        value = json.loads(
+            text, object_pairs_hook=without_repeats, parse_float=finite, parse_int=finite
+        )
         assert validator.is_valid(value), f"{json.dumps(schema):.500} gives {text}"
     return 3
 
@@ -62,7 +66,10 @@ def random_schema(rng, depth):
     scalars = [
         {"type": rng.choice(["number", "integer"]), keyword: bound},
         {"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1},
-        {"type": "number", "not": rng.choice([{"const": bound}, {"type": "integer"}, {"multipleOf": 3}])},
+        {
+            "type": "number",
+            "not": rng.choice([{"const": bound}, {"type": "integer"}, {"multipleOf": 3}]),
+        },
         {"type": "number", "multipleOf": rng.choice([3, 0.5])},
         {"type": "string", "maxLength": 1},
         {},
@@ -92,5 +99,9 @@ def test_random_schemas():
 def test_real_schemas():
     schemas = [json.loads(path.read_text())["schema"] for path in sorted(MASKBENCH.iterdir())[::12]]
     # Python's `re` is not ECMA-262's, and it divides by `multipleOf` in floats.
-    schemas = [one for one in schemas if not any(word in json.dumps(one) for word in ("attern", "multipleOf"))]
+    schemas = [
+        one
+        for one in schemas
+        if not any(word in json.dumps(one) for word in ("attern", "multipleOf"))
+    ]
     assert sum(judged(schema, random.Random(0)) for schema in schemas) > 2.5 * len(schemas)
