@@ -60,7 +60,7 @@ impl Compiler {
     /// let bytes = (0..=255u8).map(|byte| ([byte], u32::from(byte)));
     /// let compiler = Compiler::new(Vocabulary::builder().tokens(bytes).eos([256u32]).build()?);
     /// let grammar = compiler.compile_text(&Reader::new(), r#"{"type": "boolean"}"#)?;
-    /// assert_eq!(grammar.matcher().mask()?.count(), 2);
+    /// assert_eq!(grammar.matcher().count_valid(&b"true!".map(u32::from))?, 4);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     ///

@@ -250,12 +250,17 @@ enum tokenrail_status tokenrail_options_new(struct tokenrail_options **out,
 
 // Sets an option. The names are those of the Python package. For JSON Schema:
 //
+// - `reading`: `generation` (the default), for what a model may write, or `validation`, for whether
+//   a document is valid. It sets the defaults of the next three.
+// - `any_order`: `true` for keys in any order, `false` for the schema's. For generation, by default,
+//   no key comes before a required key that is listed ahead of it.
 // - `strict_objects`: an object that declares properties gets no others, unless its schema asks
-//   for them. `true` (the default) or `false`.
-// - `closed_objects`: the same, even where `additionalProperties` allows others. Default: `false`.
-// - `any_order`: keys in any order. By default, only in an object that may have undeclared keys.
-// - `plain_integers`: no `1.0` or `-0` for an integer. Default: `true`.
-// - `exact`: refuse a schema that would lose valid values, instead of warning. Default: `false`.
+//   for them. `true` for generation.
+// - `plain_integers`: no `1.0` or `-0` for an integer. `true` for generation.
+// - `closed_objects`: strict even where `additionalProperties` allows other keys. Default: `false`.
+// - `tool_arguments`: the schema is a tool's, so the order of keys is free. Default: `false`.
+// - `exact`: refuse a schema that would lose valid values or has a mistake, instead of warning.
+//   Default: `false`.
 // - `ignored_formats`: a `format` to read as an annotation. Each call adds one.
 // - `whitespace`: `flexible` (the default), `compact`, or the separators after an item and after
 //   a key with a bar between them, such as `, |: `.
@@ -265,7 +270,7 @@ enum tokenrail_status tokenrail_options_new(struct tokenrail_options **out,
 // For every syntax:
 //
 // - `marker_tokens`: the name of a token that is never text. Each call adds one.
-// - `max_bytes`, `max_work`: the limits of size and of work. Defaults: 16 MiB, 10 million steps.
+// - `max_bytes`, `max_nesting`, `max_work`: the limits. Defaults: 16 MiB, 256, 10 million steps.
 //
 // Ownership: copies the strings. Threads: exclusive.
 enum tokenrail_status tokenrail_options_set(struct tokenrail_options *options,

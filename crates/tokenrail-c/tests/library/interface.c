@@ -126,7 +126,9 @@ static void syntaxes_and_options(void) {
         {NULL, "root ::= [a-c]+", NULL, NULL, "cab", "d"},
         {"json-schema", object, NULL, NULL, "{\"a\": 1}", "{\"a\":1,\"c\":2}"},
         {"json-schema", object, "strict_objects", "false", "{\"a\":1,\"c\":2}", "{\"a\":1.0}"},
-        {"json-schema", object, "plain_integers", "false", "{\"a\":1.0}", "{\"b\":1,\"a\":1}"},
+        {"json-schema", object, "plain_integers", "false", "{\"a\":1.0}", "{\"a\":1.5}"},
+        {"json-schema", object, "any_order", "false", "{\"a\":1,\"b\":1}", "{\"b\":1,\"a\":1}"},
+        {"json-schema", object, "reading", "validation", "{\"c\":1,\"a\":1.0}", "{\"a\":1.5}"},
         {"json-schema", object, "any_order", "true", "{\"b\":1,\"a\":1}", "{\"c\":1}"},
         {"json-schema", open, "closed_objects", "true", "{\"a\":1}", "{\"c\":1}"},
         {"json-schema", object, "whitespace", "compact", "{\"a\":1}", "{\"a\": 1}"},
@@ -190,7 +192,7 @@ static void grammars(void) {
     char text[300];
     size_t size;
     bool narrows = false;
-    OK(tokenrail_grammar_from_text("json-schema", "{\"format\":\"email\"}", NULL, &grammar,
+    OK(tokenrail_grammar_from_text("json-schema", "{\"format\":\"regex\"}", NULL, &grammar,
                                    &error));
     OK(tokenrail_grammar_warning_count(grammar, &size, &error));
     REQUIRE(size == 1);
