@@ -18,6 +18,7 @@ mod python;
 mod snippet;
 mod tensorboard;
 mod tool_calls;
+mod trainer;
 mod transformers;
 mod vocab;
 mod wheel;

@@ -19,6 +19,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("tensorboard", crate::tensorboard::compare),
     ("tool-calls", crate::tool_calls::compare),
     ("tool-calls-speed", crate::tool_calls::compare_speed),
+    ("trainer", crate::trainer::check),
     ("transformers", crate::transformers::compare),
     ("vocab", crate::vocab::compare),
 ];

@@ -7,10 +7,10 @@ use std::thread;
 
 use safetensors::{Dtype, View};
 
-use crate::checkpoint::boxed;
+use crate::checkpoint::{Files, boxed};
 use crate::saved::BackgroundSave;
 use crate::tensor_file::NamedTensor;
-use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
+use crate::{Checkpoint, Error, Result, Saved, Store};
 
 impl Store {
     /// Copies the tensors, and returns while another thread does what [`save`](Self::save) does.
@@ -22,10 +22,10 @@ impl Store {
     pub fn save_in_background(&self, index: u64, checkpoint: Checkpoint<'_>) -> Result<()> {
         let mut slot = self.background.lock().unwrap_or_else(PoisonError::into_inner);
         slot.take().map(BackgroundSave::join).transpose()?;
-        ranking::check_score(checkpoint.score)?;
 
-        let Checkpoint { weights, optimizer, info, score, vocabularies } = checkpoint;
+        let Checkpoint { weights, optimizer, files, info, score, vocabularies } = checkpoint;
         let (weights, optimizer) = (copy(weights), optimizer.map(copy));
+        let files = files.map(|files| (files.weights_file, copy(files.contents)));
         let store = Self {
             backend: self.backend.clone(),
             options: self.options.clone(),
@@ -33,7 +33,9 @@ impl Store {
         };
         let save = move || {
             let (weights, optimizer) = (boxed(weights), optimizer.map(boxed));
-            store.save(index, Checkpoint { weights, optimizer, info, score, vocabularies })
+            let files =
+                files.map(|(weights_file, copied)| Files { weights_file, contents: boxed(copied) });
+            store.save(index, Checkpoint { weights, optimizer, files, info, score, vocabularies })
         };
         let thread = thread::Builder::new().name("ckpt-store".to_owned()).spawn(save);
         let folder = self.backend.locate("");

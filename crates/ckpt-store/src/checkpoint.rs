@@ -6,12 +6,14 @@ use std::fmt;
 use safetensors::View;
 
 use crate::backend::Backend;
-use crate::layout::{OPTIMIZER, WEIGHTS};
-use crate::tensor_file::{self, Header, NamedTensor, RESERVED};
+use crate::layout::{FILES, OPTIMIZER, WEIGHTS};
+use crate::tensor_file::{self, Header, NamedTensor, RESERVED, VERSION_KEY};
 use crate::{Error, Result, Vocabularies};
 
 pub(crate) const SAVE_KEY: &str = "ckpt_store.save";
 pub(crate) const OPTIMIZER_KEY: &str = "ckpt_store.optimizer";
+pub(crate) const FILES_KEY: &str = "ckpt_store.files";
+pub(crate) const WEIGHTS_FILE_KEY: &str = "ckpt_store.weights_file";
 const STEP_KEY: &str = "ckpt_store.step";
 const METRIC_KEY: &str = "ckpt_store.metric.";
 const ADDED_FORMAT_KEY: &str = "ckpt_store.added_format";
@@ -69,6 +71,14 @@ impl Info {
     }
 }
 
+/// The rest of an imported folder.
+pub(crate) struct Files<'a> {
+    /// What the weights were called there; `None` if they are among the files.
+    pub weights_file: Option<String>,
+    /// Each file as a tensor of bytes, named by its path.
+    pub contents: Vec<NamedTensor<'a>>,
+}
+
 /// Weights to save, and whatever is committed with them.
 ///
 /// A tensor is anything that implements safetensors' [`View`], such as a
@@ -78,6 +88,7 @@ impl Info {
 pub struct Checkpoint<'a> {
     pub(crate) weights: Vec<NamedTensor<'a>>,
     pub(crate) optimizer: Option<Vec<NamedTensor<'a>>>,
+    pub(crate) files: Option<Files<'a>>,
     pub(crate) info: Info,
     pub(crate) score: Option<f64>,
     pub(crate) vocabularies: Option<Vocabularies>,
@@ -89,6 +100,7 @@ impl<'a> Checkpoint<'a> {
         Self {
             weights: boxed(weights),
             optimizer: None,
+            files: None,
             info: Info::default(),
             score: None,
             vocabularies: None,
@@ -113,9 +125,9 @@ impl<'a> Checkpoint<'a> {
         self
     }
 
-    /// Enters the checkpoint for a rank among the best. The score must be finite.
+    /// Enters the checkpoint for a rank among the best. NaN and the infinities win none.
     pub fn score(mut self, score: f64) -> Self {
-        self.score = Some(score);
+        self.score = score.is_finite().then_some(score);
         self
     }
 
@@ -154,6 +166,15 @@ impl<'a> Checkpoint<'a> {
             )?;
             fields.insert(OPTIMIZER_KEY.to_owned(), "true".to_owned());
             suffixes.insert(0, OPTIMIZER);
+        }
+        if let Some(Files { weights_file, contents }) = &self.files {
+            // A reader of version 1 would drop the files unawares.
+            let version = (VERSION_KEY.to_owned(), "2".to_owned());
+            let mut own = BTreeMap::from([mark.clone(), version.clone()]);
+            own.extend(weights_file.clone().map(|name| (WEIGHTS_FILE_KEY.to_owned(), name)));
+            tensor_file::write(backend, &format!("{base}{FILES}"), contents, own)?;
+            fields.extend([version, (FILES_KEY.to_owned(), "true".to_owned())]);
+            suffixes.insert(0, FILES);
         }
         fields.extend([mark]);
         tensor_file::write(backend, &format!("{base}{WEIGHTS}"), &self.weights, fields)?;

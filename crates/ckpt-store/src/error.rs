@@ -101,8 +101,9 @@ impl Error {
         Self::Damaged(Damage { path: path.into(), reason: reason.to_string() })
     }
 
-    pub(crate) fn version(path: impl Into<PathBuf>, version: impl Display) -> Self {
-        let reason = format!("it has format version {version}, and this release reads version 1");
+    pub(crate) fn version(path: impl Into<PathBuf>, version: impl Display, newest: u32) -> Self {
+        let reason =
+            format!("it has format version {version}, and this release reads up to {newest}");
         Self::Unsupported { path: path.into(), reason }
     }
 

@@ -88,7 +88,7 @@ pub(crate) fn decode<T: DeserializeOwned>(
     let damaged = |error| Error::damaged(backend.locate(name), error);
     let file: Versioned<serde_json::Value> = serde_json::from_slice(bytes).map_err(damaged)?;
     if file.version != 1 {
-        return Err(Error::version(backend.locate(name), file.version));
+        return Err(Error::version(backend.locate(name), file.version, 1));
     }
     serde_json::from_value(file.contents).map_err(damaged)
 }

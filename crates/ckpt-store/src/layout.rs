@@ -7,6 +7,7 @@ use crate::{Error, Result};
 
 pub(crate) const WEIGHTS: &str = ".safetensors";
 pub(crate) const OPTIMIZER: &str = ".optimizer.safetensors";
+pub(crate) const FILES: &str = ".files.safetensors";
 pub(crate) const INDEX: &str = ".safetensors.index.json";
 
 /// Which checkpoint of a store. A bare index converts to [`Id::Recent`].
@@ -87,8 +88,11 @@ impl Layout {
 
     /// The suffixes of the files that `id` has among `names`.
     pub fn suffixes(&self, names: &BTreeSet<String>, id: Id) -> Vec<String> {
-        let stem = self.stem(id);
-        let near = names.range(stem.clone()..).map_while(|name| name.strip_prefix(&stem));
+        self.suffixes_after(names, &self.stem(id))
+    }
+
+    pub fn suffixes_after(&self, names: &BTreeSet<String>, stem: &str) -> Vec<String> {
+        let near = names.range(stem.to_owned()..).map_while(|name| name.strip_prefix(stem));
         near.filter(|suffix| is_suffix(suffix)).map(str::to_owned).collect()
     }
 
@@ -116,7 +120,8 @@ fn is_suffix(suffix: &str) -> bool {
         }
         five_digits(five_digits(suffix.strip_prefix('-')?)?.strip_prefix("-of-")?)
     };
-    suffix == INDEX || matches!(after_shard().unwrap_or(suffix), WEIGHTS | OPTIMIZER)
+    [INDEX, FILES].contains(&suffix)
+        || matches!(after_shard().unwrap_or(suffix), WEIGHTS | OPTIMIZER)
 }
 
 /// Takes a number off the front, only as the store would have written it: `7`, never `007`.

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod aside;
 mod backend;
 mod background;
 #[cfg(feature = "candle")]
@@ -9,9 +10,12 @@ mod checkpoint;
 mod crash_tests;
 mod error;
 mod export;
+mod health;
+mod import;
 mod journal;
 mod layout;
 mod loaded;
+mod location;
 #[cfg(feature = "candle")]
 mod mismatch;
 mod moves;
@@ -22,6 +26,7 @@ mod pytorch;
 mod ranking;
 mod read;
 mod receipts;
+mod remove;
 mod retention;
 mod rewind;
 mod save;
@@ -32,6 +37,7 @@ mod shards;
 mod store;
 mod tensor_file;
 mod transaction;
+mod transformers;
 mod vocab;
 mod vocabularies;
 
@@ -40,8 +46,11 @@ pub use object_store;
 pub use safetensors::Dtype;
 pub use safetensors::tensor::{TensorView, View};
 
+pub use crate::aside::SetAside;
 pub use crate::checkpoint::{Checkpoint, Info};
 pub use crate::error::{Damage, Error};
+pub use crate::export::{Exported, TensorNames};
+pub use crate::import::Import;
 pub use crate::layout::Id;
 pub use crate::loaded::{Loaded, Tensors};
 #[cfg(feature = "candle")]
@@ -52,7 +61,7 @@ pub use crate::policy::Better;
 pub use crate::pytorch::StateDict;
 pub use crate::read::{Entry, Report, Resumed};
 pub use crate::receipts::Incomplete;
-pub use crate::rewind::{Rewound, SetAside};
+pub use crate::rewind::Rewound;
 pub use crate::saved::Saved;
 pub use crate::shards::Shard;
 pub use crate::store::Store;

@@ -5,13 +5,14 @@ use std::path::Path;
 
 use safetensors::tensor::TensorView;
 
-use crate::backend::{Blob, Folder};
-use crate::checkpoint::{OPTIMIZER_KEY, SAVE_KEY};
+use crate::backend::Blob;
+use crate::checkpoint::{FILES_KEY, Files, OPTIMIZER_KEY, SAVE_KEY, WEIGHTS_FILE_KEY, boxed};
 use crate::journal::Snapshot;
-use crate::layout::{INDEX, OPTIMIZER, WEIGHTS, is_plain};
+use crate::layout::{FILES, INDEX, OPTIMIZER, WEIGHTS, is_plain};
 use crate::shard_index::ShardIndex;
 use crate::tensor_file::{Header, TensorFile};
-use crate::{Checkpoint, Error, Info, Result};
+use crate::transformers::SAFETENSORS_WEIGHTS;
+use crate::{Checkpoint, Error, Info, Options, Result, location};
 
 /// Named tensors in memory-mapped files.
 #[derive(Debug)]
@@ -85,13 +86,14 @@ impl Tensors {
 pub struct Loaded {
     weights: Tensors,
     optimizer: Option<Tensors>,
+    files: Option<Tensors>,
     info: Info,
     shards: Vec<Info>,
 }
 
 impl Loaded {
     /// Loads any safetensors file, or the `.safetensors.index.json` of a sharded checkpoint, and
-    /// checks the checksums that it has.
+    /// checks the checksums that it has. With the feature `s3`, the path may be an `s3://` URL.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (Some(folder), Some(name)) =
@@ -102,10 +104,13 @@ impl Loaded {
                 path.display()
             )));
         };
-        let folder =
-            Folder(if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.to_owned());
+        let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+        if !location::is_url(folder) {
+            location::check_local(path)?;
+        }
+        let backend = location::backend(folder, &Options::default())?;
         // A file that was copied out of its store is still good for its weights.
-        Snapshot::consistent(&folder, |snapshot| {
+        Snapshot::consistent(&*backend, |snapshot| {
             Opened::new(snapshot, name, false)?.load(snapshot, true)
         })
     }
@@ -120,6 +125,11 @@ impl Loaded {
         self.optimizer.as_ref()
     }
 
+    /// The path and the bytes of each file that was [imported](crate::Import) with the weights.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().flat_map(Tensors::iter).map(|(name, view)| (name, view.data()))
+    }
+
     /// The step, metrics and metadata. Where shards differ, the lowest rank's count.
     pub fn info(&self) -> &Info {
         &self.info
@@ -131,13 +141,25 @@ impl Loaded {
         &self.shards
     }
 
-    /// The same tensors and [`Info`], ready to be saved elsewhere.
+    /// The same tensors, files and [`Info`], ready to be saved elsewhere.
     pub fn to_checkpoint(&self) -> Checkpoint<'_> {
+        let files = self.files.as_ref().map(|files| Files {
+            weights_file: self.weights_file().map(str::to_owned),
+            contents: boxed(files.iter()),
+        });
         let checkpoint =
-            Checkpoint { info: self.info.clone(), ..Checkpoint::new(self.weights.iter()) };
+            Checkpoint { files, info: self.info.clone(), ..Checkpoint::new(self.weights.iter()) };
         match &self.optimizer {
             Some(state) => checkpoint.optimizer(state.iter()),
             None => checkpoint,
+        }
+    }
+
+    /// What transformers calls the weights; `None` if they are among the files.
+    pub(crate) fn weights_file(&self) -> Option<&str> {
+        match &self.files {
+            Some(files) => files.files[0].header.field(WEIGHTS_FILE_KEY),
+            None => Some(SAFETENSORS_WEIGHTS[0]),
         }
     }
 
@@ -152,10 +174,12 @@ type OpenFile = (Header, Box<dyn Blob>);
 pub(crate) struct Opened {
     weights: Vec<OpenFile>,
     optimizer: Vec<OpenFile>,
+    imported: Vec<OpenFile>,
 }
 
 impl Opened {
-    pub fn new(snapshot: &Snapshot<'_>, entry: &str, needs_optimizer: bool) -> Result<Self> {
+    /// `needs_all` makes it damage if the optimiser's state or the imported files are missing.
+    pub fn new(snapshot: &Snapshot<'_>, entry: &str, needs_all: bool) -> Result<Self> {
         let locate = |name: &str| snapshot.backend.locate(name);
         let open = |name: &str| -> Result<Option<OpenFile>> {
             let Some(blob) = snapshot.open(name)? else { return Ok(None) };
@@ -181,16 +205,20 @@ impl Opened {
             None => (vec![entry.to_owned()], None),
         };
 
-        let mut opened = Self { weights: Vec::new(), optimizer: Vec::new() };
+        let mut opened = Self { weights: Vec::new(), optimizer: Vec::new(), imported: Vec::new() };
         let mut homes = BTreeMap::new();
         for name in &names {
             let (header, blob) = open(name)?.ok_or_else(|| missing(name))?;
-            if let (Some(_), Some(base)) = (header.field(OPTIMIZER_KEY), name.strip_suffix(WEIGHTS))
-            {
-                let name = format!("{base}{OPTIMIZER}");
-                match open(&name)? {
-                    None if needs_optimizer => return Err(missing(&name)),
-                    file => opened.optimizer.extend(file),
+            for (key, suffix, found) in [
+                (OPTIMIZER_KEY, OPTIMIZER, &mut opened.optimizer),
+                (FILES_KEY, FILES, &mut opened.imported),
+            ] {
+                if let (Some(_), Some(base)) = (header.field(key), name.strip_suffix(WEIGHTS)) {
+                    let name = format!("{base}{suffix}");
+                    match open(&name)? {
+                        None if needs_all => return Err(missing(&name)),
+                        file => found.extend(file),
+                    }
                 }
             }
             homes.extend(
@@ -215,7 +243,7 @@ impl Opened {
     }
 
     fn files(&self) -> impl Iterator<Item = &OpenFile> {
-        self.weights.iter().chain(&self.optimizer)
+        self.weights.iter().chain(&self.optimizer).chain(&self.imported)
     }
 
     pub fn bytes(&self) -> u64 {
@@ -237,9 +265,15 @@ impl Opened {
 
     pub fn load(self, snapshot: &Snapshot<'_>, verify: bool) -> Result<Loaded> {
         snapshot.pin()?;
+        self.read(verify)
+    }
+
+    pub fn read(self, verify: bool) -> Result<Loaded> {
         let (info, shards) = (self.info(), self.shard_info());
         let weights = Tensors::new(self.weights, verify)?;
-        let optimizer = (!self.optimizer.is_empty()).then(|| Tensors::new(self.optimizer, verify));
-        Ok(Loaded { weights, optimizer: optimizer.transpose()?, info, shards })
+        let optional =
+            |files: Vec<_>| (!files.is_empty()).then(|| Tensors::new(files, verify)).transpose();
+        let (optimizer, files) = (optional(self.optimizer)?, optional(self.imported)?);
+        Ok(Loaded { weights, optimizer, files, info, shards })
     }
 }

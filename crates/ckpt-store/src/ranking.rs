@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::aside::Aside;
 use crate::backend::WORK_DIR;
+use crate::health::Depth;
 use crate::journal::{self, Snapshot};
-use crate::loaded::Opened;
 use crate::transaction::Transaction;
 use crate::{Better, Damage, Error, Id, Result, Store};
 
@@ -19,15 +20,10 @@ pub(crate) struct Room {
     pub won: Option<usize>,
     /// By their ranks before the save.
     pub evicted: Vec<usize>,
-}
-
-pub(crate) fn check_score(score: Option<f64>) -> Result<()> {
-    match score {
-        Some(score) if !score.is_finite() => {
-            Err(Error::Invalid(format!("a score must be finite, not {score}")))
-        }
-        _ => Ok(()),
-    }
+    /// The rank of an earlier save of this step and score, which is about to be removed.
+    pub repeated: Option<usize>,
+    /// Of the ranks that were set aside.
+    pub damaged: Vec<Damage>,
 }
 
 impl Store {
@@ -103,6 +99,7 @@ impl Store {
     pub(crate) fn make_room(
         &self,
         transaction: &mut Transaction<'_>,
+        aside: &mut Aside,
         keep_best: usize,
         score: Option<f64>,
         step: Option<u64>,
@@ -123,24 +120,6 @@ impl Store {
             .filter(|(rank, _)| layout.entry(&transaction.before.names, Id::Best(*rank)).is_some())
             .map(|(rank, score)| (Some(rank), *score))
             .collect();
-        let held = ranks.len();
-        let place = ranks.partition_point(|(_, other)| !better.beats(score, *other));
-        let (room, kept) = match self.find_repeat(&transaction.before, &ranks, score, step)? {
-            // The earlier save gives its rank to this one, and leaves as if it were the worst.
-            Some(place) => {
-                let earlier = std::mem::replace(&mut ranks[place], (None, score));
-                ranks.push(earlier);
-                (Room { won: Some(place), evicted: Vec::new() }, held)
-            }
-            None if place < keep_best => {
-                ranks.insert(place, (None, score));
-                let kept = keep_best;
-                let evicted = ranks.iter().skip(kept).filter_map(|(rank, _)| *rank).collect();
-                (Room { won: Some(place), evicted }, kept)
-            }
-            None => (Room::default(), held),
-        };
-
         // Served weights that were deleted by hand stay missing: others must not take their name.
         let is_gone = |&rank: &usize| ranks.iter().all(|(old, _)| *old != Some(rank));
         for rank in (0..old_scores.len()).filter(is_gone) {
@@ -151,6 +130,31 @@ impl Store {
                     .put_bytes(layout.serve_file.clone(), layout.stem(Id::Demoted).as_bytes())?;
             }
         }
+
+        let place_in =
+            |ranks: &[(_, f64)]| ranks.partition_point(|(_, other)| !better.beats(score, *other));
+        let repeat = self.find_repeat(&transaction.before, &ranks, score, step)?;
+        let mut room = Room::default();
+        if repeat.is_none() && ranks.len() >= keep_best {
+            let evicts = place_in(&ranks) < keep_best;
+            let depth = if evicts { self.routine_depth() } else { Depth::Headers };
+            room.damaged = self.drop_damaged(transaction, aside, &mut ranks, depth)?;
+        }
+        let (mut kept, place) = (ranks.len(), place_in(&ranks));
+        if let Some(place) = repeat {
+            // The earlier save gives its rank to this one, and leaves as if it were the worst.
+            let earlier = std::mem::replace(&mut ranks[place], (None, score));
+            let is_served = |&rank: &usize| {
+                served.as_ref().is_some_and(|name| name.suffix_of(layout, Id::Best(rank)).is_some())
+            };
+            (room.won, room.repeated) = (Some(place), earlier.0.filter(|rank| !is_served(rank)));
+            ranks.push(earlier);
+        } else if place < keep_best {
+            ranks.insert(place, (None, score));
+            (room.won, kept) = (Some(place), keep_best);
+            room.evicted = ranks.iter().skip(kept).filter_map(|(rank, _)| *rank).collect();
+        }
+
         // From the worst up, so that a file has its new name before its old one is taken.
         for (rank, (old_rank, _)) in ranks.iter().enumerate().rev() {
             let Some(old) = old_rank.map(Id::Best) else { continue };
@@ -180,6 +184,49 @@ impl Store {
         Ok(room)
     }
 
+    /// Sets the damaged ranks aside, so that they keep no intact checkpoint out.
+    fn drop_damaged(
+        &self,
+        transaction: &mut Transaction<'_>,
+        aside: &mut Aside,
+        ranks: &mut Vec<(Option<usize>, f64)>,
+        depth: Depth,
+    ) -> Result<Vec<Damage>> {
+        let mut damaged = Vec::new();
+        for (rank, score) in std::mem::take(ranks) {
+            if let Some(id) = rank.map(Id::Best)
+                && let Some(damage) = self.damage_of(&transaction.before, id, depth)?
+            {
+                let stem = aside.take(self, transaction, id, Some(score))?;
+                self.keep_serving(transaction, id, &stem)?;
+                damaged.push(damage);
+            } else {
+                ranks.push((rank, score));
+            }
+        }
+        Ok(damaged)
+    }
+
+    /// Moves up the ranks behind those that leave. The caller disposes of those.
+    pub(crate) fn close_ranks(
+        &self,
+        transaction: &mut Transaction<'_>,
+        scores: &[f64],
+        leaves: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        let mut kept = Vec::new();
+        for rank in (0..scores.len()).filter(|&rank| !leaves(rank)) {
+            let (old, new) = (Id::Best(rank), Id::Best(kept.len()));
+            if old != new {
+                self.relabel(transaction, old, new)?;
+                self.keep_serving(transaction, old, &self.layout().stem(new))?;
+            }
+            kept.push(scores[rank]);
+        }
+        let text = serde_json::json!(kept).to_string();
+        transaction.put_bytes(self.layout().score_file.clone(), text.as_bytes())
+    }
+
     /// The place in `ranks` of an earlier save with this step and score.
     fn find_repeat(
         &self,
@@ -190,12 +237,8 @@ impl Store {
     ) -> Result<Option<usize>> {
         for (place, &(rank, other)) in ranks.iter().enumerate() {
             let Some(rank) = rank.filter(|_| step.is_some() && other == score) else { continue };
-            let Some(file) = self.layout().entry(&snapshot.names, Id::Best(rank)) else { continue };
-            match Opened::new(snapshot, &file, false) {
-                Ok(opened) if opened.info().step == step => return Ok(Some(place)),
-                // A rank that cannot be read must not stop a save.
-                Ok(_) | Err(Error::Damaged(_) | Error::Unsupported { .. }) => {}
-                Err(error) => return Err(error),
+            if self.origin(snapshot, Id::Best(rank))?.step == step {
+                return Ok(Some(place));
             }
         }
         Ok(None)

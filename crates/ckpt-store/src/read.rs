@@ -53,6 +53,13 @@ pub struct Report {
     pub incomplete: Vec<Incomplete>,
 }
 
+/// Which save a checkpoint came from, as far as its header tells.
+#[derive(Default)]
+pub(crate) struct Origin {
+    pub step: Option<u64>,
+    pub save: Option<String>,
+}
+
 /// Takes damage as a finding, and leaves other errors as errors.
 fn finding<T>(result: Result<T>) -> Result<Result<T, Damage>> {
     match result {
@@ -165,6 +172,20 @@ impl Store {
         ids.filter_map(|id| if let Id::Recent(index) = id { Some(index) } else { None }).collect()
     }
 
+    pub(crate) fn origin(&self, snapshot: &Snapshot<'_>, id: Id) -> Result<Origin> {
+        let Some(file) = self.layout().entry(&snapshot.names, id) else {
+            return Ok(Origin::default());
+        };
+        match Opened::new(snapshot, &file, false) {
+            Ok(opened) => {
+                Ok(Origin { step: opened.info().step, save: opened.save().map(str::to_owned) })
+            }
+            // One that cannot be read must not stop a save, and is a common reason to go back.
+            Err(Error::Damaged(_) | Error::Unsupported { .. }) => Ok(Origin::default()),
+            Err(error) => Err(error),
+        }
+    }
+
     pub(crate) fn load_entry(snapshot: &Snapshot<'_>, file: &str, verify: bool) -> Result<Loaded> {
         Opened::new(snapshot, file, true)?.load(snapshot, verify)
     }
@@ -173,13 +194,13 @@ impl Store {
         self.read(|snapshot| Self::load_entry(snapshot, &self.entry_file(snapshot, id)?, verify))
     }
 
-    fn entry_file(&self, snapshot: &Snapshot<'_>, id: Id) -> Result<String> {
+    pub(crate) fn entry_file(&self, snapshot: &Snapshot<'_>, id: Id) -> Result<String> {
         self.layout()
             .entry(&snapshot.names, id)
             .ok_or_else(|| Error::NotFound(self.weights_path(id)))
     }
 
-    fn weights_path(&self, id: Id) -> std::path::PathBuf {
+    pub(crate) fn weights_path(&self, id: Id) -> std::path::PathBuf {
         self.backend.locate(&format!("{}{WEIGHTS}", self.layout().stem(id)))
     }
 }

@@ -4,7 +4,7 @@ use crate::backend::WORK_DIR;
 use crate::journal::{self, Snapshot};
 use crate::policy::{DEFAULT_KEEP, Policy};
 use crate::transaction::Transaction;
-use crate::{Id, Result, Store};
+use crate::{Damage, Id, Result, Store};
 
 impl Store {
     /// The explicit options over what the folder remembers, which it then remembers in turn.
@@ -41,17 +41,27 @@ impl Store {
     }
 
     /// Makes room for `index`, and returns the indices that it removes.
+    /// A damaged checkpoint holds no place: it goes to `damaged`, and stays until it is too old.
     pub(crate) fn rotate(
         &self,
         transaction: &mut Transaction<'_>,
         policy: Policy,
         index: u64,
+        damaged: &mut Vec<Damage>,
     ) -> Result<Vec<u64>> {
         let mut old = self.read_indices(&transaction.before);
-        if old.contains(&index) {
+        let mut places = policy.keep_last - 1;
+        if old.contains(&index) || old.len() <= places {
             return Ok(Vec::new());
         }
-        old.truncate(old.len().saturating_sub(policy.keep_last - 1));
+        while places > 0
+            && let Some(newest) = old.pop()
+        {
+            match self.damage_of(&transaction.before, Id::Recent(newest), self.routine_depth())? {
+                Some(damage) => damaged.push(damage),
+                None => places -= 1,
+            }
+        }
         old.retain(|&index| !policy.is_milestone(index));
         if let Some(served) = self.read_served(&transaction.before)? {
             old.retain(|&index| served.suffix_of(self.layout(), Id::Recent(index)).is_none());

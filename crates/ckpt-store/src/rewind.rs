@@ -2,15 +2,13 @@
 
 use std::cmp::Reverse;
 
+use crate::aside::Aside;
 use crate::backend::Area;
+use crate::health::Depth;
 use crate::journal::Snapshot;
-use crate::layout::split_number;
-use crate::loaded::Opened;
 use crate::moves::Original;
-use crate::transaction::Transaction;
-use crate::{Error, Id, Result, Store};
-
-const ASIDE: &str = "rewound_";
+use crate::read::Origin;
+use crate::{Error, Id, Result, SetAside, Store};
 
 /// What a [rewind](Store::rewind) did.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,25 +18,6 @@ pub struct Rewound {
     pub latest: u64,
     /// The recent checkpoints that were set aside, and then the best.
     pub set_aside: Vec<SetAside>,
-}
-
-/// A checkpoint that is still in the folder, but no longer part of the store.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct SetAside {
-    /// What it was.
-    pub id: Id,
-    /// Its file now. [`Loaded::from_file`](crate::Loaded::from_file) opens it, to be saved again.
-    pub file: String,
-    /// Its score, if it had a rank.
-    pub score: Option<f64>,
-}
-
-/// Which save a checkpoint came from, as far as its header tells.
-#[derive(Default)]
-struct Origin {
-    step: Option<u64>,
-    save: Option<String>,
 }
 
 impl Store {
@@ -53,7 +32,7 @@ impl Store {
     /// If there is no checkpoint at `index`, the nearest below it becomes the newest, and it is an
     /// error if there is none. That may be one that retention has left only among the best, provided
     /// that indices are steps. [Incomplete](Self::incomplete) saves above it are deleted, so stop the
-    /// job first.
+    /// job first. If the checkpoint that would be the newest is damaged, nothing changes.
     ///
     /// ```
     /// use ckpt_store::{Checkpoint, Dtype, Store, TensorView};
@@ -107,18 +86,15 @@ impl Store {
                 )));
             }
         };
+        let newest = stand_in.map_or(Id::Recent(latest), |(rank, _)| Id::Best(rank));
+        self.check_target(before, newest, kept)?;
         let is_later = |rank: &Origin| {
             let is_abandoned =
                 rank.save.is_some() && abandoned.iter().any(|one| one.save == rank.save);
             is_abandoned || rank.step.is_some_and(|step| step > last_step)
         };
 
-        let numbers =
-            before.names.iter().filter_map(|name| split_number(name.strip_prefix(ASIDE)?));
-        let prefix = format!(
-            "{ASIDE}{}_",
-            numbers.map(|(number, _)| number).max().unwrap_or(0).saturating_add(1)
-        );
+        let mut aside = Aside::new(before);
         if let Some((rank, _)) = stand_in {
             self.restem(
                 &mut transaction,
@@ -127,15 +103,16 @@ impl Store {
                 Original::Stays,
             )?;
         }
-        let mut set_aside = Vec::new();
-        for &index in later.iter().rev() {
-            set_aside.extend(self.set_aside(&mut transaction, Id::Recent(index), None, &prefix)?);
+        let recent = later.iter().rev().map(|&index| (Id::Recent(index), None));
+        let best = (0..scores.len()).filter(|&rank| is_later(&ranks[rank]));
+        for (id, score) in recent.chain(best.map(|rank| (Id::Best(rank), Some(scores[rank])))) {
+            let stem = aside.take(self, &mut transaction, id, score)?;
+            self.keep_serving(&mut transaction, id, &stem)?;
         }
-        set_aside.reverse();
         if ranks.iter().any(is_later) {
-            let are_later: Vec<bool> = ranks.iter().map(is_later).collect();
-            set_aside.extend(self.close_ranks(&mut transaction, &scores, &are_later, &prefix)?);
+            self.close_ranks(&mut transaction, &scores, |rank| is_later(&ranks[rank]))?;
         }
+        let set_aside = aside.finish(&mut transaction)?;
         // A shard of the abandoned run must not complete a checkpoint of the next.
         for name in self.backend.list(Area::Work)? {
             if self.awaited_index(&name).is_some_and(|index| index > latest) {
@@ -148,79 +125,18 @@ impl Store {
         Ok(Rewound { latest, set_aside })
     }
 
-    fn origin(&self, snapshot: &Snapshot<'_>, id: Id) -> Result<Origin> {
-        let Some(file) = self.layout().entry(&snapshot.names, id) else {
-            return Ok(Origin::default());
+    /// Refuses to give up later checkpoints for one that a restart cannot load.
+    fn check_target(&self, snapshot: &Snapshot<'_>, target: Id, earlier: &[u64]) -> Result<()> {
+        let Some(mut damage) = self.damage_of(snapshot, target, Depth::Checksums)? else {
+            return Ok(());
         };
-        match Opened::new(snapshot, &file, false) {
-            Ok(opened) => {
-                Ok(Origin { step: opened.info().step, save: opened.save().map(str::to_owned) })
-            }
-            // Damage is a common reason to go back.
-            Err(Error::Damaged(_) | Error::Unsupported { .. }) => Ok(Origin::default()),
-            Err(error) => Err(error),
+        let earlier = earlier.iter().rev().map(|&index| Id::Recent(index));
+        damage.reason += "; nothing was set aside";
+        if let Some(Id::Recent(index)) =
+            self.first_intact(snapshot, earlier.filter(|&id| id != target))?
+        {
+            damage.reason += &format!(", and the nearest intact checkpoint below is {index}");
         }
-    }
-
-    /// Sets the later ranks aside, and moves the others up.
-    fn close_ranks(
-        &self,
-        transaction: &mut Transaction<'_>,
-        scores: &[f64],
-        are_later: &[bool],
-        prefix: &str,
-    ) -> Result<Vec<SetAside>> {
-        let (mut set_aside, mut kept) = (Vec::new(), Vec::new());
-        for (rank, (&score, &is_later)) in scores.iter().zip(are_later).enumerate() {
-            let (old, new) = (Id::Best(rank), Id::Best(kept.len()));
-            if is_later {
-                set_aside.extend(self.set_aside(transaction, old, Some(score), prefix)?);
-                continue;
-            }
-            if old != new {
-                self.relabel(transaction, old, new)?;
-                self.keep_serving(transaction, old, &self.layout().stem(new))?;
-            }
-            kept.push(score);
-        }
-        let lost: serde_json::Map<_, _> =
-            set_aside.iter().map(|one| (one.file.clone(), one.score.into())).collect();
-        transaction.put_bytes(
-            format!("{prefix}scores.json"),
-            serde_json::json!(lost).to_string().as_bytes(),
-        )?;
-        transaction.put_bytes(
-            self.layout().score_file.clone(),
-            serde_json::json!(kept).to_string().as_bytes(),
-        )?;
-        Ok(set_aside)
-    }
-
-    fn set_aside(
-        &self,
-        transaction: &mut Transaction<'_>,
-        id: Id,
-        score: Option<f64>,
-        prefix: &str,
-    ) -> Result<Option<SetAside>> {
-        let stem = [prefix, &self.layout().stem(id)].concat();
-        self.restem(transaction, id, &stem, Original::Goes)?;
-        self.keep_serving(transaction, id, &stem)?;
-        let file = self.layout().entry(&transaction.before.names, id);
-        Ok(file.map(|file| SetAside { id, file: [prefix, &file].concat(), score }))
-    }
-
-    /// If `id` is being served, has the serve file follow it to its new stem.
-    fn keep_serving(&self, transaction: &mut Transaction<'_>, id: Id, stem: &str) -> Result<()> {
-        let (layout, before) = (self.layout(), &transaction.before);
-        let served =
-            self.read_served(before)?.filter(|served| served.suffix_of(layout, id).is_some());
-        match served.and_then(|_| layout.entry(&before.names, id)) {
-            Some(file) => transaction.put_bytes(
-                layout.serve_file.clone(),
-                file.replacen(&layout.stem(id), stem, 1).as_bytes(),
-            ),
-            None => Ok(()),
-        }
+        Err(damage.into())
     }
 }

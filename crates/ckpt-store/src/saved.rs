@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::thread::JoinHandle;
 
-use crate::{Error, Result};
+use crate::{Damage, Error, Result};
 
 /// What a save did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,11 @@ pub struct Saved {
     /// The indices above this one. If there are any, tell the user: a restart would resume from the
     /// highest, and not from this save, until the store is [rewound](crate::Store::rewind).
     pub newer: Vec<u64>,
+    /// The new names of the checkpoints that it [set aside](crate::SetAside): other weights that it
+    /// replaced, and damaged ranks.
+    pub set_aside: Vec<String>,
+    /// What is wrong with the checkpoints that retention did not count. Tell the user if there is any.
+    pub damaged: Vec<Damage>,
 }
 
 pub(crate) struct BackgroundSave {

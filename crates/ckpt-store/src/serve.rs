@@ -2,6 +2,7 @@
 
 use crate::journal::Snapshot;
 use crate::layout::{Layout, check_name, is_entry, without_bom};
+use crate::transaction::Transaction;
 use crate::{Error, Id, Loaded, Result, Store};
 
 const REMEDY: &str = "write the served checkpoint's name there, or delete it to serve none";
@@ -30,6 +31,11 @@ impl Served {
 
     pub fn suffix_of(&self, layout: &Layout, id: Id) -> Option<&str> {
         self.checkpoint(layout).filter(|(served, _)| *served == id).map(|(_, suffix)| suffix)
+    }
+
+    /// Whether it means this file, which is not one of the store's.
+    pub fn is_file(&self, name: &str) -> bool {
+        self.name == name || self.target.as_deref() == Some(name)
     }
 
     fn file(&self, layout: &Layout, snapshot: &Snapshot<'_>) -> Option<String> {
@@ -73,6 +79,25 @@ impl Store {
             file.map(|file| Self::load_entry(snapshot, &file, self.options.verify_on_load))
                 .transpose()
         })
+    }
+
+    /// If `id` is being served, has the serve file follow it to its new stem.
+    pub(crate) fn keep_serving(
+        &self,
+        transaction: &mut Transaction<'_>,
+        id: Id,
+        stem: &str,
+    ) -> Result<()> {
+        let (layout, before) = (self.layout(), &transaction.before);
+        let served =
+            self.read_served(before)?.filter(|served| served.suffix_of(layout, id).is_some());
+        match served.and_then(|_| layout.entry(&before.names, id)) {
+            Some(file) => transaction.put_bytes(
+                layout.serve_file.clone(),
+                file.replacen(&layout.stem(id), stem, 1).as_bytes(),
+            ),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn read_served(&self, snapshot: &Snapshot<'_>) -> Result<Option<Served>> {

@@ -31,9 +31,13 @@ impl ShardIndex {
         Self { metadata, weight_map }.to_bytes()
     }
 
+    pub fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(without_bom(bytes))
+    }
+
     /// The index for the same shards under another stem. One that is damaged stays as it is.
     pub fn with_stem(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
-        let Ok(mut index) = serde_json::from_slice::<Self>(without_bom(bytes)) else {
+        let Ok(mut index) = Self::parse(bytes) else {
             return bytes.to_vec();
         };
         for file in index.weight_map.values_mut() {

@@ -13,7 +13,7 @@ use crate::save::Staged;
 use crate::shard_index::{MOST_SHARDS, ShardIndex};
 use crate::tensor_file::Header;
 use crate::transaction::{Transaction, unique};
-use crate::{Checkpoint, Error, Result, Saved, Store, ranking};
+use crate::{Checkpoint, Error, Result, Saved, Store};
 
 /// One writer's place among those that save a checkpoint together.
 #[derive(Clone, Debug)]
@@ -58,7 +58,11 @@ impl Store {
         shard: &Shard,
         checkpoint: Checkpoint<'_>,
     ) -> Result<Option<Saved>> {
-        ranking::check_score(checkpoint.score)?;
+        if checkpoint.files.is_some() {
+            return Err(Error::Invalid(
+                "a shard cannot carry a folder's files: use `save`".to_owned(),
+            ));
+        }
         self.wait()?;
         self.backend.prepare()?;
         let save = format!("{index}-{}-{}", shard.attempt, shard.world_size);

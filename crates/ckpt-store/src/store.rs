@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crate::backend::{Backend, Folder};
+use crate::backend::Backend;
+#[cfg(feature = "object-store")]
+use crate::backend::Bucket;
 use crate::journal::{Journal, Snapshot};
 use crate::layout::Layout;
 use crate::saved::BackgroundSave;
 use crate::transaction::Transaction;
-use crate::{Error, Options, Result};
+use crate::{Error, Options, Result, location};
 
 /// The checkpoints of one run.
 ///
@@ -27,7 +29,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the store in a folder with the default [`Options`]. The first write creates the folder.
+    /// [Opens](Options::open) the store in a folder, or at an `s3://` URL, with the default [`Options`].
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
         Self::options().open(folder)
     }
@@ -63,6 +65,9 @@ impl Store {
 
 impl Options {
     /// Opens the store in a folder, which the first write creates.
+    ///
+    /// With the feature `s3` it also opens `s3://bucket/prefix`, with the credentials, region and
+    /// endpoint of the `AWS_` environment variables. Any other URL is refused.
     pub fn open(self, folder: impl Into<PathBuf>) -> Result<Store> {
         let folder = folder.into();
         if folder.as_os_str().is_empty() {
@@ -70,17 +75,17 @@ impl Options {
                 "the folder's path is empty; `.` is the current one".to_owned(),
             ));
         }
-        Store::new(Arc::new(Folder(folder)), self)
+        Store::new(location::backend(&folder, &self)?, self)
     }
 
     /// Opens the store under `prefix` in an object store, which must support conditional writes.
-    /// Calls block, and need no async runtime.
+    /// Calls block, and need no async runtime. For S3 prefer `open_s3`, which copies large files
+    /// inside the server.
     ///
     /// ```
     /// use std::sync::Arc;
     /// use ckpt_store::object_store::memory::InMemory;
     ///
-    /// // For S3, pass what `object_store::aws::AmazonS3Builder` builds.
     /// let store = ckpt_store::Store::options().open_in(Arc::new(InMemory::new()), "runs/a")?;
     /// assert_eq!(store.latest()?, None);
     /// # Ok::<(), ckpt_store::Error>(())
@@ -91,21 +96,20 @@ impl Options {
         objects: Arc<dyn object_store::ObjectStore>,
         prefix: impl Into<object_store::path::Path>,
     ) -> Result<Store> {
-        if self.lease < Duration::from_secs(1) {
-            return Err(Error::Invalid("the lease must last at least one second".to_owned()));
-        }
-        // Keys escape some characters, and would then be listed under other names.
-        let Layout { prefix: recent, best_prefix, score_file, .. } = &self.layout;
-        let is_escaped =
-            |name: &&String| object_store::path::PathPart::from(name.as_str()).as_ref() != *name;
-        if let Some(name) = [recent, best_prefix, score_file].into_iter().find(is_escaped) {
-            return Err(Error::Invalid(format!(
-                "`{name}` has characters that are not safe in an object's key"
-            )));
-        }
-        let bucket =
-            crate::backend::Bucket::new(objects, prefix.into(), self.lease, self.largest_copy)?;
+        self.check_for_objects()?;
+        let bucket = Bucket::new(objects, prefix.into(), self.lease, self.largest_copy)?;
         Store::new(Arc::new(bucket), self)
+    }
+
+    /// Opens the store under `prefix` on S3, with a client of your own settings. The builder must
+    /// have its bucket's name.
+    #[cfg(feature = "s3")]
+    pub fn open_s3(
+        self,
+        builder: object_store::aws::AmazonS3Builder,
+        prefix: impl Into<object_store::path::Path>,
+    ) -> Result<Store> {
+        Store::new(Arc::new(location::s3_bucket(builder, prefix.into(), &self)?), self)
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) type NamedTensor<'a> = (String, Box<dyn safetensors::View + 'a>);
 
 pub(crate) const RESERVED: &str = "ckpt_store.";
 const CHECKSUM_KEY: &str = "ckpt_store.crc32";
-const VERSION_KEY: &str = "ckpt_store.version";
+pub(crate) const VERSION_KEY: &str = "ckpt_store.version";
 const OPENING: &str = r#"{"__metadata__":{"ckpt_store.crc32":""#;
 const CHECKSUM_AT: usize = 8 + OPENING.len();
 const BLANK_CHECKSUM: &str = "00000000";
@@ -95,7 +95,7 @@ fn encode_header(
 ) -> Result<(Vec<u8>, u64)> {
     use serde_json::json;
 
-    fields.insert(VERSION_KEY.to_owned(), "1".to_owned());
+    fields.entry(VERSION_KEY.to_owned()).or_insert_with(|| "1".to_owned());
     let mut text = format!("{OPENING}{BLANK_CHECKSUM}\",{}", &json!(fields).to_string()[1..]);
     let mut names = HashSet::from(["__metadata__"]);
     let mut start = 0;
@@ -119,6 +119,12 @@ fn encode_header(
     let mut header = [&(len as u64).to_le_bytes(), text.as_bytes()].concat();
     header.resize(8 + len, b' ');
     Ok((header, start))
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Fingerprint {
+    tensors: BTreeMap<String, (safetensors::Dtype, Vec<usize>)>,
+    data_checksum: u32,
 }
 
 #[derive(Debug)]
@@ -160,10 +166,28 @@ impl Header {
         self.field(CHECKSUM_KEY).or(self.field(VERSION_KEY)).is_some()
     }
 
+    /// Equal for two files of the same tensors, whatever their metadata. Only the header is read.
+    pub fn fingerprint(&self, blob: &dyn Blob) -> Result<Option<Fingerprint>> {
+        let stored = self.field(CHECKSUM_KEY).and_then(|text| u32::from_str_radix(text, 16).ok());
+        let mut header = blob.read(0..self.data_start as u64)?;
+        let digits = header.get_mut(CHECKSUM_AT..CHECKSUM_AT + BLANK_CHECKSUM.len());
+        let Some((stored, digits)) = stored.zip(digits) else { return Ok(None) };
+        digits.copy_from_slice(BLANK_CHECKSUM.as_bytes());
+        // A CRC is linear, so the header's part in the file's sum can be taken out again.
+        let mut part = crc32fast::Hasher::new();
+        part.update(&header);
+        part.combine(&crc32fast::Hasher::new_with_initial_len(0, self.table.data_len() as u64));
+        let tensors = self.table.tensors().into_iter();
+        Ok(Some(Fingerprint {
+            tensors: tensors.map(|(name, info)| (name, (info.dtype, info.shape.clone()))).collect(),
+            data_checksum: stored ^ part.finalize(),
+        }))
+    }
+
     pub fn check_version(&self) -> Result<()> {
         match self.field(VERSION_KEY) {
-            None | Some("1") => Ok(()),
-            Some(version) => Err(Error::version(&self.path, version)),
+            None | Some("1" | "2") => Ok(()),
+            Some(version) => Err(Error::version(&self.path, version, 2)),
         }
     }
 }

@@ -6,6 +6,7 @@
 #[cfg(feature = "cases")]
 pub mod cases;
 pub mod cuda;
+pub mod seaweedfs;
 
 use std::env;
 use std::fs::OpenOptions;

@@ -13,6 +13,8 @@ use object_store::{GetOptions, MultipartUpload, ObjectMeta, ObjectStore, ObjectS
 
 use super::client::{Client, Request};
 use super::lease::Lease;
+#[cfg(feature = "s3")]
+use super::s3::S3;
 use super::{Area, Backend, Blob, Lock, Sink, WORK_DIR};
 use crate::{Error, Result};
 
@@ -26,6 +28,8 @@ pub(crate) struct Bucket {
     client: Client,
     lease: Duration,
     largest_copy: u64,
+    #[cfg(feature = "s3")]
+    s3: Option<S3>,
 }
 
 impl Bucket {
@@ -35,7 +39,20 @@ impl Bucket {
         lease: Duration,
         largest_copy: u64,
     ) -> Result<Self> {
-        Ok(Self { client: Client::new(objects, prefix)?, lease, largest_copy })
+        Ok(Self {
+            client: Client::new(objects, prefix)?,
+            lease,
+            largest_copy,
+            #[cfg(feature = "s3")]
+            s3: None,
+        })
+    }
+
+    #[cfg(feature = "s3")]
+    pub fn on_s3(s3: S3, prefix: Path, lease: Duration, largest_copy: u64) -> Result<Self> {
+        let mut bucket = Self::new(Arc::new(s3.objects.clone()), prefix, lease, largest_copy)?;
+        bucket.client.origin = format!("s3://{}/", s3.bucket);
+        Ok(Self { s3: Some(s3), ..bucket })
     }
 
     fn head(&self, name: &str) -> Result<Option<Object>> {
@@ -49,6 +66,16 @@ impl Bucket {
     fn copy(&self, from: &str, to: &str) -> Result<()> {
         let source = self.head(from)?.ok_or_else(|| Error::NotFound(self.locate(from)))?;
         if source.len() > self.largest_copy {
+            // A server that cannot copy parts must not leave a committed change unfinished for good.
+            #[cfg(feature = "s3")]
+            if let Some(s3) = &self.s3 {
+                let size = (self.largest_copy / 4).max(PART_SIZE);
+                let parts = source.parts(size.max(source.len().div_ceil(MOST_PARTS)));
+                if s3.copy(&self.client, &source.meta.location, &self.client.key(to), parts).is_ok()
+                {
+                    return Ok(());
+                }
+            }
             let mut sink = self.create(to, source.len())?;
             source.download(|part| sink.write(part))?;
             return sink.finish();
@@ -107,6 +134,10 @@ impl Backend for Bucket {
         false
     }
 
+    fn is_remote(&self) -> bool {
+        true
+    }
+
     fn link(&self, from: &str, to: &str) -> Result<bool> {
         self.copy(from, to).map(|()| true)
     }
@@ -159,10 +190,12 @@ impl Object {
         })
     }
 
+    fn parts(&self, size: u64) -> impl Iterator<Item = Range<u64>> {
+        (0..self.len()).step_by(size as usize).map(move |start| start..self.len().min(start + size))
+    }
+
     fn download(&self, mut consume: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let starts = (0..self.len()).step_by(PART_SIZE as usize);
-        let mut requests =
-            starts.map(|start| self.request(start..self.len().min(start + PART_SIZE)));
+        let mut requests = self.parts(PART_SIZE).map(|range| self.request(range));
         let mut in_flight: VecDeque<_> = requests.by_ref().take(PARTS_IN_FLIGHT).collect();
         while let Some(request) = in_flight.pop_front() {
             consume(&self.receive(request)?)?;

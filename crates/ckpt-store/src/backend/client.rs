@@ -13,6 +13,8 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub(super) struct Client {
     pub objects: Arc<dyn ObjectStore>,
+    /// What comes before a key in messages, such as `s3://bucket/`.
+    pub origin: String,
     prefix: Path,
     runtime: Arc<OwnRuntime>,
 }
@@ -50,11 +52,12 @@ impl Client {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         let runtime = runtime.map_err(|error| Error::io("connect to", prefix.as_ref(), error))?;
-        Ok(Self { objects, prefix, runtime: Arc::new(OwnRuntime(Some(runtime))) })
+        let runtime = Arc::new(OwnRuntime(Some(runtime)));
+        Ok(Self { objects, origin: String::new(), prefix, runtime })
     }
 
     pub fn locate(&self, name: &str) -> PathBuf {
-        self.key(name).as_ref().into()
+        format!("{}{}", self.origin, self.key(name)).into()
     }
 
     pub fn key(&self, name: &str) -> Path {

@@ -149,10 +149,15 @@ fn claimed(claim: &[u8]) -> Option<Duration> {
 
 impl Lock for Lease {
     fn check(&self) -> Result<()> {
-        // The other half is the time that the next request has to arrive in.
-        if self.renewed.lock().unwrap_or_else(PoisonError::into_inner).elapsed() < self.duration / 2
-        {
-            return Ok(());
+        // A slow server delays a renewal. One that succeeds late shows that nobody has taken over.
+        let start = Instant::now();
+        while start.elapsed() < self.duration {
+            let renewed = *self.renewed.lock().unwrap_or_else(PoisonError::into_inner);
+            // The other half is the time that the next request has to arrive in.
+            if renewed.elapsed() < self.duration / 2 {
+                return Ok(());
+            }
+            thread::sleep(self.duration / 100);
         }
         let expired = io::Error::new(io::ErrorKind::TimedOut, "its lease was not renewed in time");
         Err(Error::io("keep", &self.path, expired))
@@ -173,6 +178,20 @@ mod tests {
     use object_store::memory::InMemory;
 
     use super::*;
+
+    #[test]
+    fn a_late_renewal_keeps_the_lock_unless_another_writer_has_it() {
+        let client = Client::new(Arc::new(InMemory::new()), "run".into()).unwrap();
+        let duration = Duration::from_secs(2);
+        let lease = Lease::acquire(&client, duration, Duration::ZERO).unwrap();
+        *lease.renewed.lock().unwrap() -= duration;
+        lease.check().unwrap();
+
+        let rival = Holder::new(&client, duration);
+        rival.put(PutMode::Overwrite, rival.claim(), Duration::MAX).unwrap();
+        thread::sleep(duration / 2);
+        assert!(lease.check().is_err());
+    }
 
     #[test]
     fn a_renewal_whose_answer_was_lost_keeps_the_lock_and_takes_no_other() {

@@ -9,6 +9,8 @@ mod client;
 mod folder;
 #[cfg(feature = "object-store")]
 mod lease;
+#[cfg(feature = "s3")]
+mod s3;
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -16,10 +18,10 @@ use std::time::{Duration, Instant};
 
 #[cfg(feature = "object-store")]
 pub(crate) use bucket::Bucket;
-pub(crate) use folder::Folder;
-#[cfg(feature = "pytorch")]
-pub(crate) use folder::map_file;
+pub(crate) use folder::{Folder, map_file};
 use memmap2::Mmap;
+#[cfg(feature = "s3")]
+pub(crate) use s3::S3;
 
 use crate::{Error, Result};
 
@@ -54,6 +56,11 @@ pub(crate) trait Backend: Send + Sync {
     fn remove(&self, name: &str) -> Result<()>;
     /// Makes every creation, link, rename and removal so far durable.
     fn sync(&self) -> Result<()>;
+
+    /// Whether reading a file means downloading it.
+    fn is_remote(&self) -> bool {
+        false
+    }
 
     /// The name of the file in this folder that `name` is a symbolic link to.
     fn link_target(&self, _name: &str) -> Option<String> {

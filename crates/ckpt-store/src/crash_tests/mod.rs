@@ -9,6 +9,7 @@ use std::time::Duration;
 use self::disk::Disk;
 use self::faults::{Fault, Faulty};
 use crate::backend::{Area, Backend, Folder};
+use crate::checkpoint::Files;
 use crate::transaction::Transaction;
 use crate::{Checkpoint, Dtype, Error, Result, Shard, Store, TensorView, Vocabularies};
 
@@ -38,7 +39,7 @@ fn set_up(store: &Store) -> Result<()> {
     save_shard(store, 7, 0, 9.0)
 }
 
-const CHANGES: [(&str, Step); 8] = [
+const CHANGES: [(&str, Step); 11] = [
     ("rotate and re-rank", |store| {
         store
             .save(3, checkpoint("w", b"new").score(3.0).vocabularies(vocabularies("new")))
@@ -48,6 +49,13 @@ const CHANGES: [(&str, Step); 8] = [
     ("replace shards by one file", |store| store.save(2, checkpoint("w", b"new")).map(drop)),
     ("re-rank", |store| store.save_best(1.5, checkpoint("w", b"new")).map(drop)),
     ("commit the last shard", |store| save_shard(store, 7, 1, 9.0)),
+    ("import a folder", |store| {
+        let contents = checkpoint("config.json", b"{}").weights;
+        let files = Some(Files { weights_file: None, contents });
+        store.save(3, Checkpoint { files, ..checkpoint("w", b"new").score(3.0) }).map(drop)
+    }),
+    ("replace a rank", |store| store.save(2, checkpoint("w", b"new").score(2.0).step(2)).map(drop)),
+    ("remove", |store| store.remove(2).map(drop)),
     ("rewind", |store| store.rewind(1).map(drop)),
     ("serve", |store| store.set_served("model_1")),
     ("force vocabularies", |store| store.save_vocabularies(&vocabularies("new")).map(drop)),
@@ -70,7 +78,7 @@ fn observe(backend: Arc<dyn Backend>) -> Result<String> {
         let loaded = store.load(entry.id)?;
         let tensors: Vec<_> =
             loaded.weights().iter().chain(loaded.optimizer().unwrap().iter()).collect();
-        seen += &format!("{entry:?} {tensors:?}\n");
+        seen += &format!("{entry:?} {tensors:?} {:?}\n", Vec::from_iter(loaded.files()));
     }
     Ok(format!("{seen}{:?}", store.load_vocabularies::<String, String>(".en", ".vi")?))
 }

@@ -20,7 +20,8 @@ use crate::{Checkpoint, Error, Result};
 /// - Weights under `state_dict`, `model_state_dict`, `model`, `module` or `model_state` are taken
 ///   alone. So is the only dict of tensors in a file that has no other weights.
 /// - Otherwise every tensor is taken, and nested keys are joined with dots.
-/// - The states of optimisers, schedulers and random generators are left out.
+/// - The states of optimisers, schedulers and random generators are left out. A file that holds nothing
+///   else, such as `optimizer.pt`, is an error.
 ///
 /// | The file holds | The tensors are named |
 /// |---|---|
@@ -55,7 +56,7 @@ impl StateDict {
         Checkpoint::new(self.tensors.iter().map(|(name, tensor)| (name, tensor.view(&self.bytes))))
     }
 
-    fn read(path: &Path, key: Option<&str>) -> Result<Self> {
+    pub(crate) fn read(path: &Path, key: Option<&str>) -> Result<Self> {
         let bytes = map_file(path).map_err(|error| Error::io("read", path, error))?;
         Self::parse(bytes, key)
             .map_err(|reason| Error::Unsupported { path: path.to_owned(), reason })

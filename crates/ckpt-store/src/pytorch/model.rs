@@ -8,6 +8,12 @@ const WRAPPERS: [&str; 5] = ["state_dict", "model_state_dict", "model", "module"
 /// A key with one of these words, as in `lr_scheduler` or `optimizerG`, holds the trainer's state.
 const TRAINER_WORDS: [&str; 8] =
     ["optim", "optimizer", "optimiser", "sched", "scheduler", "scaler", "gradscaler", "rng"];
+/// The keys of the files that hold only an optimiser's state or the random generators'.
+const TRAINER_FILES: [(&[&str], &str); 3] = [
+    (&["state", "param_groups"], "an optimiser's state"),
+    (&["python", "numpy", "cpu"], "the state of random generators"),
+    (&["random_state", "torch_manual_seed"], "the state of random generators"),
+];
 const REMEDY: &str = "save `model.state_dict()`, not the model";
 /// Deeper values are left out, which also ends a cycle.
 const DEEPEST_NESTING: usize = 32;
@@ -64,6 +70,15 @@ pub(super) fn select(
     for _ in 0..DEEPEST_NESTING {
         let Some(inner) = selector.unwrap(model)? else { break };
         model = inner;
+    }
+    if !selector.is_in_model {
+        let members = selector.members(root)?;
+        let has = |key: &&str| members.iter().any(|member| member.key == *key);
+        if let Some((_, what)) = TRAINER_FILES.iter().find(|(keys, _)| keys.iter().all(has)) {
+            return Err(format!(
+                "it holds {what}, not a model: give the weights, or the whole folder"
+            ));
+        }
     }
     selector.flatten(model, "", 0)?;
     let mut selection = selector.selection;

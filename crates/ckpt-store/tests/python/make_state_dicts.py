@@ -30,6 +30,9 @@ optimizer = torch.optim.Adam(model.parameters())
 model(torch.eye(2)).sum().backward()
 optimizer.step()
 weights = model.state_dict()
+torch.save(optimizer.state_dict(), folder / "optimizer.pt")
+generators = {"python": (3,), "numpy": (), "cpu": torch.zeros(8, dtype=torch.uint8)}
+torch.save(generators, folder / "rng_state.pth")
 trainer = {
     "adam": optimizer.state_dict(),
     "best_loss": torch.tensor(0.5),

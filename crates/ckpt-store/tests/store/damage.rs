@@ -2,7 +2,7 @@ use std::fs;
 
 use ckpt_store::{Error, Store};
 
-use crate::marked::{best_marks, fresh, marked, tensor};
+use crate::marked::{SPOILERS, best_marks, file_names, fresh, marked, spoil, tensor};
 
 fn damaged_files(store: &Store) -> Vec<String> {
     let damaged = store.verify().unwrap().damaged;
@@ -88,4 +88,53 @@ fn stored_names_cannot_leave_the_folder() {
     assert!(matches!(store.save(2, marked(2)), Err(Error::Damaged(_))));
     assert_eq!(damaged_files(&store), ["journal.json"]);
     assert!(outside.exists());
+}
+
+#[test]
+fn a_damaged_checkpoint_holds_no_place() {
+    for spoiler in SPOILERS {
+        let (folder, store) = fresh(Store::options().keep_last(2).keep_best(2));
+        let save = |step| store.save(step, marked(step).score(step as f64)).unwrap();
+        let _ = [10, 20].map(save);
+        for name in ["model_20.safetensors", "best_model_0.safetensors"] {
+            spoil(&folder.path().join(name), spoiler);
+        }
+        let saved = save(30);
+        assert_eq!((saved.removed, saved.evicted, saved.damaged.len()), (vec![], vec![], 2));
+        assert_eq!(saved.set_aside, ["rewound_1_best_model_0.safetensors"]);
+        assert_eq!(
+            (store.indices().unwrap(), best_marks(&store)),
+            (vec![10, 20, 30], vec![30, 10])
+        );
+        assert_eq!(save(40).removed, [10, 20]);
+    }
+}
+
+#[test]
+fn a_rank_that_was_cut_short_keeps_no_lower_score_out() {
+    let (folder, store) = fresh(Store::options().keep_best(2));
+    let _ = [3, 2].map(|mark| store.save_best(mark as f64, marked(mark)).unwrap());
+    store.set_served("best_model_1").unwrap();
+    spoil(&folder.path().join("best_model_0.safetensors"), SPOILERS[0]);
+    assert_eq!(store.save_best(1.0, marked(1)).unwrap(), Some(1));
+    assert_eq!(
+        (best_marks(&store), store.served().unwrap()),
+        (vec![2, 1], Some("best_model_0".into()))
+    );
+}
+
+#[test]
+fn a_rewind_to_a_damaged_checkpoint_changes_nothing() {
+    for spoiler in SPOILERS {
+        let (folder, store) = fresh(Store::options());
+        let _ = [10, 20, 30].map(|step| store.save(step, marked(step)).unwrap());
+        spoil(&folder.path().join("model_20.safetensors"), spoiler);
+        let names = file_names(folder.path());
+        for step in [20, 25] {
+            let error = store.rewind(step).unwrap_err().to_string();
+            assert!(error.ends_with("the nearest intact checkpoint below is 10"), "{error}");
+        }
+        assert_eq!(file_names(folder.path()), names);
+        assert_eq!(store.rewind(10).unwrap().set_aside.len(), 2);
+    }
 }

@@ -67,10 +67,10 @@ fn lower_is_remembered() {
 
     let contrary = Store::options().better(Better::Higher).open(folder.path()).unwrap();
     assert!(matches!(contrary.save_best(9.0, marked(4)), Err(Error::Invalid(_))));
-    for score in [f64::NAN, f64::INFINITY] {
-        assert!(matches!(later.save(9, marked(9).score(score)), Err(Error::Invalid(_))));
+    for score in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+        assert_eq!(later.save(9, marked(9).score(score)).unwrap().rank, None);
     }
-    assert_eq!((best_marks(&later), later.indices().unwrap()), (vec![2, 1, 3], vec![0]));
+    assert_eq!((best_marks(&later), later.indices().unwrap()), (vec![2, 1, 3], vec![0, 9]));
 }
 
 #[cfg(unix)]
@@ -129,7 +129,8 @@ fn details_and_optimizer_state_come_back() {
     assert_eq!(loaded.optimizer().unwrap().get("m").unwrap().data(), 2u64.to_le_bytes());
 
     drop(loaded);
-    store.save(1, marked(1)).unwrap();
+    let replacing = Store::options().keep_replaced(false).open(folder.path()).unwrap();
+    replacing.save(1, marked(1)).unwrap();
     assert_eq!(file_names(folder.path()), [".ckpt", "model_1.safetensors"]);
 }
 
@@ -173,4 +174,40 @@ fn bad_input_is_refused_and_changes_nothing() {
     refused(store.save(0, Checkpoint::new([tensor("a", 1), tensor("a", 2)].concat())));
     assert!(matches!(store.set_served("model_0"), Err(Error::NotFound(_))));
     assert_eq!(file_names(folder.path()), [".ckpt"]);
+}
+
+#[test]
+fn a_url_is_never_taken_for_a_folder() {
+    let (_folder, store) = fresh(Store::options());
+    store.save(0, marked(0)).unwrap();
+    for url in ["gs://b/run", "https://example.com/run", "s3:/b/run", "s3://", "cache::s3://b/run"]
+    {
+        assert!(matches!(Store::open(url), Err(Error::Invalid(_))), "{url}");
+        assert!(matches!(Loaded::from_file(format!("{url}/a")), Err(Error::Invalid(_))), "{url}");
+        assert!(matches!(store.load(0).unwrap().export(url), Err(Error::Invalid(_))), "{url}");
+    }
+    assert_eq!(Store::open("./s3:/b/run").unwrap().latest().unwrap(), None);
+}
+
+#[test]
+fn other_weights_for_an_index_set_the_old_ones_aside() {
+    let (folder, store) = fresh(Store::options().keep_last(1));
+    let save = |index, checkpoint: Checkpoint<'_>| {
+        let names = store.save(index, checkpoint.step(index)).unwrap().set_aside;
+        let open = |name: &String| Loaded::from_file(folder.path().join(name)).unwrap();
+        Vec::from_iter(names.iter().map(|name| (name.clone(), mark_of(&open(name)))))
+    };
+    let aside = |name: &str, mark| [(format!("rewound_{name}.safetensors"), mark)];
+    assert_eq!(save(1, marked(1).score(0.5)), []);
+    assert_eq!(save(1, marked(1).score(0.5).metadata("note", "again")), []);
+    assert_eq!(save(1, marked(2).optimizer(tensor("m", 1))), aside("1_model_1", 1));
+    // The optimiser's state would be lost.
+    assert_eq!(save(1, marked(2)), aside("2_model_1", 2));
+    // Only the rank has the first weights now.
+    save(2, marked(3));
+    assert_eq!(save(1, marked(4).score(0.5)), aside("3_best_model_0", 1));
+    assert_eq!(best_marks(&store), [4]);
+
+    let careless = Store::options().keep_replaced(false).open(folder.path()).unwrap();
+    assert!(careless.save(1, marked(5)).unwrap().set_aside.is_empty());
 }

@@ -1,9 +1,9 @@
-//! Version 1 of every stored format must keep opening.
+//! Each version of every stored format must keep opening.
 
 use std::fs;
 use std::path::Path;
 
-use ckpt_store::{Checkpoint, Error, Shard, Store};
+use ckpt_store::{Checkpoint, Error, Id, Shard, Store};
 
 use crate::marked::{best_marks, file_names, mark_of, marked, tensor};
 
@@ -47,4 +47,24 @@ fn a_later_version_is_refused() {
     store.save(0, marked(0)).unwrap();
     fs::write(folder.path().join(".ckpt/journal.json"), r#"{"version":2}"#).unwrap();
     assert!(matches!(store.save(1, marked(1)), Err(Error::Unsupported { .. })));
+}
+
+/// Checkpoint 7 is a `Trainer`'s folder.
+#[test]
+fn a_version_2_checkpoint_opens_and_shares_a_folder_with_version_1() {
+    let (folder, fixtures) = (
+        tempfile::tempdir().unwrap(),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures"),
+    );
+    for version in ["v1", "v2"] {
+        copy_tree(&fixtures.join(version), folder.path());
+    }
+    let store = Store::open(folder.path()).unwrap();
+    let loaded = store.load(7).unwrap();
+    store.save(8, loaded.to_checkpoint().score(0.0)).unwrap();
+    for id in [Id::Recent(7), Id::Best(0)] {
+        crate::import::check_export(&store.load(id).unwrap());
+    }
+    assert_eq!(mark_of(&store.load(Id::Best(1)).unwrap()), 1);
+    assert_eq!(store.verify().unwrap().intact.len(), 6);
 }

@@ -7,13 +7,15 @@ mod damage;
 mod export;
 mod folder;
 mod formats;
+mod import;
 mod kill;
 mod marked;
 mod python;
 #[cfg(feature = "pytorch")]
 mod pytorch;
+mod remove;
 mod retention;
 mod rewind;
-#[cfg(feature = "object-store")]
+#[cfg(feature = "s3")]
 mod s3;
 mod shards;

@@ -30,6 +30,18 @@ pub fn fresh(options: Options) -> (TempDir, Store) {
     (folder, store)
 }
 
+/// Damage that the header shows, and damage that only the checksum does.
+pub const SPOILERS: [fn(&mut Vec<u8>); 2] =
+    [|bytes| bytes.truncate(bytes.len() - 3), |bytes| *bytes.last_mut().unwrap() ^= 1];
+
+/// Leaves the file's hard links as they are.
+pub fn spoil(path: &Path, spoiler: fn(&mut Vec<u8>)) {
+    let mut bytes = std::fs::read(path).unwrap();
+    spoiler(&mut bytes);
+    std::fs::remove_file(path).unwrap();
+    std::fs::write(path, bytes).unwrap();
+}
+
 pub fn file_names(folder: &Path) -> Vec<String> {
     let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let mut names: Vec<_> = entries.map(|name| name.into_string().unwrap()).collect();

@@ -125,3 +125,12 @@ fn mangled_files_never_panic() {
         }
     }
 }
+
+#[test]
+fn the_trainers_state_alone_is_no_model() {
+    let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/pytorch");
+    for name in ["optimizer.pt", "rng_state.pth"] {
+        let error = StateDict::from_file(fixtures.join(name)).unwrap_err().to_string();
+        assert!(error.contains("not a model"), "{error}");
+    }
+}

@@ -1,22 +1,21 @@
 //! `tokenrail ckpt add`.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use tokenrail::ckpt_store::{Better, Checkpoint, Loaded, Options, Store};
+use tokenrail::ckpt_store::{Better, Checkpoint, Import, Options, Saved, Store};
 
 #[derive(clap::Args)]
 pub struct Add {
-    /// The store's folder; made if it is missing
+    /// The store: a folder, made if it is missing, or s3://bucket/prefix
     dir: PathBuf,
-    /// A safetensors file, the index.json of its shards, or a state dict (.pt, .pkl)
+    /// A Trainer's checkpoint-N folder, a safetensors file, the index.json of its shards, or a state dict (.pt, .pkl)
     file: PathBuf,
-    /// The checkpoint's index
+    /// The checkpoint's index [default: the step that the source records]
     #[arg(long, value_name = "N")]
-    step: u64,
-    /// Also rank it among the best
+    step: Option<u64>,
+    /// Also rank it among the best; nan wins no rank
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     score: Option<f64>,
     /// The entry of a PyTorch file that is the model
@@ -39,58 +38,45 @@ pub struct Add {
 impl Add {
     pub fn run(&self) -> Result<()> {
         ensure!(self.file != Path::new("-"), "`ckpt add` cannot read stdin (`-`): give it a file");
-        if is_pytorch(&self.file).with_context(|| format!("cannot read {}", self.file.display()))? {
-            return self.import_pytorch();
-        }
-        ensure!(
-            self.key.is_none(),
-            "`--key` is for PyTorch files, and {} is not one",
-            self.file.display()
-        );
-        self.save(Loaded::from_file(&self.file)?.to_checkpoint())
-    }
-
-    #[cfg(feature = "pytorch")]
-    fn import_pytorch(&self) -> Result<()> {
-        use tokenrail::ckpt_store::StateDict;
-
-        let state = match &self.key {
-            Some(key) => StateDict::from_entry(&self.file, key)?,
-            None => StateDict::from_file(&self.file)?,
+        let import = match &self.key {
+            Some(key) => Import::open_entry(&self.file, key)?,
+            None => Import::open(&self.file)?,
         };
-        if !state.skipped().is_empty() {
-            eprintln!(
-                "warning: left out, as they are not tensors of the model (`--key` picks another entry): {}",
-                state.skipped().join(", ")
-            );
-        }
-        self.save(state.to_checkpoint())
+        let step = (self.step.or(import.step()))
+            .with_context(|| format!("{} records no step: give `--step N`", self.file.display()))?;
+        import.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        let checkpoint = import.to_checkpoint()?.step(step);
+        let checkpoint = self.score.into_iter().fold(checkpoint, Checkpoint::score);
+        let saved = self.options().open(&self.dir)?.save(step, checkpoint)?;
+        self.report(step, saved)
     }
 
-    #[cfg(not(feature = "pytorch"))]
-    fn import_pytorch(&self) -> Result<()> {
-        anyhow::bail!("{} needs a build with the `pytorch` feature", self.file.display())
-    }
-
-    fn save(&self, checkpoint: Checkpoint<'_>) -> Result<()> {
+    fn options(&self) -> Options {
         let options = self.keep.into_iter().fold(Store::options(), Options::keep_last);
         let options = self.keep_best.into_iter().fold(options, Options::keep_best);
-        let mut options = self.keep_every.into_iter().fold(options, Options::keep_every);
-        if self.lower_is_better {
-            options = options.better(Better::Lower);
+        let options = self.keep_every.into_iter().fold(options, Options::keep_every);
+        if self.lower_is_better { options.better(Better::Lower) } else { options }
+    }
+
+    fn report(&self, step: u64, saved: Saved) -> Result<()> {
+        for damage in &saved.damaged {
+            eprintln!("warning: {damage}; it does not count among those that are kept");
         }
-        let checkpoint = self.score.into_iter().fold(checkpoint.step(self.step), Checkpoint::score);
-        let saved = options.open(&self.dir)?.save(self.step, checkpoint)?;
+        if let Some(score) = self.score.filter(|score| !score.is_finite()) {
+            eprintln!("warning: a score of {score} cannot be ranked");
+        }
         if let Some(newest) = saved.newer.last() {
             eprintln!(
-                "warning: step {newest} is newer, and a restart would resume from it; if it is abandoned, run `tokenrail ckpt rewind {} --to {}`",
-                self.dir.display(),
-                self.step
+                "warning: step {newest} is newer, and a restart would resume from it; if it is abandoned, run `tokenrail ckpt rewind {} --to {step}`",
+                self.dir.display()
             );
         }
 
         let mut out = io::stdout().lock();
-        writeln!(out, "saved model_{}.safetensors", self.step)?;
+        writeln!(out, "saved model_{step}.safetensors")?;
+        for file in &saved.set_aside {
+            writeln!(out, "set aside {file}")?;
+        }
         match (saved.rank, self.score) {
             (Some(rank), _) => writeln!(out, "won rank {rank}")?,
             (None, Some(_)) => writeln!(out, "won no rank")?,
@@ -104,14 +90,4 @@ impl Add {
         }
         Ok(())
     }
-}
-
-/// Goes by the contents, since `.bin` and `.ckpt` are used for both formats.
-fn is_pytorch(path: &Path) -> io::Result<bool> {
-    let mut start = Vec::new();
-    if path.is_file() {
-        File::open(path)?.take(9).read_to_end(&mut start)?;
-    }
-    let is_safetensors = matches!(start[..], [_, _, _, _, 0, 0, 0, 0, b'{']);
-    Ok(!is_safetensors && matches!(start[..], [b'P', b'K', ..] | [0x80, ..]))
 }

@@ -1,21 +1,26 @@
-//! `tokenrail ckpt`: file, list, verify, rewind and export a run's checkpoints.
+//! `tokenrail ckpt`: file, list, verify, rewind, remove and export a run's checkpoints.
 
 mod add;
+mod export;
 mod report;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use tokenrail::ckpt_store::{Entry, Id, Store};
+use anyhow::{Result, ensure};
+use tokenrail::ckpt_store::Store;
 
 use self::add::Add;
+use self::export::Export;
 
 const EXAMPLES: &str = "Examples:
   tokenrail ckpt add run weights.safetensors --step 1000 --score 31.2
   tokenrail ckpt add run state.pt --step 2000 --keep 3
+  tokenrail ckpt add s3://bucket/run output/checkpoint-3000
   tokenrail ckpt list run --json
+  tokenrail ckpt latest run
+  tokenrail ckpt remove run --step 2000
   tokenrail ckpt verify run
   tokenrail ckpt rewind run --to 1000
   tokenrail ckpt export run model --best";
@@ -29,63 +34,78 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Copy a safetensors file or a PyTorch state dict into the store
+    /// Copy a Trainer's folder, a safetensors file or a PyTorch state dict into the store
     #[command(after_help = EXAMPLES)]
     Add(Add),
     /// List the recent checkpoints, then the best
     #[command(after_help = EXAMPLES)]
     List {
-        /// The store's folder
+        /// The store: a folder, or s3://bucket/prefix
         dir: PathBuf,
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
-    /// Check every checkpoint; exit 1 if any is damaged
+    /// Print the step of the newest intact checkpoint; exit 1 if there is none
+    #[command(after_help = EXAMPLES)]
+    Latest {
+        /// The store: a folder, or s3://bucket/prefix
+        dir: PathBuf,
+    },
+    /// Check every checkpoint; exit 1 if any is damaged, and 2 if there are none
     #[command(after_help = EXAMPLES)]
     Verify {
-        /// The store's folder
+        /// The store: a folder, or s3://bucket/prefix
         dir: PathBuf,
     },
     /// Go back to a step: set later checkpoints aside, so that a restart resumes from it
     #[command(after_help = EXAMPLES)]
     Rewind {
-        /// The store's folder
+        /// The store: a folder, or s3://bucket/prefix
         dir: PathBuf,
         /// The step that is to be the newest
         #[arg(long, value_name = "STEP")]
         to: u64,
     },
-    /// Write OUT/model.safetensors, as transformers loads it
+    /// Delete a checkpoint, unless it is being served or is the last intact one
     #[command(after_help = EXAMPLES)]
-    Export {
-        /// The store's folder
+    Remove {
+        /// The store: a folder, or s3://bucket/prefix
         dir: PathBuf,
-        /// The folder to write to; made if it is missing
-        out: PathBuf,
-        /// This step [default: the newest that is intact]
-        #[arg(long, value_name = "N", conflicts_with = "best")]
+        /// One checkpoint by its name, such as best_model_2 or rewound_1_model_300.safetensors
+        #[arg(required_unless_present = "step", conflicts_with = "step")]
+        name: Option<String>,
+        /// This step, from the recent checkpoints and from the best
+        #[arg(long, value_name = "N")]
         step: Option<u64>,
-        /// The checkpoint with the best score
-        #[arg(long)]
-        best: bool,
     },
+    /// Write OUT/model.safetensors and the files added with it, as transformers loads them
+    #[command(after_help = EXAMPLES)]
+    Export(Export),
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     match args.action {
         Action::Add(add) => add.run()?,
         Action::List { dir, json } => report::list(&dir, json)?,
+        Action::Latest { dir } => return report::latest(&dir),
         Action::Verify { dir } => return report::verify(&dir),
         Action::Rewind { dir, to } => rewind(&dir, to)?,
-        Action::Export { dir, out, step, best } => export(&dir, &out, step, best)?,
+        Action::Remove { dir, name, step } => remove(&dir, &name.unwrap_or_default(), step)?,
+        Action::Export(export) => export.run()?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// A change to a mistyped store would create it.
 fn open_existing(dir: &Path) -> Result<Store> {
-    ensure!(dir.is_dir(), "{} is not a folder", dir.display());
-    Ok(Store::open(dir)?)
+    let store = Store::open(dir)?;
+    ensure!(
+        store.latest()?.is_some() || !store.list()?.is_empty(),
+        "no checkpoints in {}",
+        dir.display()
+    );
+    Ok(store)
 }
 
 fn rewind(dir: &Path, step: u64) -> Result<()> {
@@ -97,28 +117,11 @@ fn rewind(dir: &Path, step: u64) -> Result<()> {
     Ok(writeln!(out, "the newest checkpoint is now {}", rewound.latest)?)
 }
 
-fn export(dir: &Path, out: &Path, step: Option<u64>, is_best: bool) -> Result<()> {
-    let store = open_existing(dir)?;
-    let entries = store.list()?;
-    let find = |is_wanted: &dyn Fn(&Entry) -> bool| entries.iter().find(|entry| is_wanted(entry));
-    let lacks = |what: &str| format!("{} has no {what}", dir.display());
-    let (id, checkpoint) = match step {
-        None if !is_best => {
-            let resumed = store.resume()?.with_context(|| lacks("checkpoint"))?;
-            resumed.skipped.iter().for_each(|damage| eprintln!("warning: {damage}"));
-            (Id::Recent(resumed.index), resumed.checkpoint)
-        }
-        None => (
-            Id::Best(0),
-            store.load(Id::Best(0)).with_context(|| lacks("best checkpoint to export"))?,
-        ),
-        Some(step) => {
-            let entry = find(&|entry| entry.id == Id::Recent(step))
-                .or_else(|| find(&|entry| entry.info.step == Some(step)));
-            let id = entry.with_context(|| lacks(&format!("checkpoint of step {step}")))?.id;
-            (id, store.load(id)?)
-        }
+fn remove(dir: &Path, name: &str, step: Option<u64>) -> Result<()> {
+    let (store, mut out) = (open_existing(dir)?, io::stdout().lock());
+    let removed = match step.or(name.parse().ok()) {
+        Some(step) => store.remove(step)?,
+        None => vec![store.remove_named(name)?],
     };
-    let source = find(&|entry| entry.id == id).map_or("the newest checkpoint", |entry| &entry.file);
-    Ok(writeln!(io::stdout(), "wrote {} from {source}", checkpoint.export(out)?.display())?)
+    Ok(removed.iter().try_for_each(|file| writeln!(out, "removed {file}"))?)
 }

@@ -1,4 +1,4 @@
-//! `tokenrail ckpt list` and `verify`.
+//! `tokenrail ckpt list`, `latest` and `verify`.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use tokenrail::ckpt_store::{Entry, Id, Incomplete, Info, Store};
+use tokenrail::ckpt_store::{Entry, Error, Id, Incomplete, Info, Store};
 
 pub fn list(dir: &Path, as_json: bool) -> Result<()> {
     ensure!(!dir.is_file(), "{} is not a folder", dir.display());
@@ -57,8 +57,23 @@ fn to_json(entry: &Entry) -> serde_json::Value {
     })
 }
 
+pub fn latest(dir: &Path) -> Result<ExitCode> {
+    let (index, skipped) = match Store::open(dir)?.resume() {
+        Ok(Some(resumed)) => (Some(resumed.index), resumed.skipped),
+        Ok(None) => (None, Vec::new()),
+        Err(Error::NoneIntact(skipped)) => (None, skipped),
+        Err(error) => return Err(error.into()),
+    };
+    skipped.iter().for_each(|damage| eprintln!("warning: {damage}"));
+    let Some(index) = index else {
+        eprintln!("no checkpoint to resume from in {}", dir.display());
+        return Ok(ExitCode::FAILURE);
+    };
+    writeln!(io::stdout(), "{index}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn verify(dir: &Path) -> Result<ExitCode> {
-    ensure!(dir.is_dir(), "{} is not a folder", dir.display());
     let report = Store::open(dir)?.verify()?;
     let mut text: String = report.damaged.iter().map(|damage| format!("{damage}\n")).collect();
     text.extend(report.incomplete.iter().map(describe));
@@ -72,6 +87,8 @@ pub fn verify(dir: &Path) -> Result<ExitCode> {
     if !report.damaged.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
+    let found = report.intact.len() + report.without_checksum.len();
+    ensure!(found > 0, "no checkpoints in {}", dir.display());
     Ok(printed.map(|()| ExitCode::SUCCESS)?)
 }
 
