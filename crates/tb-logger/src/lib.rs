@@ -5,6 +5,7 @@ mod cell;
 mod error;
 mod event_file;
 mod export;
+mod location;
 mod logger;
 mod proto;
 mod purge;
@@ -13,7 +14,7 @@ mod record;
 mod writer;
 
 pub use crate::error::Error;
-pub use crate::export::export_csv;
+pub use crate::export::{Table, export_csv};
 pub use crate::logger::{Logger, LoggerBuilder, Version};
 pub use crate::reader::{Data, Entry, Reader};
 pub use crate::writer::{Audio, Embedding, Histogram, Image, PrCurve, Writer, WriterOptions};

@@ -3,7 +3,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use super::{Logger, Version};
-use crate::{Error, Result, WriterOptions};
+use crate::{Error, Result, WriterOptions, location};
 
 const RANK_VARIABLES: [&str; 4] = ["RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK"];
 
@@ -51,6 +51,7 @@ impl LoggerBuilder {
     pub fn build(self) -> Result<Logger> {
         let Self { save_dir, name, version, rank, options } = self;
         options.check()?;
+        location::check_local(&save_dir)?;
         let rank = rank.map_or_else(rank_from_environment, Ok)?;
         let root_dir = inside(&save_dir, &name)?;
         let version = version.map_or_else(|| Version::next(&root_dir, rank == 0), Ok)?;

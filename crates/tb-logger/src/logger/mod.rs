@@ -13,9 +13,10 @@ use serde::Serialize;
 
 pub use self::builder::LoggerBuilder;
 use self::session::Session;
+pub(crate) use self::session::hyperparameters;
 use self::tree::Tree;
 pub use self::version::Version;
-use crate::{Error, Result, Writer, WriterOptions};
+use crate::{Data, Error, Reader, Result, Writer, WriterOptions, event_file};
 
 /// Logs a run to `save_dir/name/version`, like PyTorch Lightning's `TensorBoardLogger`.
 ///
@@ -96,6 +97,24 @@ impl Logger {
         metrics
             .into_iter()
             .try_for_each(|(name, value)| writer.add_scalar(name.as_ref(), value, step))
+    }
+
+    /// The step of the last scalar that was logged to this version, also by an earlier process.
+    /// It reads the folder's events.
+    pub fn last_step(&self) -> Result<Option<i64>> {
+        if self.rank != 0 {
+            return Ok(None);
+        }
+        self.writer()?.flush()?;
+        for path in event_file::list(&self.log_dir)?.into_iter().rev() {
+            // A run that was killed may have left a torn end.
+            let entries = Reader::open(path)?.flatten();
+            if let Some(last) = entries.filter(|entry| matches!(entry.data, Data::Scalar(_))).last()
+            {
+                return Ok(Some(last.step));
+            }
+        }
+        Ok(None)
     }
 
     /// Adds to the run's row in the HParams tab, and to what [`save`](Self::save) writes.

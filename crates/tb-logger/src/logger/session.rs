@@ -11,7 +11,7 @@ use prost::Message;
 use super::proto::{Column, Metric, MetricName, PluginData, SessionEnd, SessionStart, Setting};
 use super::tree::Tree;
 use crate::cell::inert;
-use crate::proto::{Tensor, Value, dtype};
+use crate::proto::{Event, Tensor, Value, dtype};
 use crate::{Error, Reader, Result, Writer, atomic_file, event_file, record};
 
 const CURRENT: &str = "events.out.tfevents.0000000000.hparams";
@@ -137,16 +137,31 @@ fn read_shown(folder: &Path) -> Result<BTreeMap<String, PluginData>> {
         let mut reader = Reader::open(path)?;
         // A run that was killed may have left a torn end.
         let events = std::iter::from_fn(|| reader.next_event()).flatten();
-        for value in events.flat_map(|event| event.summary.unwrap_or_default().values) {
-            if let Some(plugin) = value.metadata.and_then(|metadata| metadata.plugin)
-                && plugin.name == PLUGIN
-                && let Ok(data) = PluginData::decode(&plugin.content[..])
-            {
-                shown.entry(value.tag).or_insert(data);
-            }
+        for (tag, data) in events.flat_map(plugin_data) {
+            shown.entry(tag).or_insert(data);
         }
     }
     Ok(shown)
+}
+
+fn plugin_data(event: Event) -> impl Iterator<Item = (String, PluginData)> {
+    event.summary.unwrap_or_default().values.into_iter().filter_map(|value| {
+        let plugin = value.metadata?.plugin.filter(|plugin| plugin.name == PLUGIN)?;
+        Some((value.tag, PluginData::decode(&plugin.content[..]).ok()?))
+    })
+}
+
+/// The hyperparameters that an event gives a run, each value as a CSV cell.
+pub(crate) fn hyperparameters(event: Event) -> Option<Vec<(String, String)>> {
+    let cell = |setting| match setting {
+        Setting { flag: Some(flag), .. } => flag.to_string(),
+        Setting { number: Some(number), .. } => {
+            format!("{number:?}").trim_end_matches(".0").to_owned()
+        }
+        Setting { text, .. } => inert(&text.unwrap_or_default()).into_owned(),
+    };
+    let start = plugin_data(event).find_map(|(_, data)| data.start)?;
+    Some(start.values.into_iter().map(|(key, setting)| (key, cell(setting))).collect())
 }
 
 fn to_value(tag: &str, data: &PluginData) -> Value {

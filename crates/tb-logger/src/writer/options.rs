@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Writer;
-use crate::{Error, Result, event_file, purge};
+use crate::{Error, Result, event_file, location, purge};
 
 /// The settings of a [`Writer`].
 #[derive(Clone, Debug)]
@@ -53,7 +53,9 @@ impl WriterOptions {
     /// Starts a new event file in `folder`, which is made if it is missing.
     pub fn create(self, folder: impl Into<PathBuf>) -> Result<Writer> {
         self.check()?;
-        Writer::start(folder.into(), self)
+        let folder = folder.into();
+        location::check_local(&folder)?;
+        Writer::start(folder, self)
     }
 
     /// A new event file with its first events, and its path.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde_json::json;
-use tb_logger::{Audio, Data, Embedding, Histogram, Image, Logger, PrCurve, Reader, Writer};
+use tb_logger::{Audio, Data, Embedding, Histogram, Image, Logger, PrCurve, Reader, Table, Writer};
 use tempfile::tempdir;
 
 use crate::readback::event_files;
@@ -76,6 +76,18 @@ fn scalar_tensors_of_every_type_are_read() {
             assert_eq!(entry.data, Data::Scalar(entry.step as f64), "{}", entry.tag)
         });
         assert_eq!(checked.count(), 24);
+    }
+}
+
+#[test]
+fn the_packages_hyperparameters_are_exported() {
+    let (folder, mut csv) = (tempdir().unwrap(), Vec::new());
+    if check("hyperparameters", folder.path(), &[]) {
+        Table::Hyperparameters
+            .export_csv(&folder, &mut csv, |problem| panic!("{problem}"))
+            .unwrap();
+        let expected = "run,key,value\n.,amp,false\n.,layers,12\n.,lr,0.0003\n.,name,\"a,b\"\n";
+        assert_eq!(String::from_utf8(csv).unwrap(), expected);
     }
 }
 

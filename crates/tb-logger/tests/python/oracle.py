@@ -21,6 +21,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import (
     EventAccumulator,
 )
 from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.plugins.hparams.summary_v2 import hparams_pb
 from tensorboard.plugins.pr_curve import metadata as pr_metadata
 from tensorboard.plugins.projector.projector_config_pb2 import ProjectorConfig
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
@@ -178,6 +179,18 @@ def curve(run, steps):
     )
 
 
+def hyperparameters(folder: Path) -> None:
+    writer = EventFileWriter(str(folder))
+    for values in [
+        {"lr": 3e-4, "layers": 12, "amp": False, "name": "a,b"},
+        {"lr": 1.0},
+    ]:
+        event = Event()
+        event.summary.ParseFromString(hparams_pb(values).SerializeToString())
+        writer.add_event(event)
+    writer.close()
+
+
 def tensors(folder):
     """Writes each type packed and as a list, with the step as its value."""
     writer = EventFileWriter(str(folder))
@@ -213,6 +226,7 @@ def tensors(folder):
 
 if __name__ == "__main__":
     checks = {
-        check.__name__: check for check in [kinds, server, purged, curve, tensors]
+        check.__name__: check
+        for check in [kinds, server, purged, curve, hyperparameters, tensors]
     }
     checks[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -5,7 +5,10 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use anyhow::{Context, Result, ensure};
 
 use super::line::{LONGEST_LINE, Line};
-use super::recorder::Recorder;
+use super::recorder::{Recorder, warn};
+
+/// How many of a line's opening braces are tried as the start of a record.
+const MOST_STARTS: usize = 8;
 
 /// Logs the records of `input`, and copies everything else to `output`. Whatever fails, it reads to
 /// the end: a closed pipe would kill the writer.
@@ -18,7 +21,9 @@ pub fn relay(
         recorder: None,
         has_failed: false,
         output,
-        held: Vec::new(),
+        line: Vec::new(),
+        shown: 0,
+        is_holding: false,
         is_passing: false,
         swallows_newline: false,
     };
@@ -53,9 +58,13 @@ struct Relay<W> {
     recorder: Option<Recorder>,
     has_failed: bool,
     output: W,
-    /// The start of a line that may be a record.
-    held: Vec<u8>,
-    /// Whether the current line is known to be no record.
+    /// The current line so far.
+    line: Vec<u8>,
+    /// How much of it has been copied to the output.
+    shown: usize,
+    /// Whether it has had a `{`, from which on it may be a record.
+    is_holding: bool,
+    /// Whether it is too long to be one.
     is_passing: bool,
     /// Whether a record has just ended with a carriage return.
     swallows_newline: bool,
@@ -67,48 +76,78 @@ impl<W: Write> Relay<W> {
         if std::mem::take(&mut self.swallows_newline) && piece == b"\n" {
             return;
         }
-        self.held.extend_from_slice(piece);
-        let start = self.held.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.held);
-        let is_other = start.trim_ascii_start().first().is_some_and(|&first| first != b'{');
-        self.is_passing |= is_other || self.held.len() > LONGEST_LINE;
+        let start = self.line.len();
+        self.line.extend_from_slice(piece);
+        self.is_passing |= self.line.len() > LONGEST_LINE;
+        if !self.is_holding {
+            let brace = piece.iter().position(|&byte| byte == b'{');
+            let text_end = brace.map_or(self.line.len(), |at| start + at);
+            self.is_holding = brace.is_some();
+            if self.shown > 0 || !is_blank(&self.line[..text_end]) {
+                self.show(text_end);
+            }
+        }
         if piece.ends_with(b"\n") || piece.ends_with(b"\r") {
             self.end_line();
         } else if self.is_passing {
-            self.pass();
+            self.show(self.line.len());
+            (self.line, self.shown) = (Vec::new(), 0);
         }
     }
 
     fn end_line(&mut self) {
-        let line =
-            (!std::mem::take(&mut self.is_passing)).then(|| Line::parse_leniently(&self.held));
-        match (line.flatten(), &mut self.recorder) {
-            (Some(line), Some(recorder)) => {
-                let is_doubtful = line.is_doubtful;
-                let logged = recorder.record(line);
-                // A record that cannot be logged is at least seen.
-                if logged.is_ok() && !is_doubtful {
-                    self.swallows_newline = self.held.ends_with(b"\r");
-                    self.held.clear()
+        let found = (self.recorder.as_mut().filter(|_| !self.is_passing))
+            .and_then(|recorder| Some((find_record(&self.line, recorder.step_key())?, recorder)));
+        if let Some(((start, record), recorder)) = found {
+            let is_doubtful = record.is_doubtful;
+            let logged = recorder.record(record);
+            // A record that cannot be logged is at least seen.
+            if logged.is_ok() && !is_doubtful {
+                if is_blank(&self.line[..start]) {
+                    self.swallows_newline = self.line.ends_with(b"\r");
+                    self.shown = self.line.len();
                 } else {
-                    self.pass()
+                    // The text before it keeps the line's end.
+                    self.show(start);
+                    self.shown = self.line.trim_ascii_end().len();
                 }
-                self.note(logged);
             }
-            _ => self.pass(),
+            self.note(logged);
         }
+        self.show(self.line.len());
+        self.line.clear();
+        (self.shown, self.is_holding, self.is_passing) = (0, false, false);
     }
 
     /// The metrics matter more than a closed stdout.
-    fn pass(&mut self) {
-        let _ = self.output.write_all(&self.held);
-        self.held.clear();
+    fn show(&mut self, end: usize) {
+        let _ = self.output.write_all(&self.line[self.shown..end]);
+        self.shown = end;
     }
 
     fn note(&mut self, outcome: Result<()>) {
         if let Err(error) = outcome
             && !std::mem::replace(&mut self.has_failed, true)
         {
-            let _ = writeln!(io::stderr(), "warning: {error:#}; the input is still read");
+            warn(&format!("{error:#}; the input is still read"));
         }
     }
+}
+
+/// The record that ends a line, and where it starts. After prose, as in `Config: {'lr': 0.1}`, it
+/// needs a step. After a progress bar or a launcher's `[rank0]:` it does not.
+fn find_record(line: &[u8], step_key: Option<&str>) -> Option<(usize, Line)> {
+    let starts = (0..line.len()).filter(|&at| line[at] == b'{');
+    starts.take(MOST_STARTS).find_map(|start| {
+        let record = Line::parse_leniently(&String::from_utf8_lossy(&line[start..]), step_key)?;
+        let before = line[..start].trim_ascii_end();
+        let is_bar = before.windows(2).any(|pair| pair == b"%|") || before.contains(&0x1b);
+        let is_apart =
+            is_blank(before) || is_bar || before.ends_with(b"]") || before.ends_with(b"]:");
+        (is_apart || !record.is_doubtful).then_some((start, record))
+    })
+}
+
+fn is_blank(text: &[u8]) -> bool {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start().is_empty()
 }

@@ -5,10 +5,14 @@ use std::borrow::Cow;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::python;
+
 pub const LONGEST_LINE: usize = 16 << 20;
 
 /// What Python's `json.dumps` writes for the numbers that JSON lacks.
 const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
+const STEP_KEYS: [&str; 2] = ["step", "global_step"];
 
 #[derive(Default)]
 pub struct Line {
@@ -17,62 +21,92 @@ pub struct Line {
     pub hparams: Option<Map<String, Value>>,
     /// It has numbers, but nothing else says that it is a record: it may be a message or a config.
     pub is_doubtful: bool,
+    /// Its step was a fraction, such as an epoch, and has been rounded down.
+    pub is_rounded: bool,
 }
 
 impl Line {
     /// `None` for a blank line.
-    pub fn parse(bytes: &[u8]) -> Result<Option<Self>> {
-        let Some(fields) = object(bytes)? else { return Ok(None) };
-        let (mut line, mut has_data) = (Self::default(), false);
+    pub fn parse(bytes: &[u8], step_key: Option<&str>) -> Result<Option<Self>> {
+        let text = str::from_utf8(bytes).ok().context("it is not UTF-8")?;
+        let Some(fields) = object(text)? else { return Ok(None) };
+        let (chosen_key, step_key) = (step_key, step_key.unwrap_or(STEP_KEYS[0]));
+        let (mut line, mut has_data, mut step) = (Self::default(), false, None);
         for (key, value) in fields {
+            if key.eq_ignore_ascii_case(step_key) {
+                step = Some(value).filter(|value| !value.is_null());
+                continue;
+            }
             match (&*key.to_ascii_lowercase(), value) {
-                ("step" | "metrics" | "hparams", Value::Null) => continue,
-                ("step", step) => {
-                    line.step = Some(
-                        whole(&step)
-                            .with_context(|| format!("the step is {step}, not a whole number"))?,
-                    );
-                    continue;
-                }
+                ("metrics" | "hparams", Value::Null) => continue,
                 ("metrics", Value::Object(metrics)) => line.add_metrics("", metrics)?,
                 ("hparams", Value::Object(hparams)) => line.hparams = Some(hparams),
                 ("metrics" | "hparams", _) => bail!("{key:?} is not an object"),
-                _ => bail!(r#"{key:?} is not "step", "metrics" or "hparams""#),
+                _ => bail!(
+                    r#"{key:?} is not {step_key:?}, "metrics" or "hparams"; `--lenient` takes flat records"#
+                ),
             }
             has_data = true;
         }
         ensure!(has_data, r#"it has neither "metrics" nor "hparams""#);
+        if let Some(step) = step.or_else(|| line.take_metric(chosen_key?).map(Value::from)) {
+            let whole =
+                whole(&step).with_context(|| format!("the step is {step}, not a whole number"));
+            line.step = Some(whole?);
+        }
         Ok(Some(line))
     }
 
-    /// `None` unless it has hyperparameters or a number to log. Its numbers are metrics, whether they
-    /// are under "metrics" or not, and its other values are left out.
-    pub fn parse_leniently(bytes: &[u8]) -> Option<Self> {
-        let (mut line, fields) = (Self::default(), object(bytes).ok()??);
-        let has = |name| fields.keys().any(|key| key.eq_ignore_ascii_case(name));
-        let has_step = has("step");
-        line.is_doubtful = !["step", "global_step", "metrics", "hparams"].into_iter().any(has);
+    /// `None` unless it is JSON or a Python dict with hyperparameters or a number to log. Its numbers
+    /// are metrics, quoted or not and under "metrics" or not, and its other values are left out.
+    pub fn parse_leniently(text: &str, step_key: Option<&str>) -> Option<Self> {
+        let fields = object(text).ok().flatten().or_else(|| {
+            // A progress bar may move the cursor right after it.
+            let (fields, rest) = python::dict(text)?;
+            (rest.trim().is_empty() || rest.starts_with('\x1b')).then_some(fields)
+        })?;
+        let step_keys = step_key.as_ref().map_or(&STEP_KEYS[..], std::slice::from_ref);
+        let (mut line, mut is_marked) = (Self::default(), false);
         for (key, value) in fields {
+            let is_step = step_keys.iter().any(|name| key.eq_ignore_ascii_case(name));
             match (&*key.to_ascii_lowercase(), value) {
-                ("step" | "global_step", Value::Null) => {}
-                ("global_step", step) if !has_step => line.step = Some(whole(&step)?),
-                ("step", step) => line.step = Some(whole(&step)?),
                 ("hparams", Value::Object(hparams)) => line.hparams = Some(hparams),
-                ("metrics", Value::Object(metrics)) => line.add_numbers("", metrics),
+                ("metrics", Value::Object(metrics)) => {
+                    line.add_numbers("", metrics);
+                    is_marked = true;
+                }
+                // Such as "5/100".
+                (_, Value::String(text)) if is_step => {
+                    let done = text.split('/').next().unwrap_or_default();
+                    line.add_numbers("", Map::from_iter([(key, done.into())]));
+                }
                 (_, value) => line.add_numbers("", Map::from_iter([(key, value)])),
             }
         }
+        if let Some(step) = step_keys.iter().find_map(|key| line.take_metric(key)) {
+            line.step = whole(&step.floor().into());
+            line.is_rounded = line.step.is_some() && step.fract() != 0.0;
+        }
+        line.is_doubtful = !is_marked && line.step.is_none() && line.hparams.is_none();
         (line.hparams.is_some() || !line.metrics.is_empty()).then_some(line)
+    }
+
+    fn take_metric(&mut self, name: &str) -> Option<f64> {
+        let at = self.metrics.iter().position(|(other, _)| other.eq_ignore_ascii_case(name))?;
+        Some(self.metrics.remove(at).1)
     }
 
     fn add_numbers(&mut self, prefix: &str, fields: Map<String, Value>) {
         for (name, value) in fields {
-            match value {
-                Value::Object(inner) => self.add_numbers(&format!("{prefix}{name}/"), inner),
-                _ => self
-                    .metrics
-                    .extend(number(&value).map(|number| (format!("{prefix}{name}"), number))),
-            }
+            let number = match value {
+                Value::Object(inner) => {
+                    self.add_numbers(&format!("{prefix}{name}/"), inner);
+                    continue;
+                }
+                Value::String(text) => text.trim().parse().ok(),
+                other => other.as_f64(),
+            };
+            self.metrics.extend(number.map(|number| (format!("{prefix}{name}"), number)));
         }
     }
 
@@ -92,8 +126,7 @@ impl Line {
 }
 
 /// `None` for a blank line.
-fn object(bytes: &[u8]) -> Result<Option<Map<String, Value>>> {
-    let text = str::from_utf8(bytes).ok().context("it is not UTF-8")?;
+fn object(text: &str) -> Result<Option<Map<String, Value>>> {
     let text = text.trim_start_matches('\u{feff}').trim_end();
     if text.is_empty() {
         return Ok(None);

@@ -2,23 +2,25 @@
 
 mod lenient;
 mod line;
+mod log;
+mod python;
 mod recorder;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use tokenrail::tb_logger::{Error, Logger, Version, Writer, export_csv};
+use anyhow::Result;
+use tokenrail::tb_logger::{Error, Table};
 
-use self::line::{LONGEST_LINE, Line};
-use self::recorder::Recorder;
+use self::log::Log;
 
 const EXAMPLES: &str = r#"Examples:
   echo '{"step": 3, "metrics": {"loss": 0.5}}' | tokenrail tb log logs --name mnist
   echo '{"hparams": {"lr": 0.001}}' | tokenrail tb log logs --name mnist --version 0
   python train.py | tokenrail tb log logs --lenient
-  tokenrail tb export logs > scalars.csv"#;
+  tokenrail tb export logs > scalars.csv
+  tokenrail tb export logs --hparams"#;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -32,8 +34,9 @@ enum Action {
     /// Log the JSON lines of stdin, and print the log folder
     ///
     /// A line has "metrics" with an optional "step", or "hparams". Metrics on the same line as
-    /// hyperparameters become the columns of the HParams tab. A bad line stops the command with
-    /// exit 2, and the lines before it are kept.
+    /// hyperparameters become the columns of the HParams tab. Records without a step are counted.
+    /// A bad line stops the command with exit 2, and the lines before it are kept. Ctrl-C does not
+    /// stop it: it reads to the end of the pipe.
     #[command(after_help = EXAMPLES)]
     Log(Log),
     /// Print every scalar as CSV: run,tag,step,wall_time,value; exit 1 if a file is damaged
@@ -41,91 +44,27 @@ enum Action {
     Export {
         /// A folder of runs, or one event file
         dir: PathBuf,
+        /// Print the hyperparameters instead: run,key,value
+        #[arg(long, conflicts_with = "skip_purged")]
+        hparams: bool,
+        /// Leave out the points that a resumed run's --purge-step hides
+        #[arg(long)]
+        skip_purged: bool,
     },
-}
-
-#[derive(clap::Args)]
-struct Log {
-    /// Logs go to SAVE_DIR/NAME/VERSION
-    save_dir: PathBuf,
-    /// The experiment; an empty name adds no folder
-    #[arg(long, default_value = "default")]
-    name: String,
-    /// A number for version_<n>, or a folder's name [default: the next number]
-    #[arg(long, value_name = "V")]
-    version: Option<String>,
-    /// For a resumed run: hide what was logged before at this step and later
-    #[arg(long, value_name = "N")]
-    purge_step: Option<i64>,
-    /// Copy other lines to stdout, take flat records such as {"step": 3, "loss": 0.5}, and never
-    /// stop reading
-    #[arg(long)]
-    lenient: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
     match args.action {
         Action::Log(log) => log.run().map(|()| ExitCode::SUCCESS),
-        Action::Export { dir } => export(&dir),
+        Action::Export { dir, hparams: true, .. } => export(&dir, Table::Hyperparameters),
+        Action::Export { dir, skip_purged: true, .. } => export(&dir, Table::UnpurgedScalars),
+        Action::Export { dir, .. } => export(&dir, Table::Scalars),
     }
 }
 
-impl Log {
-    fn run(self) -> Result<()> {
-        let (is_lenient, logger) = (self.lenient, self.logger());
-        // The metrics matter more than a closed stdout.
-        let printed = logger
-            .iter()
-            .try_for_each(|logger| writeln!(io::stdout(), "{}", logger.log_dir().display()));
-        let (recorder, input) =
-            (logger.map(Recorder::new), BufReader::with_capacity(64 << 10, io::stdin()));
-        if is_lenient {
-            return lenient::relay(recorder, input, io::stdout().lock());
-        }
-        let mut recorder = recorder?;
-        let logged = log_lines(&mut recorder, input);
-        let finished = recorder.finish(logged.is_ok());
-        logged.and(finished)?;
-        Ok(printed?)
-    }
-
-    fn logger(self) -> Result<Logger> {
-        let mut builder = Logger::builder(self.save_dir).name(&*self.name);
-        if let Some(text) = self.version {
-            let number = text.parse().ok().filter(|number: &u64| number.to_string() == text);
-            builder = builder.version(number.map_or(Version::Text(text), Version::Number));
-        }
-        if let Some(step) = self.purge_step {
-            builder = builder.writer_options(Writer::options().purge_step(step));
-        }
-        let logger = builder.build()?;
-        logger.writer()?;
-        Ok(logger)
-    }
-}
-
-fn log_lines(recorder: &mut Recorder, mut input: BufReader<impl Read>) -> Result<()> {
-    let mut bytes = Vec::new();
-    for number in 1u64.. {
-        if !input.buffer().contains(&b'\n') {
-            recorder.pause()?;
-        }
-        bytes.clear();
-        let read = input.by_ref().take(LONGEST_LINE as u64 + 1).read_until(b'\n', &mut bytes);
-        if read.context("cannot read stdin")? == 0 {
-            break;
-        }
-        ensure!(bytes.len() <= LONGEST_LINE, "line {number} is over the limit of 16 MiB");
-        if let Some(line) = Line::parse(&bytes).with_context(|| format!("line {number}"))? {
-            recorder.record(line)?;
-        }
-    }
-    Ok(())
-}
-
-fn export(dir: &Path) -> Result<ExitCode> {
+fn export(dir: &Path, table: Table) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
-    let rows = export_csv(dir, io::stdout().lock(), |problem| {
+    let rows = table.export_csv(dir, io::stdout().lock(), |problem| {
         // Any file that is still being written can end inside a record.
         if !matches!(problem, Error::Torn { .. }) {
             code = ExitCode::FAILURE;
@@ -133,7 +72,8 @@ fn export(dir: &Path) -> Result<ExitCode> {
         eprintln!("warning: {:#}", anyhow::Error::new(problem));
     })?;
     if rows == 0 {
-        eprintln!("no scalars in {}", dir.display());
+        let what = if table == Table::Hyperparameters { "hyperparameters" } else { "scalars" };
+        eprintln!("no {what} in {}", dir.display());
     }
     Ok(code)
 }
