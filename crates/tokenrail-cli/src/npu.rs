@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use tokenrail::npu_errors::{
-    CannCode, Code, ErrorKind, Group, Report, Submodule, Triage, find_lines,
+    CannCode, Code, ErrorKind, Group, Report, Status, Submodule, Triage, find_lines,
 };
 
 /// More runs of ranks than this are left to `--json`.
@@ -14,6 +14,7 @@ const MOST_RANGES: usize = 8;
 
 const EXAMPLES: &str = "Examples:
   tokenrail npu explain ERR02200
+  tokenrail npu explain 507035
   tokenrail npu triage logs/ rank7.log.gz
   tokenrail npu triage - --json < job.log";
 
@@ -29,7 +30,7 @@ enum Action {
     /// Say what a code means; exit 1 if it is not a known one
     #[command(after_help = EXAMPLES)]
     Explain {
-        /// A code such as ERR02200 or EL0004, or a whole line that has one
+        /// A code such as ERR02200, EL0004 or 507035, or a whole line that has one
         code: String,
     },
     /// Name the likely cause in a job's logs, and count the error lines by code and rank
@@ -63,24 +64,35 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn explain(text: &str) -> Result<ExitCode> {
     let cann = CannCode::find(&text.to_ascii_uppercase());
-    let (title, place, meaning) = match (find_lines(text).next(), cann) {
-        (None, Some(code)) => (format!("{code} CANN"), code.component(), code.meaning()),
-        (line, _) => {
-            let code = line.map_or_else(|| text.parse(), |line| Ok(line.code));
-            let code = code.map_err(|error| anyhow!("{error}; CANN's look like EL0004"))?;
+    let status = text.parse().ok().or_else(|| Status::find(text));
+    let code = match find_lines(text).next().map_or_else(|| text.parse(), |line| Ok(line.code)) {
+        Err(error) if cann.is_none() && status.is_none() => {
+            bail!("{error}; CANN's look like EL0004 or 507035")
+        }
+        code => code.ok(),
+    };
+    let found = [
+        code.map(|code| {
             (
                 title(code),
                 code.submodule().map(Submodule::meaning),
                 code.kind().map(ErrorKind::meaning),
             )
-        }
-    };
+        }),
+        cann.map(|code| (format!("{code} CANN"), code.component(), code.meaning())),
+        status.map(|status| (format!("{status} CANN"), status.component(), status.meaning())),
+    ];
     let unknown = "Not in this version's table; it may be rare, or from a newer release.";
-    let mut out = io::stdout().lock();
-    writeln!(out, "{title}")?;
-    writeln!(out, "where: {}", place.unwrap_or(unknown))?;
-    writeln!(out, "what:  {}", meaning.unwrap_or(unknown))?;
-    Ok(if place.and(meaning).is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let (mut out, mut exit) = (io::stdout().lock(), ExitCode::FAILURE);
+    for (title, place, meaning) in found.into_iter().flatten() {
+        writeln!(out, "{title}")?;
+        writeln!(out, "where: {}", place.unwrap_or(unknown))?;
+        writeln!(out, "what:  {}", meaning.unwrap_or(unknown))?;
+        if place.and(meaning).is_some() {
+            exit = ExitCode::SUCCESS;
+        }
+    }
+    Ok(exit)
 }
 
 fn title(code: Code) -> String {
@@ -108,7 +120,10 @@ fn triage(paths: &[PathBuf]) -> Result<Report> {
 fn print_report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     if let Some(cause) = &report.cause {
         writeln!(out, "Likely cause: {}:{}\n  {}", cause.file, cause.line, cause.text)?;
-        if let Some(meaning) = CannCode::find(&cause.text).and_then(CannCode::meaning) {
+        let of_code = CannCode::find(&cause.text).and_then(CannCode::meaning);
+        for meaning in
+            of_code.into_iter().chain(Status::find(&cause.text).and_then(Status::meaning))
+        {
             writeln!(out, "  {meaning}")?;
         }
         writeln!(out)?;

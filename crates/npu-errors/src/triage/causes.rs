@@ -1,18 +1,16 @@
 //! Weighs the clues of a job's logs against each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::clue::{Clue, Kind, Tier};
-use super::excerpt::{Excerpt, Stamp};
+use super::excerpt::{Excerpt, Stamp, Worker};
 use super::report::{Cause, First};
-use super::wording::shows_progress;
+use super::traceback::Tracebacks;
+use super::wording::{NO_CONTEXT, has_any, shows_progress};
 use crate::ErrorKind;
 
 /// Messages this near each other are taken for parts of one failure, unless their prefixes differ.
 const NEAR_LINES: u64 = 40;
-
-/// What a launcher's prefix calls a process; `None` for lines without one.
-type Worker = Option<String>;
 
 /// Where a line is.
 #[derive(Clone, Copy)]
@@ -38,7 +36,7 @@ struct Candidate {
 impl Candidate {
     /// `line` is an earlier one of the same log.
     fn is_near(&self, line: u64) -> bool {
-        self.cause.line - line <= NEAR_LINES
+        self.cause.line.abs_diff(line) <= NEAR_LINES
     }
 
     /// Ties go to the one that was read first.
@@ -47,7 +45,8 @@ impl Candidate {
         let times = self.time.zip(other.time).filter(|_| trusts_times);
         let by_time = times.map_or(std::cmp::Ordering::Equal, |(own, others)| own.cmp(&others));
         let by_place = (self.log, self.first_line).cmp(&(other.log, other.first_line));
-        self.tier.cmp(&other.tier).then(by_time).then(by_place).is_lt()
+        let weight = |clue: &Self| (clue.tier, clue.kind.vagueness());
+        weight(self).cmp(&weight(other)).then(by_time).then(by_place).is_lt()
     }
 }
 
@@ -62,17 +61,23 @@ pub(super) struct Causes {
     ignoring: BTreeMap<Worker, u64>,
     /// The best exceptions since the job last made progress, by the tier they get if it makes more.
     recent: BTreeMap<Tier, Candidate>,
+    /// The processes for which CANN has logged a wait in vain. Their callers then each log an error too.
+    let_down: BTreeSet<u32>,
+    pub tracebacks: Tracebacks,
 }
 
 impl Causes {
-    /// Takes a line that may be a clue.
-    pub fn read(&mut self, excerpt: &Excerpt<'_>, place: Place<'_>) {
-        let line = excerpt.line();
+    /// Takes a line that may be a clue, and says whether it is part of a failure's report.
+    pub fn read(&mut self, excerpt: &Excerpt<'_>, place: Place<'_>) -> bool {
+        let (line, worker) = (excerpt.line(), excerpt.worker());
         if line.contains("Exception ignored") {
-            self.ignoring.insert(excerpt.worker(), place.line);
-            return;
+            self.ignoring.insert(worker, place.line);
+            return true;
         }
-        let Some(clue) = Clue::of(&line, &excerpt.next_line()) else { return };
+        let exception = self.tracebacks.read(&worker, &line, place.line);
+        let Some(clue) = Clue::of(&line, excerpt, exception) else {
+            return self.tracebacks.is_any_open();
+        };
         let own_time = excerpt.time();
         let new = Candidate {
             tier: clue.tier,
@@ -87,32 +92,60 @@ impl Causes {
             has_own_time: own_time.is_some(),
             first_line: place.line,
         };
+        self.add(worker, new);
+        true
+    }
+
+    fn add(&mut self, worker: Worker, new: Candidate) {
+        let is_exception = matches!(new.kind, Kind::Report | Kind::Import | Kind::Exception);
+        if is_exception && self.ignoring.remove(&worker).is_some_and(|line| new.is_near(line)) {
+            return self.offer(Candidate { tier: Tier::Harmless, ..new });
+        }
         match new.kind {
-            Kind::Cann => self.add_cann(excerpt.worker(), new),
-            Kind::Memory | Kind::Report => self.add_report(excerpt.worker(), new),
-            Kind::Import | Kind::Exception => self.add_exception(excerpt.worker(), new),
+            Kind::Cann => self.add_cann(worker, new),
+            Kind::Logged { pid } => self.add_logged(pid, new),
+            Kind::Memory | Kind::Report => self.add_report(worker, new),
+            Kind::Import => self.add_survivable(new, Tier::Harmless),
+            Kind::Exception if new.tier <= Tier::OtherFault => {
+                self.add_survivable(new, Tier::Outlived)
+            }
+            Kind::Exception | Kind::Verdict => self.offer(new),
         }
     }
 
     /// Takes the text between such lines, which may show that the job outlived an exception.
     pub fn pass(&mut self, text: &[u8]) {
-        if !self.recent.is_empty() && shows_progress(text) {
-            for (tier, candidate) in std::mem::take(&mut self.recent) {
+        let is_survivable =
+            |report: &Candidate| report.kind == Kind::Report && report.tier == Tier::OtherFault;
+        if (!self.recent.is_empty() || self.waiting.values().any(is_survivable))
+            && shows_progress(text)
+        {
+            let reports = self.waiting.extract_if(.., |_, report| is_survivable(report));
+            let reports = Vec::from_iter(reports.map(|(_, report)| (Tier::Outlived, report)));
+            for (tier, candidate) in std::mem::take(&mut self.recent).into_iter().chain(reports) {
                 self.offer(Candidate { tier, ..candidate });
             }
         }
     }
 
-    fn add_exception(&mut self, worker: Worker, new: Candidate) {
-        if self.ignoring.remove(&worker).is_some_and(|line| new.is_near(line)) {
-            return self.offer(Candidate { tier: Tier::Harmless, ..new });
-        }
-        if new.tier > Tier::OtherFault {
-            return self.offer(new);
-        }
-        let outlived = if new.kind == Kind::Import { Tier::Harmless } else { Tier::Outlived };
+    /// `outlived` is its tier if the job goes on.
+    fn add_survivable(&mut self, new: Candidate, outlived: Tier) {
         if self.recent.get(&outlived).is_none_or(|best| new.beats(best)) {
             self.recent.insert(outlived, new);
+        }
+    }
+
+    fn add_logged(&mut self, pid: u32, mut new: Candidate) {
+        if new.tier == Tier::CannConsequence {
+            self.let_down.insert(pid);
+        } else if new.tier != Tier::Fault && self.let_down.contains(&pid) {
+            new.tier = Tier::Echo;
+        }
+        // CANN also logs errors that it recovers from.
+        match new.tier {
+            Tier::Logged => self.add_survivable(new, Tier::Harmless),
+            Tier::Fault => self.add_survivable(new, Tier::Outlived),
+            _ => self.offer(new),
         }
     }
 
@@ -139,9 +172,8 @@ impl Causes {
         match self.take_report(&worker, &new) {
             Some(report) => {
                 new.tier = match (new.tier, report.tier) {
-                    (Tier::CannConsequence, _) | (Tier::OtherFault, Tier::Consequence) => {
-                        Tier::CannConsequence
-                    }
+                    (own @ (Tier::Link | Tier::CannConsequence), _) => own,
+                    (Tier::OtherFault, Tier::Consequence) => Tier::CannConsequence,
                     (own, reports) => own.min(reports),
                 };
                 (new.first_line, new.time) = (report.first_line, report.time.or(new.time));
@@ -159,8 +191,11 @@ impl Causes {
             None => (self.waiting.iter().max_by_key(|(_, report)| report.cause.line))
                 .filter(|(_, report)| cann.is_near(report.cause.line)),
         }?;
-        // What else CANN says once memory has run out does not explain that.
-        if report.kind == Kind::Memory && !cann.cause.text.to_lowercase().contains("memory") {
+        // What else CANN says once memory has run out, or as a process ends, explains nothing.
+        let lower = cann.cause.text.to_lowercase();
+        if (report.kind == Kind::Memory && !lower.contains("memory"))
+            || (report.tier == Tier::OtherFault && has_any(&lower, NO_CONTEXT))
+        {
             return None;
         }
         self.waiting.remove(&owner.clone())
@@ -184,17 +219,17 @@ impl Causes {
         let Some(First { error, file, line, context }) = first else {
             return clue.map(|clue| clue.cause);
         };
-        let says_little = match error.code.kind() {
-            Some(ErrorKind::Application) => !ends_in_unread_exception(context),
+        let says_little = matches!(
+            error.code.kind(),
             Some(
-                ErrorKind::Acl
-                | ErrorKind::Hccl
-                | ErrorKind::GraphEngine
-                | ErrorKind::Timeout
-                | ErrorKind::Internal,
-            ) => true,
-            _ => false,
-        };
+                ErrorKind::Application
+                    | ErrorKind::Acl
+                    | ErrorKind::Hccl
+                    | ErrorKind::GraphEngine
+                    | ErrorKind::Timeout
+                    | ErrorKind::Internal
+            )
+        );
         if let Some(clue) = clue.filter(|clue| says_little || clue.tier < Tier::ErrorLine) {
             return Some(clue.cause);
         }
@@ -205,14 +240,4 @@ impl Causes {
         };
         Some(Cause { text, file: file.clone(), line: *line })
     }
-}
-
-/// Whether a traceback ends in an exception that its name does not give away, as `StopIteration`.
-fn ends_in_unread_exception(context: &[String]) -> bool {
-    let [frames @ .., last] = context else { return false };
-    let is_indented = |line: &String| line.contains("  ");
-    frames.iter().any(|line| line.contains("File \""))
-        && frames.last().is_some_and(is_indented)
-        && !is_indented(last)
-        && Clue::of(last, "").is_none()
 }

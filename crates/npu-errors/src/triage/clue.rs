@@ -1,25 +1,44 @@
-//! Reads one line of a log as a possible cause: a CANN message, a Python exception, or memory
-//! running out.
+//! Reads one line of a log as a possible cause: a message of CANN, an exception, memory running
+//! out, or a signal.
 
+use super::excerpt::Excerpt;
+use super::signal::Death;
 use super::wording::{
-    DEVICE_REPORTS, ECHOES, HEADINGS, MILD_LEVELS, MISTAKES, NO_CONTEXT, has_any, is_consequence,
+    DEVICE_FAULTS, DEVICE_REPORTS, ECHOES, HEADINGS, MILD_LEVELS, MISTAKES, NO_CONTEXT, POINTERS,
+    has_any, is_consequence, is_hangup, is_vague,
 };
 use crate::CannCode;
 
 /// How likely a clue is to be the cause. The first is the likeliest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Tier {
+    /// A kernel's own check failed. What CANN then says of the core is less exact.
+    Assertion,
     /// Memory ran out, CANN names a fault, or a rank died of a mistake in the program.
     Fault,
     /// Any other failure that began in this process.
     OtherFault,
+    /// SIGKILL, which comes from outside.
+    Killed,
+    /// Another error in CANN's own log.
+    Logged,
+    /// An exception that says only that a call to CANN failed.
+    FailedCall,
+    /// SIGSEGV or the like, which may also end a process that has failed otherwise.
+    Crashed,
     /// An exception after which the job went on working.
     Outlived,
     /// An error line that says more than that a call failed.
     ErrorLine,
+    /// HCCL could not connect, through its own fault or another rank's.
+    Link,
     /// A timeout or a failed collective, which another rank's fault brings about.
     CannConsequence,
     Consequence,
+    /// SIGABRT or SIGTERM, with which watchdogs and launchers answer a failure.
+    Aborted,
+    /// The other end of a connection is gone.
+    Hangup,
     /// It only says that something else has failed.
     Echo,
     /// An exception that Python ignored, or a failed import that the job did without.
@@ -28,14 +47,32 @@ pub(super) enum Tier {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
+    /// A message with a code, such as `EZ1001`.
     Cann,
+    /// A line of CANN's own log, by the process that wrote it.
+    Logged {
+        pid: u32,
+    },
     /// The allocator's word that memory ran out, for which CANN may have a message too.
     Memory,
-    /// An exception that says that a call to CANN failed. CANN's own message says why.
+    /// An exception that says that a call failed. CANN's own message says why.
     Report,
     /// A failed import. Programs often print one and go on without the module.
     Import,
     Exception,
+    /// A kernel's assertion, or torchrun's summary of a death: the last word on its subject.
+    Verdict,
+}
+
+impl Kind {
+    /// Which of two clues of one tier says more. Lower wins.
+    pub fn vagueness(self) -> u8 {
+        match self {
+            Self::Verdict => 0,
+            Self::Logged { .. } => 2,
+            _ => 1,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -47,17 +84,28 @@ pub(super) struct Clue {
 }
 
 impl Clue {
-    /// `next` is the line after it.
-    pub fn of(line: &str, next: &str) -> Option<Self> {
-        Self::of_cann(line, next)
-            .or_else(|| Self::of_exception(line))
+    /// `exception` is the offset of the name, if the line is known to end a traceback.
+    pub fn of(line: &str, excerpt: &Excerpt<'_>, exception: Option<usize>) -> Option<Self> {
+        Self::of_assertion(line)
+            .or_else(|| Self::of_cann(line, excerpt))
+            .or_else(|| Self::of_cann_log(line))
+            .or_else(|| Self::of_signal(line, excerpt))
+            .or_else(|| Self::of_exception(line, exception.or_else(|| exception_start(line))?))
             .or_else(|| Self::of_memory(line))
     }
 
+    fn of_assertion(line: &str) -> Option<Self> {
+        let text = line[line.find("[ASSERT]")?..].trim_end().to_owned();
+        Some(Self { tier: Tier::Assertion, kind: Kind::Verdict, text })
+    }
+
     /// `EJ0001: ...`, `Title(EZ1001): ...`, `EE9999[PID: 7] ...` or `errcode[EJ0001]`.
-    fn of_cann(line: &str, next: &str) -> Option<Self> {
+    fn of_cann(line: &str, excerpt: &Excerpt<'_>) -> Option<Self> {
         let is_labelled = |&(start, _): &(usize, CannCode)| {
-            [":", ")", "]", "[", "  "].iter().any(|mark| line[start + 6..].starts_with(mark))
+            let (before, code, after) =
+                (&line[..start], &line.as_bytes()[start..], &line[start + 6..]);
+            [":", ")", "]", "[", "  "].iter().any(|mark| after.starts_with(mark))
+                || (after.starts_with(' ') && code[1].is_ascii_uppercase() && is_prefix(before))
         };
         let (start, code) = CannCode::all_in(line.as_bytes()).find(is_labelled)?;
         if is_logged_as(&line[..start], &["INFO", "DEBUG"]) {
@@ -68,14 +116,17 @@ impl Clue {
             line[line[..start].trim_end_matches(is_in_word).len()..].trim_end().to_owned();
         // A heading comes before the message, which may or may not repeat the code.
         if HEADINGS.iter().any(|heading| text.trim_end_matches(['!', '.']).ends_with(heading)) {
-            if CannCode::find(next).is_some() {
+            let next = excerpt.next_line();
+            if CannCode::find(&next).is_some() {
                 return Some(Self { tier: Tier::Echo, kind: Kind::Cann, text });
             }
-            text = format!("{text} {}", next.strip_prefix(&line[..start]).unwrap_or(next).trim());
+            text = format!("{text} {}", next.strip_prefix(&line[..start]).unwrap_or(&next).trim());
         }
         let lower = text.to_lowercase();
         let tier = match code.as_str() {
-            "EI0002" | "EI0006" | "EE1002" | "EI9999" => Tier::CannConsequence,
+            "EI0009" => Tier::Link,
+            "EE1002" | "EI0002" | "EI0006" | "EI0012" | "EI0013" | "EI0015" | "EI0018"
+            | "EI9999" => Tier::CannConsequence,
             name if (code.is_internal() || name == "EZ9903") && is_consequence(&lower) => {
                 Tier::CannConsequence
             }
@@ -87,26 +138,67 @@ impl Clue {
         Some(Self { tier, kind: Kind::Cann, text })
     }
 
-    fn of_exception(line: &str) -> Option<Self> {
-        let (prefix, text) = line.split_at(exception_start(line)?);
+    /// `[ERROR] RUNTIME(8953,python):2026-03-01-09:00:00.177.528 [task.cc:544] ...`.
+    fn of_cann_log(line: &str) -> Option<Self> {
+        let (start, module, pid) = line.match_indices("[ERROR] ").find_map(|(start, level)| {
+            let (module, rest) = line[start + level.len()..].split_once('(')?;
+            let is_module = module.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+            let pid = rest.split([',', ')']).next()?.parse().ok()?;
+            (is_module && !module.is_empty()).then_some((start, module, pid))
+        })?;
+        let text = line[start..].trim_end().to_owned();
+        // HCCL's name is in every line of its own, and so says nothing.
+        let lower = text.to_lowercase().replace("hccl", "");
+        let tier = match module {
+            _ if has_any(&lower, NO_CONTEXT) => Tier::Echo,
+            _ if is_consequence(&lower) || is_hangup(&lower) => Tier::CannConsequence,
+            _ if has_any(&lower, DEVICE_FAULTS) => Tier::Fault,
+            "HCCL" | "HCCP" => Tier::Link,
+            _ => Tier::Logged,
+        };
+        Some(Self { tier, kind: Kind::Logged { pid }, text })
+    }
+
+    fn of_signal(line: &str, excerpt: &Excerpt<'_>) -> Option<Self> {
+        let Death { signal, mut text, is_summary } = Death::of(line)?;
+        if let Some(start) = exception_start(&text) {
+            text.drain(..start);
+        }
+        let tier = match signal {
+            _ if is_summary && excerpt.is_later_failure() => Tier::Echo,
+            "SIGKILL" => Tier::Killed,
+            "SIGABRT" | "SIGTERM" | "SIGPIPE" => Tier::Aborted,
+            _ => Tier::Crashed,
+        };
+        let kind = if is_summary && tier != Tier::Echo { Kind::Verdict } else { Kind::Exception };
+        Some(Self { tier, kind, text })
+    }
+
+    fn of_exception(line: &str, start: usize) -> Option<Self> {
+        let (prefix, text) = line.split_at(start);
         if is_logged_as(prefix, MILD_LEVELS) {
             return None;
         }
         let (text, lower) = (text.trim_end().to_owned(), text.to_lowercase());
         let class = text.split(':').next().unwrap_or_default();
-        let (tier, kind) = if has_any(&lower, &["out of memory", "memoryerror"]) {
-            (Tier::Fault, Kind::Memory)
-        } else if ["ImportError", "ModuleNotFoundError"].contains(&class) {
-            (Tier::OtherFault, Kind::Import)
-        } else if MISTAKES.contains(&class) && !has_any(&lower, DEVICE_REPORTS) {
-            (if is_uncaught(prefix) { Tier::Fault } else { Tier::OtherFault }, Kind::Exception)
-        } else {
-            let tier = match () {
-                () if has_any(&lower, ECHOES) => Tier::Echo,
-                () if is_consequence(&lower) => Tier::Consequence,
-                () => Tier::OtherFault,
-            };
-            (tier, if has_any(&lower, DEVICE_REPORTS) { Kind::Report } else { Kind::Exception })
+        let is_report = has_any(&lower, DEVICE_REPORTS);
+        let is_mistake = MISTAKES.contains(&class) && !is_report;
+        let kind = if is_report || is_vague(&lower) { Kind::Report } else { Kind::Exception };
+        let (tier, kind) = match () {
+            () if has_any(&lower, &["out of memory", "memoryerror"]) => (Tier::Fault, Kind::Memory),
+            () if ["ImportError", "ModuleNotFoundError"].contains(&class) => {
+                (Tier::OtherFault, Kind::Import)
+            }
+            () if has_any(&lower, POINTERS) => (Tier::Echo, kind),
+            () if is_hangup(&lower) && (!is_mistake || class == "FileNotFoundError") => {
+                (Tier::Hangup, kind)
+            }
+            () if is_mistake && is_uncaught(prefix) => (Tier::Fault, kind),
+            () if is_mistake => (Tier::OtherFault, kind),
+            () if has_any(&lower, ECHOES) => (Tier::Echo, kind),
+            () if is_consequence(&lower) => (Tier::Consequence, kind),
+            () if is_report => (Tier::FailedCall, kind),
+            () => (Tier::OtherFault, kind),
         };
         Some(Self { tier, kind, text })
     }
@@ -120,7 +212,8 @@ impl Clue {
     }
 }
 
-/// Where a name that ends in `Error` or `Exception` starts, if only a prefix stands before it.
+/// Where a name that ends in `Error` or `Exception` starts, if only a prefix stands before it, or
+/// else the `what():` of an exception of C++.
 fn exception_start(line: &str) -> Option<usize> {
     let starts = |suffix: &'static str| {
         line.match_indices(suffix).filter_map(move |(at, _)| {
@@ -132,7 +225,7 @@ fn exception_start(line: &str) -> Option<usize> {
                 .then_some(before.len())
         })
     };
-    starts("Error").chain(starts("Exception")).min()
+    starts("Error").chain(starts("Exception")).min().or_else(|| line.find("what():"))
 }
 
 /// A prefix ends in a mark, a time, or capitals such as `ERROR`. Code and prose do not.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::context::HISTORY;
 use super::survey::may_start_clue;
 use crate::colour;
 
@@ -11,12 +12,26 @@ const BLOCK: usize = 128;
 /// How far into a line its prefixes reach.
 const PREFIX: usize = 192;
 
+/// What a launcher's prefix calls a process; `None` for lines without one.
+pub(super) type Worker = Option<String>;
+
 /// The first offset in a range at which a word of a clue stands.
 pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> {
     let is_candidate = |&at: &usize| match text[at..] {
         [b'E', b'r', b'r', b'o', b'r', ..] | [b'E', b'x', b'c', b'e', b'p', ..] => true,
         [b'E', b'1'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..] => true,
-        _ => text[at..].starts_with(b"f memory"),
+        [b'(', b'0'..=b'9', ..] => {
+            let module = text[..at].iter().rev().take(16).take_while(|&&byte| byte != b' ').count();
+            text[..at - module].ends_with(b"[ERROR] ")
+        }
+        [b' ', b'-', b'1'..=b'9', ..] => {
+            [&b"code:"[..], b"code =", b"code"].iter().any(|word| text[..at].ends_with(word))
+        }
+        [b'f', b'a', b'u', ..] => text[..at].ends_with(b"Segmentation "),
+        [b'(', b')', b':', ..] => text[..at].ends_with(b"what"),
+        _ => [&b"f memory"[..], b"SSERT]", b"SIG", b"File \"", b"File \\\""]
+            .iter()
+            .any(|word| text[at..].starts_with(word)),
     };
     range.clone().step_by(BLOCK).find_map(|start| {
         let may_hold = text[start..].first_chunk::<{ BLOCK + 2 }>().is_none_or(|block| {
@@ -28,6 +43,12 @@ pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> 
     })
 }
 
+/// The start of the line after the first break in a range.
+pub(super) fn next_line_start(text: &[u8], mut range: Range<usize>) -> Option<usize> {
+    let at = range.find(|&at| is_break(&text[at..]))?;
+    Some(at + 1 + usize::from(text[at] == b'\\'))
+}
+
 /// A line as a program wrote it. Inside a JSON string, `\n` ends one too.
 pub(super) struct Excerpt<'a> {
     text: &'a [u8],
@@ -35,7 +56,7 @@ pub(super) struct Excerpt<'a> {
 }
 
 fn is_break(pair: &[u8]) -> bool {
-    matches!(pair, [b'\n' | b'\r', ..] | [b'\\', b'n'])
+    matches!(pair, [b'\n' | b'\r', ..] | [b'\\', b'n', ..])
 }
 
 fn printable(bytes: &[u8]) -> String {
@@ -113,7 +134,7 @@ impl<'a> Excerpt<'a> {
     }
 
     /// What a launcher's prefix calls the process, such as `[rank3` or `pid=204`.
-    pub fn worker(&self) -> Option<String> {
+    pub fn worker(&self) -> Worker {
         let line = self.with_prefix();
         let prefix = printable(&line[..line.len().min(PREFIX)]);
         // Ray and vLLM each add a prefix to their child's, so the last is the writer's own.
@@ -122,6 +143,12 @@ impl<'a> Excerpt<'a> {
                 prefix.rsplit_once(label)?.1.split(|c: char| !c.is_ascii_digit()).next()?;
             (!digits.is_empty()).then(|| [label, digits].concat())
         })
+    }
+
+    /// Whether torchrun's summary lists it among the failures that followed the first.
+    pub fn is_later_failure(&self) -> bool {
+        let before = &self.text[self.range.start.saturating_sub(HISTORY)..self.range.start];
+        memchr::memmem::rfind(before, b"Failures:") > memchr::memmem::rfind(before, b"Root Cause")
     }
 
     /// The line's own time.

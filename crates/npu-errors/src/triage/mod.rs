@@ -5,8 +5,10 @@ mod clue;
 mod context;
 mod excerpt;
 mod report;
+mod signal;
 mod source;
 mod survey;
+mod traceback;
 mod wording;
 
 use std::collections::{BTreeMap, HashSet};
@@ -20,7 +22,7 @@ use walkdir::WalkDir;
 
 use self::causes::{Causes, Place};
 use self::context::HISTORY;
-use self::excerpt::{Excerpt, SPAN, next_candidate};
+use self::excerpt::{Excerpt, SPAN, next_candidate, next_line_start};
 pub use self::report::{Cause, First, Group, Report};
 use self::survey::Survey;
 use crate::parse::{Head, REACH, anchors};
@@ -35,12 +37,14 @@ const LOOKAHEAD: usize = 2 * REACH + 2 * SPAN;
 ///
 /// The [cause](Report::cause) is the earliest message of the first of these kinds that the logs have:
 ///
-/// 1. memory that ran out, a fault that CANN names, or a rank's death of a `ValueError` or the like;
-/// 2. another exception, or an internal error of CANN's runtime;
-/// 3. an exception after which the job went on training;
-/// 4. an error line with a code of its own;
-/// 5. a timeout or a failed collective, which usually follows from a fault on another rank;
-/// 6. a launcher's or a server's word that a process has died.
+/// 1. a kernel's failed assertion;
+/// 2. memory that ran out, a fault that CANN names, or a rank's death of a `ValueError` or the like;
+/// 3. another exception, or an internal error of CANN's runtime;
+/// 4. a SIGKILL, another error in CANN's own log, a failed call to CANN, or a crash;
+/// 5. an exception after which the job went on training;
+/// 6. an error line with a code of its own;
+/// 7. a timeout or a failed collective, which usually follows from a fault on another rank;
+/// 8. a SIGABRT, a closed connection, or a launcher's or a server's word that a process has died.
 ///
 /// A CANN message takes the place of the exception that reports it.
 ///
@@ -161,7 +165,7 @@ impl Triage {
                     context: context::message(&chunk[..head.start]),
                 });
             }
-            if survey.may_have_clue {
+            if survey.may_have_clue || self.causes.tracebacks.is_any_open() {
                 self.find_clues(chunk, done..end, Place { file: name, log: self.files, line });
             } else {
                 self.causes.pass(&chunk[done..end]);
@@ -179,13 +183,20 @@ impl Triage {
     /// `place` is that of the range's start.
     fn find_clues(&mut self, chunk: &[u8], range: Range<usize>, mut place: Place<'_>) {
         let (mut from, mut counted) = (range.start, range.start);
-        while let Some(at) = next_candidate(chunk, from..range.end) {
+        loop {
+            let next = match self.causes.tracebacks.is_any_open() {
+                true => next_line_start(chunk, from..range.end),
+                false => next_candidate(chunk, from..range.end),
+            };
+            let Some(at) = next else { break };
             let excerpt = Excerpt::around(chunk, at);
             place.line += memchr::memchr_iter(b'\n', &chunk[counted..at]).count() as u64;
             counted = at;
             self.causes.pass(&chunk[from..at]);
-            self.causes.read(&excerpt, place);
-            from = excerpt.range.end.max(at + 1);
+            if !self.causes.read(&excerpt, place) {
+                self.causes.pass(&chunk[at..excerpt.range.end]);
+            }
+            from = excerpt.range.end;
         }
         self.causes.pass(&chunk[from.min(range.end)..range.end]);
     }

@@ -25,7 +25,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cause {
-    /// A CANN code with its message, or an exception, without the launcher's prefix. It is cut off
+    /// A message of CANN, an exception or a launcher's word of a signal, without the launcher's prefix. It is cut off
     /// after about 1 KiB.
     pub text: String,
     /// The log's path or name.

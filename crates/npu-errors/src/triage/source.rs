@@ -20,11 +20,7 @@ pub(super) fn decode<'a>(mut source: Box<dyn Read + 'a>) -> io::Result<Box<dyn R
         let whole = Cursor::new(start.clone()).chain(source);
         source = match start[..] {
             [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(whole)),
-            // UTF-16, as PowerShell redirects output.
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-                return Ok(Box::new(DecodeReaderBytes::new(whole)));
-            }
-            _ => return Ok(Box::new(whole)),
+            _ => return Ok(Box::new(DecodeReaderBytes::new(whole))),
         };
     }
     Err(io::Error::new(ErrorKind::Unsupported, format!("it has over {MOST_LAYERS} layers of gzip")))

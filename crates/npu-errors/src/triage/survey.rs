@@ -12,12 +12,22 @@ pub(super) struct Survey {
     pub may_have_error_line: bool,
 }
 
-/// Whether a word of a clue may start with these bytes: `Error`, `Exception`, a CANN code, or the `f m`
-/// of `out of memory`. It has no branches, so that a loop over it becomes vector instructions.
+/// Whether a word of a clue may start with these bytes. It has no branches, so that a loop over it
+/// becomes vector instructions.
 #[inline(always)]
 pub(super) fn may_start_clue(a: u8, b: u8, c: u8) -> bool {
+    // `Error`, `Exception` or a CANN code
     ((a == b'E') & (b != b'R') & (b.cast_signed() > b'0'.cast_signed()))
-        | ((a == b'f') & (c == b'm'))
+        // `out of memory` and `Segmentation fault`
+        | ((a == b'f') & ((c == b'm') | (c == b'u')))
+        // `HCCL(40` and `what()`
+        | ((a == b'(') & (b.cast_signed() <= b'9'.cast_signed()))
+        // `[ASSERT]` and `SIGKILL`
+        | ((a == b'S') & ((b == b'S') | (b == b'I')))
+        // `File "`
+        | ((a == b'F') & (c == b'l'))
+        // `exitcode: -9`
+        | ((a == b' ') & (b == b'-'))
 }
 
 impl Survey {
@@ -88,7 +98,20 @@ mod tests {
 
     #[test]
     fn a_word_is_seen_wherever_it_starts_before_the_end() {
-        let clues = ["Error", "Exception", "EJ0001", "E19999", "f memory"];
+        let clues = [
+            "Error",
+            "Exception",
+            "EJ0001",
+            "E19999",
+            "f memory",
+            "fault",
+            "(40",
+            "():",
+            "SSERT",
+            "SIG",
+            "File",
+            " -9",
+        ];
         for word in clues.into_iter().chain(["RankID", "[ERROR] ERR00001 3.0E-04"]) {
             for at in (0..2 * LANES).chain(BLOCK - LANES..BLOCK + LANES) {
                 let text = "\n".repeat(at) + word + &" ".repeat(at % 3 * BLOCK);

@@ -15,29 +15,115 @@ const CONSEQUENCES: &[&str] = &[
     "507046",
     "507047",
     "507048",
+    "507057",
     "hccl",
     "gloo",
     "notify wait",
-    "connection reset",
-    "connection closed",
-    "connection refused",
-    "broken pipe",
-    "brokenpipeerror",
-    "connectionreseterror",
+    "notify_wait",
+    "notifywait",
+    "sdma",
+    "error cqe",
+    "remote error",
     "distnetworkerror",
     "diststoreerror",
     "distbackenderror",
     "monitoredbarrier",
     "rendezvousconnectionerror",
     "rendezvousclosederror",
-    "eoferror",
+    "keyboardinterrupt",
+    "queue.empty",
+    "zmq.error.again",
+];
+/// How a process finds that the other end of a connection is gone.
+const HANGUPS: &[&str] = &[
+    "connection reset",
+    "connection closed",
+    "connection refused",
+    "connection aborted",
+    "connection was likely closed",
+    "closed connection",
+    "closed by peer",
+    "socket closed",
+    "socket is closed",
+    "broken pipe",
+    "brokenpipeerror",
+    "connectionerror",
+    "connectionclosed",
+    "connectionreseterror",
+    "connectionrefusederror",
+    "connectionabortederror",
+    "connecterror",
+    "connectorerror",
+    "disconnected",
+    "incompleteread",
+    "chunkedencodingerror",
+    "handle is closed",
+    "context was terminated",
+    "main process disappeared",
+    "end of file",
+];
+/// These begin where they are reported, whichever library reports them.
+const LOCAL_FAULTS: &[&str] = &[
+    "address already in use",
+    "no space left",
+    "cannot open shared object",
+    "too many open files",
+];
+/// How CANN's own log says that a device or its memory has failed.
+pub(super) const DEVICE_FAULTS: &[&str] = &[
+    "aicore error",
+    "aivec error",
+    "core exception",
+    "core timeout",
+    "aicpu exception",
+    "kernel execute failed",
+    "out of range",
+    "out of memory",
+    "halmemalloc failed",
+    "ecc error",
+    "lost heartbeat",
 ];
 /// A kernel that hangs is a fault of its own, and the names of the functions that wait say nothing.
 const NOT_CONSEQUENCES: &[&str] = &["core timeout", "core execution times out", "withtimeout"];
-/// How launchers and servers say that some process has died.
-pub(super) const ECHOES: &[&str] = &[
+/// How a message points to another, whatever its exception is called.
+pub(super) const POINTERS: &[&str] = &[
     "root cause",
-    "reported as above",
+    "as above",
+    "see above",
+    "above for",
+    "error above",
+    "errors above",
+    "logs above",
+    "trace above",
+    "traceback above",
+    "above error",
+    "above exception",
+    "see stack trace",
+    "see the log",
+    "see log",
+    "check the log",
+    "check log",
+    "check the worker",
+    "previous error",
+    "earlier error",
+    "in dataloader worker process",
+    "in pin memory thread",
+    "' raised:",
+];
+/// How launchers, servers and their clients say that some process has died.
+pub(super) const ECHOES: &[&str] = &[
+    "systemexit",
+    "brokenprocesspool",
+    "terminated abruptly",
+    "remotetraceback",
+    "raytaskerror",
+    "internal server error",
+    "500 server error",
+    "request failed",
+    "background loop",
+    "process died",
+    "worker died",
+    "is dead",
     "childfailederror",
     "enginedeaderror",
     "enginegenerateerror",
@@ -58,10 +144,24 @@ pub(super) const ECHOES: &[&str] = &[
     "event loop is closed",
 ];
 /// How torch_npu's exceptions say that a call to CANN failed.
-pub(super) const DEVICE_REPORTS: &[&str] =
-    &["error code is", "npu function error", "npu error", "aclnn", "acl api", "acl stream"];
+pub(super) const DEVICE_REPORTS: &[&str] = &[
+    "error code is",
+    "npu function error",
+    "npu error",
+    "aclnn",
+    "acl api",
+    "acl stream",
+    "acl error",
+    "acl_error",
+];
 /// How CANN says that a call came after the device was released.
-pub(super) const NO_CONTEXT: &[&str] = &["context pointer null", "ctx is null", "context is empty"];
+pub(super) const NO_CONTEXT: &[&str] = &[
+    "context pointer null",
+    "ctx is null",
+    "context is empty",
+    "context is a null",
+    "context is gone",
+];
 /// How the line before a CANN message ends.
 pub(super) const HEADINGS: &[&str] = &["Inner Error", "contact support engineer"];
 /// Exceptions that begin in the program or its data, even if they mention a timeout or HCCL.
@@ -87,7 +187,26 @@ pub(super) fn has_any(text: &str, words: &[&str]) -> bool {
 pub(super) fn is_consequence(lower: &str) -> bool {
     let rest =
         NOT_CONSEQUENCES.iter().fold(lower.to_owned(), |text, words| text.replace(words, ""));
-    has_any(&rest, CONSEQUENCES)
+    has_any(&rest, CONSEQUENCES) && !has_any(lower, LOCAL_FAULTS)
+}
+
+/// `EOFError: Ran out of input` is a file cut short, but a bare one is a pipe whose writer died. So is
+/// a `FileNotFoundError` without a name: a socket's.
+pub(super) fn is_hangup(lower: &str) -> bool {
+    let bare = lower.trim_end_matches([':', ' ']);
+    has_any(lower, HANGUPS)
+        || bare == "eoferror"
+        || bare == "filenotfounderror: [errno 2] no such file or directory"
+}
+
+/// Whether an exception says no more than that something failed, as `RuntimeError: forward failed`.
+pub(super) fn is_vague(lower: &str) -> bool {
+    const MOST_WORDS: usize = 10;
+    let (class, message) = lower.split_once(':').unwrap_or((lower, ""));
+    (class.ends_with("runtimeerror") || class == "exception" || class == "systemerror")
+        && message.split_whitespace().count() <= MOST_WORDS
+        && (message.trim().is_empty()
+            || has_any(message, &["fail", "error", "exception", "unknown", "wrong"]))
 }
 
 /// Whether a trainer reports a loss in this text, or a server that it has started.

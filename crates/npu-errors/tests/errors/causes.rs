@@ -218,3 +218,195 @@ fn the_sample_logs() {
         assert!(log.lines().nth(cause.line as usize - 1).unwrap().contains(&cause.text));
     }
 }
+
+#[test]
+fn the_sample_jobs() {
+    let Some(folder) = test_oracles::shared_data("job-logs") else { return };
+    for (name, line, words) in [
+        ("dynamo-unsupported.log", 6, "torch._dynamo.exc.Unsupported: no fake kernel"),
+        ("kernel-assert.log", 2, "Index 640 out of range"),
+        ("peer-died-two-logs", 5, "AttributeError: 'NoneType'"),
+        ("plog-only-hccl.log", 2, "HcclCommInitRootInfo failed"),
+    ] {
+        let mut triage = Triage::new();
+        triage.read_path(folder.join(name), |problem| panic!("{problem}")).unwrap();
+        let cause = triage.finish().cause.unwrap();
+        assert!(cause.line == line && cause.text.contains(words), "{name}: {cause:?}");
+    }
+}
+
+/// A line of CANN's own log.
+fn plog(module: &str, pid: u32, message: &str) -> String {
+    format!("[ERROR] {module}({pid},python):2026-03-01-09:00:01.014.355 [a.cc:914]{pid} {message}")
+}
+
+#[test]
+fn canns_own_log_names_the_cause() {
+    let failed_call = "RuntimeError: ACL stream synchronize failed, error code:507035";
+    let task = plog("RUNTIME", 7, "ReportExceptProc:Task exception! device_id=0, retCode=0x31.");
+    let core = plog("RUNTIME", 7, "ProcessStarsCoreErrorInfo:there is an aivec error exception");
+    let open = plog("DRV", 7, "[devmng][drvDeviceOpen] open device failed, ret=87");
+    let table =
+        plog("HCCL", 7, "[Get][RankInfo]errNo[0x0000000005010001] rank 9 is not in the table");
+    let waited = [
+        plog("RUNTIME", 8, "ProcLogicCqReport:Task run failed, sqe_type=7(notify wait)"),
+        plog("ASCENDCL", 8, "aclrtSynchronizeStream: synchronize stream failed"),
+        plog("HCCL", 8, "[TaskExceptionHandler][Callback]Task run failed"),
+    ]
+    .join("\n");
+    for log in [
+        format!("{task}\n=> {core}\n{failed_call}"),
+        format!("{failed_call}\n{ACL}\n=> {open}\n{task}"),
+        format!("{waited}\n=> {table}\nRuntimeError: HCCL function error, error code is 1"),
+        format!("{waited}\n=> ValueError: bad batch\n{task}"),
+        format!("{open}\nloss: 2.31\n=> {waited}"),
+        format!("{}\n=> {core}", plog("RUNTIME", 7, "GetResInCurrentThread:ctx is NULL!")),
+        format!("{}\n=> RuntimeError: NPU out of memory.", plog("DRV", 7, "halMemAlloc failed")),
+        "=> [ERROR] RUNTIME(62299)model execute error, retCode=0x91".to_owned(),
+        format!("{core}\nEZ9999: core error\n[AIV Block 3] => [ASSERT] a.h:13: Assertion `i < n'"),
+    ] {
+        check(&[&log]);
+    }
+    check(&[&waited, &format!("=> {core}"), failed_call]);
+    assert_eq!(triage(&[&core.replace("ERROR", "WARNING")]).cause, None);
+}
+
+#[test]
+fn a_traceback_ends_in_its_exception_whatever_that_is_called() {
+    let end = "RuntimeError: Engine core initialization failed. See root cause above.";
+    for exception in [
+        "StopIteration",
+        "torch._dynamo.exc.Unsupported: call_function",
+        "socket.gaierror: [Errno -2] Name or service not known",
+        "triton.runtime.autotuner.OutOfResources: shared memory",
+        "__main__.train.<locals>.Diverged: the loss is nan",
+    ] {
+        for prefix in
+            ["", "[rank3]: ", "(Worker pid=9) ERROR 03-01 09:00:0# [core.py:58] ", "node-1: "]
+        {
+            let lines = [
+                "Traceback (most recent call last):",
+                "  File \"a.py\", line 1, in step",
+                "    Model.run",
+                "    ^^^^^^^^^",
+                &format!("=> {exception}"),
+                "Summary: unrelated",
+            ];
+            let numbered = lines.iter().zip(1..).map(|(line, second)| {
+                format!("{}{line}\n[rank4]: Epoch: 3\n", prefix.replace('#', &second.to_string()))
+            });
+            check(&[&format!("{}{end}\n{ACL}", String::from_iter(numbered))]);
+        }
+    }
+    check(&["[rank0]: File \"a.py\", line 1, in f\n[rank0]: self.run\n[rank0]: => StopIteration"]);
+    check(&[r#"{"log": "Traceback:\n  File \"a.py\", line 1, in f\n    g()\n=> queue.Full\n"}"#]);
+    check(&[
+        "terminate called after throwing an instance of 'std::bad_alloc'\n  => what():  std::bad_alloc",
+    ]);
+    for harmless in [
+        "Thread 0x7f (most recent call first):\n  File \"a.py\", line 1 in f\nStep: 3",
+        "Call stack:\n  File \"a.py\", line 1, in f\n    log.info(a, b)\nMessage: 'a'\nArguments: ()",
+    ] {
+        assert_eq!(triage(&[harmless]).cause, None);
+    }
+}
+
+#[test]
+fn a_traceback_is_followed_wherever_the_buffer_ends() {
+    for padding in (288 << 10) - 60..(288 << 10) + 3 {
+        let filler =
+            "x".repeat(padding) + "\n  File \"a.py\", line 1, in f\n    g()\nStopIteration\n";
+        assert_eq!(triage(&[&(filler + &"y\n".repeat(3000))]).cause.unwrap().line, 4, "{padding}");
+    }
+}
+
+#[test]
+fn what_points_elsewhere_or_follows_a_death_gives_way() {
+    for echo in [
+        "EOFError",
+        "FileNotFoundError: [Errno 2] No such file or directory",
+        "requests.exceptions.ConnectionError: ('Connection aborted.', RemoteDisconnected())",
+        "httpx.RemoteProtocolError: peer closed connection without sending complete message body",
+        "zmq.error.ZMQError: Context was terminated",
+        "  File \"a.py\", line 1, in f\nconcurrent.futures.process.BrokenProcessPool: A child died",
+        "[rank0]: KeyError: Caught KeyError in DataLoader worker process 0.",
+        "RuntimeError: The worker did not start, check the logs for details",
+        "  File \"a.py\", line 1, in f\ntorch._dynamo.exc.BackendCompilerFailed: backend='npu' raised:",
+        "  File \"a.py\", line 1, in f\nKeyboardInterrupt",
+        "[rank1]: EI0013: An error CQE occurred during operator execution.",
+        "[rank1]: EZ9999: The error from device(0), there is a sdma error",
+    ] {
+        for fault in [
+            "=> RuntimeError: mat1 and mat2 shapes cannot be multiplied",
+            "=> EOFError: Ran out of input",
+            "=> torch.distributed.DistNetworkError: cannot listen: address already in use",
+        ] {
+            check(&[&format!("{echo}\n{fault}\n{echo}")]);
+            check(&[echo, fault]);
+        }
+        assert!(triage(&[echo]).cause.is_some(), "{echo}");
+    }
+    check(&[
+        "EOFError\n=> RuntimeError: wait for compute device to finish failed, error code is 107020",
+    ]);
+}
+
+#[test]
+fn a_signal_is_the_cause_of_what_the_other_ranks_see() {
+    let summary = |mark: &str, number: u8, name: &str| {
+        format!(
+            "W0301 09:00:03.1 api.py:897] Sending process 70 closing signal SIGTERM\n\
+             E0301 09:00:04.1 api.py:869] failed (exitcode: -{number}) local_rank: 1 (pid: 71)\n\
+             torch.distributed.elastic.multiprocessing.errors.ChildFailedError: \n\
+             Failures:\n[1]:\n  exitcode  : -9 (pid: 72)\n  traceback : Signal 9 (SIGKILL) received by PID 72\n\
+             Root Cause (first observed failure):\n[0]:\n  exitcode  : -{number} (pid: 71)\n  \
+             traceback : {mark}Signal {number} ({name}) received by PID 71\n{}",
+            ACL.replace(
+                "ERR00100 PTA call acl api failed",
+                "ERR99999 UNKNOWN applicaiton exception"
+            )
+        )
+    };
+    let (hangup, timeout) =
+        ("EOFError\n[rank0]: RuntimeError: Connection closed by peer", "EI0002: no notify");
+    for (number, name) in [(9, "SIGKILL"), (11, "SIGSEGV"), (7, "SIGBUS")] {
+        check(&[&format!("{hangup}\n{timeout}\n{}", summary("=> ", number, name))]);
+        check(&[&format!("=> RuntimeError: size mismatch\n{}", summary("", number, name))]);
+    }
+    check(&[&format!("{hangup}\n{}", summary("=> ", 6, "SIGABRT"))]);
+    check(&[&format!("=> {timeout}\n{}", summary("", 6, "SIGABRT"))]);
+    for death in [
+        "ERROR:torch.distributed.elastic.multiprocessing.api:=> failed (exitcode: -9) local_rank: 0",
+        "[ERROR] [launch.py:325:sigkill_handler] ['python'] => exits with return code = -11",
+        "=> torch.multiprocessing.spawn.ProcessExitedException: process 0 terminated with signal SIGSEGV",
+        "=> subprocess.CalledProcessError: Command 'a' died with <Signals.SIGKILL: 9>.",
+        "Fatal Python error: => Segmentation fault",
+    ] {
+        check(&[&format!("{hangup}\n{death}")]);
+    }
+    assert_eq!(triage(&["Sending process 70 closing signal SIGTERM\nreward -9"]).cause, None);
+}
+
+#[test]
+fn a_cann_code_explains_a_vague_exception() {
+    for exception in [
+        "RuntimeError: model execution failed",
+        "Exception: an unknown error occurred",
+        "RuntimeError: The Inner error is reported as above.",
+        "RuntimeError: Initialize:sys_ctrl.cpp:217 NPU error, error code is 507008",
+    ] {
+        for code in [
+            "EE9999: Inner Error!\n  rtGetDevMsg execute failed",
+            "EI0006: Getting socket times out.",
+            "EI0009: Transport init error.",
+            "EL0004 Failed to allocate memory.",
+        ] {
+            check(&[&format!("{exception}\n{ACL}\n=> {code}")]);
+            check(&[&format!("[rank2]: {exception}\n[rank2]: => {code}")]);
+        }
+    }
+    check(&[
+        "=> RuntimeError: decoding failed\nEE9999: rtFree failed, reason=[context pointer null]",
+    ]);
+    check(&["RuntimeError: upload failed\nloss: 2.31\n=> RuntimeError: size mismatch"]);
+}

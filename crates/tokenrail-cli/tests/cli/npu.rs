@@ -18,7 +18,16 @@ fn explain() {
     assert!(code == 0 && text.starts_with("ERR02200 DIST call hccl api failed\n"), "{text}");
     let (code, text) = run("explain el0004");
     assert!(code == 0 && text.contains("Memory could not be allocated"), "{text}");
-    assert_eq!(run("explain EZ0777").0, 1);
+    for (line, words) in [
+        ("explain 507035", "vector core"),
+        ("explain code:161002,", "refused an argument"),
+        ("explain EI0009", "link to another device"),
+        ("explain EZ9903:507048", "usually a collective"),
+    ] {
+        let (code, text) = run(line);
+        assert!(code == 0 && text.contains(words), "{text}");
+    }
+    assert_eq!((run("explain EZ0777").0, run("explain 507777").0), (1, 1));
     assert_eq!((run("explain ERR02777").0, run("explain hccl").0), (1, 2));
 }
 
