@@ -18,7 +18,9 @@ RESUMED_STEP = 4
 
 def run(*arguments: object, text: str = "", code: int = 0) -> str:
     command = [sys.argv[1], *map(str, arguments)]
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input=text, capture_output=True, text=True, check=False
+    )
     assert done.returncode == code, (command, done.stderr)
     return done.stdout
 
@@ -84,15 +86,25 @@ def check_resume(root: Path) -> None:
     for file in saved.iterdir():
         if not file.name.startswith("model"):
             assert (root / "out" / file.name).read_bytes() == file.read_bytes(), file
-    assert same_weights(train(root / "resumed", new_model(1), root / "out").model, whole.model)
+    assert same_weights(
+        train(root / "resumed", new_model(1), root / "out").model, whole.model
+    )
 
     # The comparison can fail.
     (root / "out" / "rng_state.pth").unlink()
-    assert not same_weights(train(root / "astray", new_model(1), root / "out").model, whole.model)
+    assert not same_weights(
+        train(root / "astray", new_model(1), root / "out").model, whole.model
+    )
 
 
 def check_logs(root: Path, history: list[dict[str, float]]) -> None:
-    run("tb", "log", root / "logs", "--lenient", text=(root / "output").read_bytes().decode())
+    run(
+        "tb",
+        "log",
+        root / "logs",
+        "--lenient",
+        text=(root / "output").read_bytes().decode(),
+    )
     rows = csv.DictReader(run("tb", "export", root / "logs").splitlines())
     logged = [float(row["value"]) for row in rows if row["tag"] == "loss"]
     losses = [record["loss"] for record in history if "loss" in record]
@@ -105,9 +117,19 @@ def check_compiled_blocks(root: Path) -> None:
     for step in [RESUMED_STEP, STEPS]:
         run("ckpt", "add", root / "store", root / "whole" / f"checkpoint-{step}")
     run("ckpt", "export", root / "store", root / "bare")
-    assert same_weights(transformers.GPT2LMHeadModel.from_pretrained(root / "bare"), whole.model)
+    assert same_weights(
+        transformers.GPT2LMHeadModel.from_pretrained(root / "bare"), whole.model
+    )
 
-    run("ckpt", "export", root / "store", root / "out", "--step", RESUMED_STEP, "--keep-names")
+    run(
+        "ckpt",
+        "export",
+        root / "store",
+        root / "out",
+        "--step",
+        RESUMED_STEP,
+        "--keep-names",
+    )
     resumed = train(root / "resumed", new_model(1, compiles_blocks=True), root / "out")
     assert same_weights(resumed.model, whole.model)
 
@@ -116,4 +138,8 @@ if __name__ == "__main__":
     for check in [check_resume, check_compiled_blocks]:
         with tempfile.TemporaryDirectory() as folder:
             check(Path(folder))
-    print(json.dumps({"transformers": transformers.__version__, "torch": torch.__version__}))
+    print(
+        json.dumps(
+            {"transformers": transformers.__version__, "torch": torch.__version__}
+        )
+    )
