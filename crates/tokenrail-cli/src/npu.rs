@@ -118,8 +118,9 @@ fn triage(paths: &[PathBuf]) -> Result<Report> {
 }
 
 fn print_report(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    if let Some(cause) = &report.cause {
-        writeln!(out, "Likely cause: {}:{}\n  {}", cause.file, cause.line, cause.text)?;
+    for (heading, cause) in [("Likely cause", &report.cause), ("CANN also says", &report.cann)] {
+        let Some(cause) = cause else { continue };
+        writeln!(out, "{heading}: {}:{}\n  {}", cause.file, cause.line, cause.text)?;
         let of_code = CannCode::find(&cause.text).and_then(CannCode::meaning);
         for meaning in
             of_code.into_iter().chain(Status::find(&cause.text).and_then(Status::meaning))

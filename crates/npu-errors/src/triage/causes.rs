@@ -21,7 +21,7 @@ pub(super) struct Place<'a> {
     pub line: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Candidate {
     tier: Tier,
     kind: Kind,
@@ -53,6 +53,8 @@ impl Candidate {
 #[derive(Debug, Default)]
 pub(super) struct Causes {
     best: Option<Candidate>,
+    /// The best of the messages that have a CANN code.
+    best_coded: Option<Candidate>,
     /// An exception for which the same log may still have a CANN message.
     waiting: BTreeMap<Worker, Candidate>,
     /// The line of a CANN message that no exception has reported yet.
@@ -138,7 +140,7 @@ impl Causes {
     fn add_logged(&mut self, pid: u32, mut new: Candidate) {
         if new.tier == Tier::CannConsequence {
             self.let_down.insert(pid);
-        } else if new.tier != Tier::Fault && self.let_down.contains(&pid) {
+        } else if new.tier == Tier::Logged && self.let_down.contains(&pid) {
             new.tier = Tier::Echo;
         }
         // CANN also logs errors that it recovers from.
@@ -202,15 +204,25 @@ impl Causes {
     }
 
     fn offer(&mut self, candidate: Candidate) {
+        if candidate.kind == Kind::Cann
+            && self.best_coded.as_ref().is_none_or(|best| candidate.beats(best))
+        {
+            self.best_coded = Some(candidate.clone());
+        }
         if self.best.as_ref().is_none_or(|best| candidate.beats(best)) {
             self.best = Some(candidate);
         }
     }
 
     pub fn end_log(&mut self) {
-        let Self { best, waiting, recent, .. } = std::mem::take(self);
-        self.best = best;
+        let Self { best, best_coded, waiting, recent, .. } = std::mem::take(self);
+        (self.best, self.best_coded) = (best, best_coded);
         waiting.into_values().chain(recent.into_values()).for_each(|open| self.offer(open));
+    }
+
+    /// The likeliest message that has a CANN code.
+    pub fn coded(&self) -> Option<Cause> {
+        self.best_coded.as_ref().map(|best| best.cause.clone())
     }
 
     /// The likeliest clue, or else the first error line.

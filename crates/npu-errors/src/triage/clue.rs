@@ -4,10 +4,10 @@
 use super::excerpt::Excerpt;
 use super::signal::Death;
 use super::wording::{
-    DEVICE_FAULTS, DEVICE_REPORTS, ECHOES, HEADINGS, MILD_LEVELS, MISTAKES, NO_CONTEXT, POINTERS,
-    has_any, is_consequence, is_hangup, is_vague,
+    DEVICE_FAULTS, DEVICE_REPORTS, ECHOES, ERROR_MODULES, HEADINGS, MILD_LEVELS, MISTAKES,
+    NO_CONTEXT, POINTERS, SETUP_FAULTS, has_any, is_consequence, is_hangup, is_vague,
 };
-use crate::CannCode;
+use crate::{CannCode, ErrorKind, find_lines};
 
 /// How likely a clue is to be the cause. The first is the likeliest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,7 +90,9 @@ impl Clue {
             .or_else(|| Self::of_cann(line, excerpt))
             .or_else(|| Self::of_cann_log(line))
             .or_else(|| Self::of_signal(line, excerpt))
-            .or_else(|| Self::of_exception(line, exception.or_else(|| exception_start(line))?))
+            .or_else(|| {
+                Self::of_exception(line, excerpt, exception.or_else(|| exception_start(line))?)
+            })
             .or_else(|| Self::of_memory(line))
     }
 
@@ -153,7 +155,8 @@ impl Clue {
             _ if has_any(&lower, NO_CONTEXT) => Tier::Echo,
             _ if is_consequence(&lower) || is_hangup(&lower) => Tier::CannConsequence,
             _ if has_any(&lower, DEVICE_FAULTS) => Tier::Fault,
-            "HCCL" | "HCCP" => Tier::Link,
+            "HCCL" | "HCCP" if has_any(&lower, SETUP_FAULTS) => Tier::Link,
+            "HCCL" | "HCCP" => Tier::CannConsequence,
             _ => Tier::Logged,
         };
         Some(Self { tier, kind: Kind::Logged { pid }, text })
@@ -174,7 +177,7 @@ impl Clue {
         Some(Self { tier, kind, text })
     }
 
-    fn of_exception(line: &str, start: usize) -> Option<Self> {
+    fn of_exception(line: &str, excerpt: &Excerpt<'_>, start: usize) -> Option<Self> {
         let (prefix, text) = line.split_at(start);
         if is_logged_as(prefix, MILD_LEVELS) {
             return None;
@@ -183,7 +186,12 @@ impl Clue {
         let class = text.split(':').next().unwrap_or_default();
         let is_report = has_any(&lower, DEVICE_REPORTS);
         let is_mistake = MISTAKES.contains(&class) && !is_report;
-        let kind = if is_report || is_vague(&lower) { Kind::Report } else { Kind::Exception };
+        let kind = if is_report || is_vague(&lower) || (!is_mistake && is_tagged_as_canns(excerpt))
+        {
+            Kind::Report
+        } else {
+            Kind::Exception
+        };
         let (tier, kind) = match () {
             () if has_any(&lower, &["out of memory", "memoryerror"]) => (Tier::Fault, Kind::Memory),
             () if ["ImportError", "ModuleNotFoundError"].contains(&class) => {
@@ -212,20 +220,33 @@ impl Clue {
     }
 }
 
-/// Where a name that ends in `Error` or `Exception` starts, if only a prefix stands before it, or
-/// else the `what():` of an exception of C++.
+/// Whether the error line that torch_npu has appended to a message blames a layer below it.
+fn is_tagged_as_canns(excerpt: &Excerpt<'_>) -> bool {
+    let kind = find_lines(&excerpt.next_line()).next().and_then(|line| line.code.kind());
+    matches!(
+        kind,
+        Some(ErrorKind::Acl | ErrorKind::Hccl | ErrorKind::GraphEngine | ErrorKind::Internal)
+    )
+}
+
+/// Where a name such as `KeyError` or `torch._dynamo.exc.Unsupported` starts, if only a prefix stands
+/// before it, or else the `what():` of an exception of C++.
 fn exception_start(line: &str) -> Option<usize> {
-    let starts = |suffix: &'static str| {
-        line.match_indices(suffix).filter_map(move |(at, _)| {
-            let before = line[..at]
-                .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.".contains(c));
-            let after = line[at + suffix.len()..].trim_end();
-            let is_named = before.len() < at || suffix == "Exception";
-            (is_named && is_prefix(before) && (after.is_empty() || after.starts_with(':')))
-                .then_some(before.len())
-        })
-    };
-    starts("Error").chain(starts("Exception")).min().or_else(|| line.find("what():"))
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
+    let marks = ["Error", "Exception"].iter().chain(ERROR_MODULES);
+    let starts = marks.flat_map(|mark| line.match_indices(mark)).filter_map(|(at, mark)| {
+        let (before, mut after) =
+            (line[..at].trim_end_matches(is_in_name), &line[at + mark.len()..]);
+        if mark.starts_with('.') {
+            after = after
+                .strip_prefix(|c: char| c.is_ascii_uppercase())?
+                .trim_start_matches(is_in_name);
+        }
+        let is_named = before.len() < at || mark == "Exception";
+        let is_whole = after.trim().is_empty() || after.starts_with(':');
+        (is_named && is_whole && is_prefix(before)).then_some(before.len())
+    });
+    starts.min().or_else(|| line.find("what():"))
 }
 
 /// A prefix ends in a mark, a time, or capitals such as `ERROR`. Code and prose do not.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::context::HISTORY;
 use super::survey::may_start_clue;
+use super::wording::ERROR_MODULES;
 use crate::colour;
 
 /// How far a line is read to either side of the place that made it a candidate.
@@ -26,6 +27,9 @@ pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> 
         }
         [b' ', b'-', b'1'..=b'9', ..] => {
             [&b"code:"[..], b"code =", b"code"].iter().any(|word| text[..at].ends_with(word))
+        }
+        [b'.', b'e', ..] => {
+            ERROR_MODULES.iter().any(|name| text[at..].starts_with(name.as_bytes()))
         }
         [b'f', b'a', b'u', ..] => text[..at].ends_with(b"Segmentation "),
         [b'(', b')', b':', ..] => text[..at].ends_with(b"what"),

@@ -232,8 +232,9 @@ impl Triage {
         for group in &groups {
             *counts.entry(group.code).or_default() += group.count;
         }
-        let cause = self.causes.finish(self.first.as_ref());
-        Report { cause, first: self.first, counts, groups, files: self.files }
+        let (coded, cause) = (self.causes.coded(), self.causes.finish(self.first.as_ref()));
+        let cann = coded.filter(|coded| Some(coded) != cause.as_ref());
+        Report { cause, cann, first: self.first, counts, groups, files: self.files }
     }
 }
 

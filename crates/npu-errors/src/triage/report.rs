@@ -11,6 +11,9 @@ pub struct Report {
     /// The likely cause; `None` if the logs show no failure.
     #[serde(default)]
     pub cause: Option<Cause>,
+    /// The likeliest message with a CANN code, if that is not the cause itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cann: Option<Cause>,
     /// The earliest error line, if there is one.
     pub first: Option<First>,
     /// How many lines have each code.

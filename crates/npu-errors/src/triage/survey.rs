@@ -26,6 +26,8 @@ pub(super) fn may_start_clue(a: u8, b: u8, c: u8) -> bool {
         | ((a == b'S') & ((b == b'S') | (b == b'I')))
         // `File "`
         | ((a == b'F') & (c == b'l'))
+        // `torch._dynamo.exc.Unsupported`
+        | ((a == b'.') & (b == b'e'))
         // `exitcode: -9`
         | ((a == b' ') & (b == b'-'))
 }
@@ -111,6 +113,7 @@ mod tests {
             "SIG",
             "File",
             " -9",
+            ".exc",
         ];
         for word in clues.into_iter().chain(["RankID", "[ERROR] ERR00001 3.0E-04"]) {
             for at in (0..2 * LANES).chain(BLOCK - LANES..BLOCK + LANES) {

@@ -177,6 +177,21 @@ pub(super) const MISTAKES: &[&str] = &[
     "ValueError",
     "ZeroDivisionError",
 ];
+/// Whatever class these modules hold is an exception.
+pub(super) const ERROR_MODULES: &[&str] = &[".exc.", ".exceptions.", ".error.", ".errors."];
+/// How HCCL's log tells of a mistake in the job's setup. Its other errors may follow from a peer's death.
+pub(super) const SETUP_FAULTS: &[&str] = &[
+    "invalid",
+    "is not",
+    "not support",
+    "not equal",
+    "not match",
+    "mismatch",
+    "inconsistent",
+    "exceed",
+    "bind",
+    "link down",
+];
 /// What a program logs at these levels, it has survived.
 pub(super) const MILD_LEVELS: &[&str] = &["WARNING", "Warning", "WARN", "INFO", "DEBUG"];
 

@@ -303,7 +303,9 @@ fn a_traceback_ends_in_its_exception_whatever_that_is_called() {
     check(&[
         "terminate called after throwing an instance of 'std::bad_alloc'\n  => what():  std::bad_alloc",
     ]);
+    check(&["ERROR 03-01 09:00:00 [a.py:1] => torch._dynamo.exc.Unsupported: no kernel\nEOFError"]);
     for harmless in [
+        "ERROR:torch.distributed.elastic.multiprocessing.errors.error_handler: note",
         "Thread 0x7f (most recent call first):\n  File \"a.py\", line 1 in f\nStep: 3",
         "Call stack:\n  File \"a.py\", line 1, in f\n    log.info(a, b)\nMessage: 'a'\nArguments: ()",
     ] {
@@ -408,5 +410,13 @@ fn a_cann_code_explains_a_vague_exception() {
     check(&[
         "=> RuntimeError: decoding failed\nEE9999: rtFree failed, reason=[context pointer null]",
     ]);
+    check(&[&format!(
+        "RuntimeError: the graph of the model did not run\n{ACL}\n=> EE1002: timeout"
+    )]);
+    check(&[&format!("{}\n=> EI0006: no socket", plog("HCCL", 7, "HcclCommInitRootInfo failed"))]);
+    // Where the exception stays the cause, the code stands beside it.
+    let report = triage(&["ValueError: bad batch\nEE9999: kernel not found"]);
+    assert_eq!((report.cause.unwrap().line, report.cann.unwrap().line), (1, 2));
+    assert_eq!(triage(&["EE9999: kernel not found"]).cann, None);
     check(&["RuntimeError: upload failed\nloss: 2.31\n=> RuntimeError: size mismatch"]);
 }
