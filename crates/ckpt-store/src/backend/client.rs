@@ -1,5 +1,6 @@
 //! Blocking requests to an object store, by names under one prefix.
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -88,6 +89,8 @@ impl Client {
     }
 
     pub fn failed(&self, action: &'static str, name: &str, error: object_store::Error) -> Error {
-        Error::io(action, self.locate(name), error.into())
+        // Its text repeats that of each of its sources, so a chain would print them all again.
+        let message = error.to_string();
+        Error::io(action, self.locate(name), io::Error::new(io::Error::from(error).kind(), message))
     }
 }
