@@ -21,7 +21,7 @@ pub fn build_stand_in(folder: &Path) -> io::Result<PathBuf> {
     let unfinished = folder.join(format!("libcuda.{}", std::process::id()));
     let status = Command::new("g++")
         .args(["-O2", "-std=c++20", "-fno-strict-aliasing", "-Wall", "-Wextra", "-pthread"])
-        .args(["-shared", "-fPIC", "-Wl,-soname,libcuda.so"])
+        .args(["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1"])
         // It may be taken to a machine with another C++ library.
         .args(["-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL", "-s"])
         .arg(crate::workspace_root().join("crates/logits-mask/tests/stand_in/driver.cpp"))

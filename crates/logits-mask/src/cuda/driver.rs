@@ -3,41 +3,20 @@
 //! The driver works in the thread's *current context*. Methods here expect their caller to have
 //! called [`Context::enter`]. A drop enters by itself.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use cudarc::driver::sys;
-use libloading::Library;
-
+use super::api::{self, Handle, Outcome};
 use super::error::Error;
 
-/// Calls the driver, and names the function in the error.
+const EVENT_DISABLE_TIMING: c_uint = 2;
+
+/// Calls the driver, and checks the result.
 macro_rules! call {
     ($function:ident($($argument:expr),* $(,)?)) => {
-        check(stringify!($function), sys::$function($($argument),*))
+        api::$function($($argument),*).and_then(Outcome::check)
     };
-}
-
-fn check(call: &'static str, result: sys::CUresult) -> Result<(), Error> {
-    match result {
-        sys::CUresult::CUDA_SUCCESS => Ok(()),
-        _ => Err(Error::Driver { call, name: format!("{result:?}") }),
-    }
-}
-
-/// cudarc would panic where it finds no driver, so this looks first, under names that it tries.
-fn load() -> Result<(), Error> {
-    const NAMES: &[&str] =
-        if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
-    static DRIVER: OnceLock<Library> = OnceLock::new();
-    if DRIVER.get().is_none() {
-        // SAFETY: loading runs the driver's initialisers, which any CUDA program does.
-        let found = NAMES.iter().find_map(|&name| unsafe { Library::new(name) }.ok());
-        let library = found.ok_or(Error::NoDriver(NAMES[NAMES.len() - 1]))?;
-        DRIVER.get_or_init(|| library);
-    }
-    Ok(())
 }
 
 /// A CUDA stream of the caller's. It does not own the stream.
@@ -53,18 +32,17 @@ impl Stream {
         Self(handle)
     }
 
-    fn raw(self) -> sys::CUstream {
+    fn raw(self) -> Handle {
         std::ptr::with_exposed_provenance_mut(self.0)
     }
 
     /// # Safety
     /// The stream is alive.
     pub(super) unsafe fn is_capturing(self) -> Result<bool, Error> {
-        let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-        let mut status = none;
+        let mut status = 0;
         // SAFETY: the caller vouches for the stream.
         unsafe { call!(cuStreamIsCapturing(self.raw(), &raw mut status)) }?;
-        Ok(status != none)
+        Ok(status != 0)
     }
 
     /// Makes later work on the stream wait for the event. The host does not wait.
@@ -95,8 +73,8 @@ impl Stream {
 
 /// A device's primary context, which is the one that torch, candle and the CUDA runtime use.
 pub(super) struct Context {
-    device: sys::CUdevice,
-    raw: sys::CUcontext,
+    device: c_int,
+    raw: Handle,
 }
 
 // SAFETY: the driver's handles belong to no thread, and its functions are thread-safe.
@@ -106,9 +84,8 @@ unsafe impl Sync for Context {}
 
 impl Context {
     pub fn retain(ordinal: usize) -> Result<Arc<Self>, Error> {
-        load()?;
         let (mut count, mut device, mut raw) = (0, 0, null_mut());
-        // SAFETY: the driver is loaded, and the pointers are to locals.
+        // SAFETY: the pointers are to locals.
         unsafe {
             call!(cuInit(0))?;
             call!(cuDeviceGetCount(&raw mut count))?;
@@ -131,7 +108,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         // SAFETY: this gives back the reference that `retain` took.
-        unsafe { sys::cuDevicePrimaryCtxRelease_v2(self.device) };
+        let _ = unsafe { api::cuDevicePrimaryCtxRelease_v2(self.device) };
     }
 }
 
@@ -140,14 +117,14 @@ pub(super) struct Entered(());
 impl Drop for Entered {
     fn drop(&mut self) {
         // SAFETY: this undoes the push of `enter`.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        let _ = unsafe { api::cuCtxPopCurrent_v2(&mut null_mut()) };
     }
 }
 
 /// A loaded PTX file, with `N` of its kernels.
 pub(super) struct Module<const N: usize> {
-    raw: sys::CUmodule,
-    kernels: [sys::CUfunction; N],
+    raw: Handle,
+    kernels: [Handle; N],
     context: Arc<Context>,
 }
 
@@ -190,7 +167,7 @@ impl<const N: usize> Drop for Module<N> {
     fn drop(&mut self) {
         let _entered = self.context.enter();
         // SAFETY: it is ours, and `launch` requires that its kernels have run.
-        unsafe { sys::cuModuleUnload(self.raw) };
+        let _ = unsafe { api::cuModuleUnload(self.raw) };
     }
 }
 
@@ -213,7 +190,7 @@ impl Drop for DeviceMemory {
     fn drop(&mut self) {
         let _entered = self.context.enter();
         // SAFETY: it is ours, and whoever queued work on it has waited for that.
-        unsafe { sys::cuMemFree_v2(self.address) };
+        let _ = unsafe { api::cuMemFree_v2(self.address) };
     }
 }
 
@@ -248,13 +225,13 @@ impl Drop for PinnedMemory {
     fn drop(&mut self) {
         let _entered = self.context.enter();
         // SAFETY: it is ours, and whoever queued a copy from it has waited for that.
-        unsafe { sys::cuMemFreeHost(self.start.cast()) };
+        let _ = unsafe { api::cuMemFreeHost(self.start.cast()) };
     }
 }
 
 /// A place in a stream. One that was never recorded counts as reached.
 pub(super) struct Event {
-    raw: sys::CUevent,
+    raw: Handle,
     context: Arc<Context>,
 }
 
@@ -263,17 +240,17 @@ unsafe impl Send for Event {}
 
 impl Event {
     pub fn new(context: &Arc<Context>) -> Result<Self, Error> {
-        let (mut raw, flags) = (null_mut(), sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32);
+        let mut raw = null_mut();
         // SAFETY: the pointer is to a local.
-        unsafe { call!(cuEventCreate(&raw mut raw, flags)) }?;
+        unsafe { call!(cuEventCreate(&raw mut raw, EVENT_DISABLE_TIMING)) }?;
         Ok(Self { raw, context: context.clone() })
     }
 
     pub fn is_reached(&self) -> Result<bool, Error> {
         // SAFETY: the event is alive.
-        match unsafe { sys::cuEventQuery(self.raw) } {
-            sys::CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            result => check("cuEventQuery", result).map(|()| true),
+        match unsafe { api::cuEventQuery(self.raw) }? {
+            outcome if outcome.is_not_ready() => Ok(false),
+            outcome => outcome.check().map(|()| true),
         }
     }
 
@@ -289,12 +266,12 @@ impl Drop for Event {
         let _entered = self.context.enter();
         let _ = self.wait();
         // SAFETY: it is ours.
-        unsafe { sys::cuEventDestroy_v2(self.raw) };
+        let _ = unsafe { api::cuEventDestroy_v2(self.raw) };
     }
 }
 
 /// Waits for all the work of the current context.
 pub(super) fn wait_for_device() -> Result<(), Error> {
-    // SAFETY: it takes no arguments, and whoever has a current context has loaded the driver.
+    // SAFETY: it takes no arguments.
     unsafe { call!(cuCtxSynchronize()) }
 }

@@ -40,7 +40,7 @@ pub enum Error {
     Driver {
         /// The driver's function.
         call: &'static str,
-        /// Its error, such as `CUDA_ERROR_OUT_OF_MEMORY`.
+        /// Its error, such as `CUDA_ERROR_OUT_OF_MEMORY`, or the number of one that has no name.
         name: String,
     },
 }

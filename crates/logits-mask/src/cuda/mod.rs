@@ -28,6 +28,8 @@
 // Each imports only from those above it.
 mod error;
 
+#[allow(unsafe_code)]
+mod api;
 mod arrays;
 
 #[allow(unsafe_code)]

@@ -240,6 +240,17 @@ fn after_any_failure_of_the_driver_nothing_leaks_and_the_next_step_is_right() {
 }
 
 #[test]
+fn a_result_that_has_no_name_is_an_error_too() {
+    let Some(gpu) = StandIn::on_device(0) else { return };
+    for code in [46, 226, 810, 912, 99_999] {
+        gpu.set("fail_with", code);
+        gpu.set("fail_after", 0);
+        let error = Masker::new(0).map(drop).unwrap_err().to_string();
+        assert!(error.ends_with(&format!("failed with error {code}")), "{error}");
+    }
+}
+
+#[test]
 fn bad_calls_are_errors_and_queue_nothing() {
     let Some(mut gpu) = StandIn::on_device(0) else { return };
     let (random, mut masker) = (&mut Rng::with_seed(7), Masker::new(0).unwrap());
@@ -301,7 +312,8 @@ fn a_machine_without_a_driver_gets_an_error() {
         return assert!(printed.contains("1 passed"), "{printed}");
     }
     // SAFETY: it only tries to load the driver.
-    if unsafe { cudarc::driver::sys::is_culib_present() } {
+    let is_present = |name: &str| unsafe { libloading::Library::new(name) }.is_ok();
+    if ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].into_iter().any(is_present) {
         return test_oracles::skip("this machine has a CUDA driver");
     }
     assert!(Masker::new(0).unwrap_err().to_string().starts_with("no CUDA driver: "));

@@ -14,7 +14,7 @@
 
 namespace {
 
-enum Result { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500, NOT_READY = 600 };
+enum Result : int { SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500, NOT_READY = 600 };
 constexpr int DEVICES = 2;
 using Handle = std::uintptr_t;
 using Function = Call (*)(void**);
@@ -33,6 +33,7 @@ const std::shared_ptr<Queue> null_streams[DEVICES] = {std::make_shared<Queue>(0)
                                                       std::make_shared<Queue>(1)};
 
 long waits, bytes_copied, calls_until_failure = -1;
+Result failure = OUT_OF_MEMORY;
 unsigned max_threads = 1024;
 
 Result misuse(const char* what) {
@@ -53,7 +54,7 @@ Result in_context(Body body) {
 template <typename Body>
 Result fallible(Body body) {
     return in_context(
-        [&](int device) { return calls_until_failure-- == 0 ? OUT_OF_MEMORY : body(device); });
+        [&](int device) { return calls_until_failure-- == 0 ? failure : body(device); });
 }
 
 template <typename Body>
@@ -250,6 +251,11 @@ Result cuEventSynchronize(Handle event) {
 
 Result cuEventDestroy_v2(Handle event) { return destroy(events, event); }
 
+Result cuGetErrorName(int code, const char** name) {
+    *name = code == OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY" : nullptr;
+    return *name ? SUCCESS : INVALID_VALUE;
+}
+
 // The rest is for tests, to call while no other thread is in the driver.
 
 // The faults since the last call.
@@ -273,6 +279,7 @@ long stand_in_device_bytes() {
 
 // After that many more calls that allocate or use a stream, one fails. -1 is never.
 void stand_in_fail_after(long calls) { calls_until_failure = calls; }
+void stand_in_fail_with(long code) { failure = Result(code); }
 
 // Later launches get at most this many threads in a block, which is quicker. With 0 they do not
 // run.
