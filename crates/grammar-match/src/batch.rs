@@ -7,7 +7,6 @@ use outlines_vocab::TokenId;
 use rayon::prelude::*;
 
 use crate::storage::lock;
-use crate::vocabulary::allow;
 use crate::{Error, Matcher};
 
 /// Where the requests of a batch are filled.
@@ -112,11 +111,8 @@ impl Batch {
         matcher.fill_draft_masks(drafts, rows).inspect_err(|_| match self.on_failure {
             OnFailure::AllowAll => rows.fill(-1),
             OnFailure::AllowOnlyStop => {
-                let stops: Vec<u32> =
-                    matcher.stop_tokens().iter().map(|token| token.get()).collect();
-                rows.fill(0);
                 let row_words = rows.len() / (drafts.len() + 1);
-                rows.chunks_exact_mut(row_words).for_each(|row| allow(row, &stops));
+                matcher.allow_only_stop(rows, row_words);
             }
         })
     }

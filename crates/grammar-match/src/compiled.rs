@@ -11,6 +11,7 @@ use crate::generations::Generations;
 use crate::program::{Program, RecentPrograms};
 use crate::request::Shared;
 use crate::seats::Seats;
+use crate::stats::Meter;
 use crate::tables::retrying;
 use crate::vocabulary::Lexicon;
 use crate::{Error, Limits, Matcher, Mismatch};
@@ -24,6 +25,7 @@ impl CompiledGrammar {
         grammar: &Grammar,
         lexicon: &Arc<Lexicon>,
         recent: &RecentPrograms,
+        meter: &Arc<Meter>,
         limits: Limits,
     ) -> Result<Self, Error> {
         let (earlier, vocabulary) = (recent.suited_to(grammar), Some(&lexicon.vocabulary));
@@ -32,6 +34,7 @@ impl CompiledGrammar {
         Ok(Self(Arc::new(Shared {
             generations: Generations::new(program, limits)?,
             lexicon: lexicon.clone(),
+            meter: meter.clone(),
             seats: Seats::default(),
             warnings: grammar.warnings().to_vec(),
         })))

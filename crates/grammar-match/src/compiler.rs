@@ -8,8 +8,9 @@ use outlines_vocab::Vocabulary;
 
 use crate::cache::{GrammarCache, Source};
 use crate::program::RecentPrograms;
+use crate::stats::{Meter, Stopwatch};
 use crate::vocabulary::Lexicon;
-use crate::{CompiledGrammar, Error, Limits};
+use crate::{CompiledGrammar, Error, Limits, Stats};
 
 /// Compiles grammars for one vocabulary. Make one per model and share it: it holds what all
 /// grammars have in common, and the most recently used of them.
@@ -18,6 +19,7 @@ pub struct Compiler {
     limits: Limits,
     cache: GrammarCache,
     recent: RecentPrograms,
+    meter: Arc<Meter>,
 }
 
 impl Compiler {
@@ -34,6 +36,7 @@ impl Compiler {
             limits,
             cache: GrammarCache::new(&limits),
             recent: RecentPrograms::default(),
+            meter: Arc::new(Meter::new()),
         }
     }
 
@@ -47,7 +50,7 @@ impl Compiler {
     /// # Errors
     /// When the grammar has no sentence, names a token that the vocabulary lacks, or passes a limit.
     pub fn compile(&self, grammar: &Grammar) -> Result<CompiledGrammar, Error> {
-        self.cache.get_or_compile(Source::Grammar(grammar.clone()), || self.compile_anew(grammar))
+        self.find_or_compile(Source::Grammar(grammar.clone()), || self.compile_anew(grammar))
     }
 
     /// Reads and compiles a grammar. A text that is in the cache with the same options is not even
@@ -68,19 +71,60 @@ impl Compiler {
     /// [`Error::Grammar`] when the reader refuses the text, and otherwise as [`Compiler::compile`].
     pub fn compile_text(&self, reader: &Reader, text: &str) -> Result<CompiledGrammar, Error> {
         let Some(options) = reader.cache_key().cloned() else {
-            return self.compile(&reader.read(text)?);
+            let stopwatch = Stopwatch::start();
+            let read = reader.read(text).map_err(Error::from);
+            return self.compile(
+                &read.inspect_err(|error| self.meter.count_compile(Err(error), stopwatch))?,
+            );
         };
-        self.cache
-            .get_or_compile(Source::Text(options, text), || self.compile_anew(&reader.read(text)?))
+        self.find_or_compile(Source::Text(options, text), || self.compile_anew(&reader.read(text)?))
+    }
+
+    fn find_or_compile(
+        &self,
+        source: Source<&str>,
+        compile: impl FnOnce() -> Result<CompiledGrammar, Error>,
+    ) -> Result<CompiledGrammar, Error> {
+        let mut is_hit = true;
+        let found = self.cache.get_or_compile(source, || {
+            is_hit = false;
+            let stopwatch = Stopwatch::start();
+            let compiled = compile();
+            self.meter.count_compile(compiled.as_ref().map(CompiledGrammar::warnings), stopwatch);
+            compiled
+        });
+        if is_hit {
+            self.meter.count_hit();
+        }
+        found
     }
 
     fn compile_anew(&self, grammar: &Grammar) -> Result<CompiledGrammar, Error> {
-        CompiledGrammar::new(grammar, &self.lexicon, &self.recent, self.limits)
+        CompiledGrammar::new(grammar, &self.lexicon, &self.recent, &self.meter, self.limits)
     }
 
     /// The memory of what is kept for the vocabulary, compiled grammars apart.
     pub fn memory_bytes(&self) -> usize {
         self.lexicon.heap_bytes()
+    }
+
+    /// What it and its matchers have done so far. It is cheap enough to ask at every step.
+    ///
+    /// ```
+    /// use grammar_match::{Compiler, Grammar, Vocabulary};
+    ///
+    /// let compiler = Compiler::new(Vocabulary::builder().token("a", 0).eos([1]).build()?);
+    /// for _ in 0..3 {
+    ///     compiler.compile(&Grammar::from_regex("a+")?)?.matcher().mask()?;
+    /// }
+    /// let stats = compiler.stats();
+    /// assert_eq!((stats.compiles, stats.cache_hits, stats.masks), (1, 2, 3));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn stats(&self) -> Stats {
+        let (cached_grammars, cache_bytes) = self.cache.size();
+        let vocabulary_bytes = self.memory_bytes();
+        Stats { cached_grammars, cache_bytes, vocabulary_bytes, ..self.meter.read() }
     }
 }
 

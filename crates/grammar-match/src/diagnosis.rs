@@ -103,7 +103,7 @@ fn describe(class: &CharSet) -> Option<String> {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", text.chars().map(visible).collect::<String>())
 }
 

@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+use grammar_convert::ErrorKind;
 use outlines_vocab::TokenId;
 
 use crate::Mismatch;
@@ -75,4 +76,20 @@ pub enum Error {
         "the parser's state alone passes the table limit of {0} bytes: the text is too deeply nested, or the grammar too ambiguous"
     )]
     TableMemory(usize),
+}
+
+impl Error {
+    /// Why a grammar was refused, in a word: `invalid`, `unsupported` or `limit`.
+    pub fn kind_name(&self) -> &'static str {
+        match self {
+            Self::Grammar(error) => match error.kind() {
+                ErrorKind::Unsupported => "unsupported",
+                ErrorKind::Limit => "limit",
+                _ => "invalid",
+            },
+            Self::Unsupported(_) => "unsupported",
+            Self::CompileWork(_) | Self::StepWork(_) | Self::TableMemory(_) => "limit",
+            _ => "invalid",
+        }
+    }
 }

@@ -38,9 +38,12 @@ mod healing;
 mod limits;
 mod matcher;
 mod mismatch;
+mod overrides;
 mod recognizer;
 mod request;
+mod reused_rows;
 mod seats;
+mod stats;
 mod stops;
 
 #[cfg(test)]
@@ -59,5 +62,8 @@ pub use masks::{MaskId, MaskView};
 pub use matcher::Matcher;
 pub use mismatch::Mismatch;
 pub use outlines_vocab::{TokenId, Vocabulary};
+pub use overrides::Override;
 pub use recognizer::Recognizer;
+pub use reused_rows::ReusedRows;
+pub use stats::Stats;
 pub use vocabulary::{Layer, LayerId};

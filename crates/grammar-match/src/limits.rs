@@ -19,7 +19,7 @@ impl Default for Limits {
         Self {
             table_bytes: 64 << 20,
             vocabulary_cache_bytes: 64 << 20,
-            grammar_cache_entries: 128,
+            grammar_cache_entries: usize::MAX,
             grammar_cache_bytes: 256 << 20,
             compile_work: 10_000_000,
             step_work: 10_000_000,
@@ -43,8 +43,14 @@ impl Limits {
         self
     }
 
-    /// How many compiled grammars a compiler keeps, and how much memory they may hold when it
-    /// adds another. A grammar that alone holds more is not kept. Default: 128 and 256 MiB.
+    /// The memory of the compiled grammars that a compiler keeps. A grammar that alone holds more
+    /// is not kept. Default: 256 MiB.
+    pub fn grammar_cache_bytes(mut self, bytes: usize) -> Self {
+        self.grammar_cache_bytes = bytes;
+        self
+    }
+
+    /// The same, with a limit on their number too. By default there is none.
     pub fn grammar_cache(mut self, entries: usize, bytes: usize) -> Self {
         self.grammar_cache_entries = entries;
         self.grammar_cache_bytes = bytes;

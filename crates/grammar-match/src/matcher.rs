@@ -10,12 +10,16 @@ use crate::clocks::Clocks;
 use crate::cursor::Cursor;
 use crate::distinct::History;
 use crate::forced::{Forced, Reach};
+use crate::masks::Mask;
+use crate::overrides::{likeliest, probability_of};
 use crate::parser::StateId;
 use crate::request::{Position, Request, Shared};
 use crate::seats::Seat;
+use crate::stats::Stopwatch;
 use crate::stops::Stops;
 use crate::tables::{Fault, Tables, retrying};
-use crate::{Error, MaskId, MaskView};
+use crate::vocabulary::allow;
+use crate::{Error, MaskId, MaskView, Override};
 
 /// Follows one request through a grammar: says which tokens may come next, and takes the one that did.
 ///
@@ -24,6 +28,7 @@ pub struct Matcher {
     request: Request,
     seat: Seat,
     mask: Option<TokenMask>,
+    overrides: Vec<Arc<Override>>,
 }
 
 impl Matcher {
@@ -48,7 +53,7 @@ impl Matcher {
             clocks: Clocks::default(),
             history,
         };
-        Self { request, seat, mask: None }
+        Self { request, seat, mask: None, overrides: Vec::new() }
     }
 
     /// Takes a step with a cursor in tables that are not spent. The step may be taken again, so it
@@ -68,13 +73,14 @@ impl Matcher {
             request.shared.seats.sweep(&request.shared.generations, cursor.tables.generation);
             step(request, cursor)
         };
-        retrying(|| {
+        let result = retrying(|| {
             let result = attempt(seat);
             if let Err(Fault::Retired) = result {
                 *seat = None;
             }
             result
-        })
+        });
+        result.inspect_err(|error| request.shared.meter.count_failure(error))
     }
 
     /// Allows, from now on, only tokens after which the text can be completed within `tokens` more.
@@ -160,9 +166,17 @@ impl Matcher {
     /// # Errors
     /// As [`Matcher::mask`].
     pub fn mask_view(&mut self) -> Result<MaskView, Error> {
-        self.step(|request, cursor| {
-            Ok(MaskView(request.mask(&cursor.tables, request.position(cursor))?.into_owned()))
-        })
+        self.with_mask(|mask| MaskView(mask.clone()))
+    }
+
+    #[inline]
+    fn with_mask<T>(&mut self, mut take: impl FnMut(&Arc<Mask>) -> T) -> Result<T, Error> {
+        let stopwatch = Stopwatch::start();
+        let taken = self.step(|request, cursor| {
+            Ok(take(request.mask(&cursor.tables, request.position(cursor))?.as_ref()))
+        });
+        self.request.shared.meter.count_masks(taken.is_ok().into(), stopwatch);
+        taken
     }
 
     /// Writes the mask into the caller's buffer: token `t` is bit `t % 32` of word `t / 32`, and 1
@@ -189,13 +203,64 @@ impl Matcher {
         held: &mut Option<MaskId>,
     ) -> Result<(), Error> {
         self.row_words(words.len(), 1)?;
-        self.step(|request, cursor| {
-            let mask = request.mask(&cursor.tables, request.position(cursor))?;
+        self.with_mask(|mask| {
             if held.replace(mask.id) != Some(mask.id) {
                 mask.write(words);
             }
-            Ok(())
         })
+    }
+
+    /// Looks at the logits before they are masked, and records an [`Override`] if the mask forbids
+    /// the likeliest token. It changes no mask, and replaces what was observed at this place before.
+    ///
+    /// ```
+    /// use grammar_match::{Compiler, Grammar, Vocabulary};
+    ///
+    /// let vocabulary = Vocabulary::builder().tokens([("yes", 0), ("maybe", 1)]).eos([2]).build()?;
+    /// let mut matcher = Compiler::new(vocabulary).compile(&Grammar::from_choices(["yes"])?)?.matcher();
+    /// matcher.observe(&[0.0, 3.0, 0.0])?;
+    /// let told: Vec<String> = matcher.overrides().map(ToString::to_string).collect();
+    /// assert_eq!(told, ["at byte 0, the model wanted `maybe` (91%); expected `yes`"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// When a limit is passed.
+    pub fn observe(&mut self, logits: &[f32]) -> Result<Option<&Override>, Error> {
+        let Some((token, highest)) = likeliest(logits) else { return Ok(None) };
+        self.record(token, || probability_of(highest, logits))
+    }
+
+    /// As [`Matcher::observe`], given the likeliest token and its probability, for logits that are
+    /// on a device.
+    ///
+    /// # Errors
+    /// When a limit is passed.
+    pub fn observe_choice(
+        &mut self,
+        token: impl Into<TokenId>,
+        probability: f32,
+    ) -> Result<Option<&Override>, Error> {
+        self.record(token.into(), || probability)
+    }
+
+    fn record(
+        &mut self,
+        token: TokenId,
+        probability: impl Fn() -> f32,
+    ) -> Result<Option<&Override>, Error> {
+        let found = self.step(|request, cursor| {
+            Override::of(request, &cursor.tables, request.position(cursor), token, &probability)
+        })?;
+        let position = self.tokens().len();
+        self.overrides.pop_if(|last| last.position == position);
+        self.overrides.extend(found.map(Arc::new));
+        Ok(self.overrides.last().map(Arc::as_ref).filter(|last| last.position == position))
+    }
+
+    /// What [`Matcher::observe`] has recorded, in order. Rolling back drops those further on.
+    pub fn overrides(&self) -> impl ExactSizeIterator<Item = &Override> {
+        self.overrides.iter().map(Arc::as_ref)
     }
 
     /// Takes the token that came next.
@@ -240,6 +305,7 @@ impl Matcher {
             *seat = Some(retrying(|| request.replay(kept))?);
         }
         request.tokens.truncate(kept);
+        self.overrides.truncate(self.overrides.partition_point(|one| one.position <= kept));
         request.stopped_at.take_if(|stop| *stop >= kept);
         request.cut_at.take_if(|cut| *cut >= kept);
         request.is_complete = seat.as_ref().is_some_and(Cursor::is_accepting);
@@ -251,7 +317,7 @@ impl Matcher {
     /// # Errors
     /// When reading the matcher's prefix again passes a limit.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.rollback(self.tokens().len())
+        self.rollback(self.tokens().len()).map(|()| self.overrides.clear())
     }
 
     /// How many of the draft tokens, from the first, could be accepted. None of them is.
@@ -274,9 +340,8 @@ impl Matcher {
         words: &mut [i32],
     ) -> Result<usize, Error> {
         let row_words = self.row_words(words.len(), drafts.len() + 1)?;
-        let valid = self.try_drafts(drafts, |request, tables, at, row| {
-            request.mask(tables, at)?.write(&mut words[row * row_words..][..row_words]);
-            Ok(())
+        let valid = self.visit_masks(drafts, |row, mask| {
+            mask.write(&mut words[row * row_words..][..row_words])
         })?;
         words[(valid + 1) * row_words..].fill(-1);
         Ok(valid)
@@ -291,12 +356,35 @@ impl Matcher {
         drafts: &[impl Into<TokenId> + Copy],
     ) -> Result<Vec<MaskView>, Error> {
         let mut views = Vec::with_capacity(drafts.len() + 1);
-        self.try_drafts(drafts, |request, tables, at, row| {
+        self.visit_masks(drafts, |row, mask| {
             views.truncate(row);
-            views.push(MaskView(request.mask(tables, at)?.into_owned()));
-            Ok(())
+            views.push(MaskView(mask.clone()));
         })?;
         Ok(views)
+    }
+
+    /// Calls `visit` with each row of a draft window and its mask, and returns how many drafts are
+    /// valid. It may start over.
+    pub(crate) fn visit_masks(
+        &mut self,
+        drafts: &[impl Into<TokenId> + Copy],
+        mut visit: impl FnMut(usize, &Arc<Mask>),
+    ) -> Result<usize, Error> {
+        let stopwatch = Stopwatch::start();
+        let valid = self.try_drafts(drafts, |request, tables, at, row| {
+            visit(row, request.mask(tables, at)?.as_ref());
+            Ok(())
+        });
+        let masks = valid.as_ref().map_or(0, |valid| valid + 1);
+        self.request.shared.meter.count_masks(masks, stopwatch);
+        valid
+    }
+
+    /// Writes the rows of a request that has failed.
+    pub(crate) fn allow_only_stop(&self, rows: &mut [i32], row_words: usize) {
+        let stops: Vec<u32> = self.stop_tokens().iter().map(|token| token.get()).collect();
+        rows.fill(0);
+        rows.chunks_exact_mut(row_words).for_each(|row| allow(row, &stops));
     }
 
     /// Calls `visit` before the first draft and after each valid one, with the count of drafts so far.
@@ -392,6 +480,7 @@ impl Clone for Matcher {
             request: self.request.clone(),
             seat: self.request.shared.seats.add(cursor),
             mask: None,
+            overrides: self.overrides.clone(),
         }
     }
 }

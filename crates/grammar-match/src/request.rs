@@ -16,6 +16,7 @@ use crate::masks::Mask;
 use crate::opening::Opening;
 use crate::parser::StateId;
 use crate::seats::Seats;
+use crate::stats::Meter;
 use crate::stops::Stops;
 use crate::tables::{Fault, Tables};
 use crate::vocabulary::Lexicon;
@@ -24,6 +25,7 @@ use crate::vocabulary::Lexicon;
 pub(crate) struct Shared {
     pub generations: Generations,
     pub lexicon: Arc<Lexicon>,
+    pub meter: Arc<Meter>,
     pub seats: Seats,
     pub warnings: Vec<grammar_convert::Warning>,
 }
@@ -89,7 +91,7 @@ impl Request {
 
     /// The position that a token is read from.
     #[inline]
-    fn before(&self, tables: &Tables, at: Position, token: TokenId) -> Result<Position, Fault> {
+    pub fn before(&self, tables: &Tables, at: Position, token: TokenId) -> Result<Position, Fault> {
         let Some(opening) = self.opening(tables, at)? else { return Ok(at) };
         let vocabulary = &self.shared.lexicon.vocabulary;
         Ok(Position {

@@ -35,6 +35,7 @@ pub extern "C" fn tokenrail_limits_new(
 ///
 /// - `table_bytes`: one grammar's tables and masks. Default: 64 MiB.
 /// - `vocabulary_cache_bytes`: the partial masks that all grammars share. Default: 64 MiB.
+/// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 256 MiB.
 /// - `compile_work`: compiling one grammar. Default: 10 million steps.
 /// - `step_work`: one mask or one token. Default: 10 million steps.
 ///
@@ -53,6 +54,7 @@ pub unsafe extern "C" fn tokenrail_limits_set(
         *limits = match unsafe { arguments::text(name, "name") }? {
             "table_bytes" => limits.table_bytes(bytes),
             "vocabulary_cache_bytes" => limits.vocabulary_cache_bytes(bytes),
+            "grammar_cache_bytes" => limits.grammar_cache_bytes(bytes),
             "compile_work" => limits.compile_work(value),
             "step_work" => limits.step_work(value),
             other => return Err(Failure::invalid(format!("there is no limit `{other}`"))),
@@ -61,7 +63,8 @@ pub unsafe extern "C" fn tokenrail_limits_set(
     })
 }
 
-/// Sets how many compiled grammars a compiler keeps, and their memory. Defaults: 128 and 256 MiB.
+/// Sets how many compiled grammars a compiler keeps, and their memory. By default only the memory is
+/// limited.
 ///
 /// Ownership: borrows `limits`. Threads: exclusive.
 #[unsafe(no_mangle)]

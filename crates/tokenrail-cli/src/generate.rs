@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tokenrail::grammar_convert::{Grammar, Reader, Syntax};
-use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer};
+use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer, TokenId};
 
 use crate::grammar_file::GrammarFile;
-use crate::model::{DEFAULT_MODEL, Model, Sampler};
+use crate::model::{DEFAULT_MODEL, Model, Sampler, Sequence};
 use crate::schema_options::SchemaOptions;
 
 /// Enough for most answers, and a small model that rambles is stopped within half a minute.
 const SPARE_TOKENS: usize = 512;
+/// How much of the text before an override is shown.
+const SHOWN_CHARS: usize = 24;
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -43,6 +45,9 @@ pub struct Args {
     /// The answer is completed within this many tokens [default: 512 more than the shortest match]
     #[arg(long, value_name = "N")]
     max_tokens: Option<usize>,
+    /// Show each place at which the grammar overrode the model's first choice
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     options: SchemaOptions,
 }
@@ -88,8 +93,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let model = Model::load(&args.model)?;
     let vocabulary = model.vocabulary();
     let mut matcher = Compiler::new(vocabulary.clone()).compile(&grammar)?.matcher();
-    let mut sequence = model.sequence();
-    let mut unread = model.prompt_tokens(&args.prompt)?;
+    let sequence = model.sequence();
+    let unread = model.prompt_tokens(&args.prompt)?;
     let (prompt, context) = (unread.len(), sequence.remaining());
     ensure!(
         prompt < context,
@@ -97,37 +102,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     set_budget(&mut matcher, args.max_tokens, context - prompt)?;
 
+    let mut follower = Follower { sequence, unread, observer: matcher.clone() };
+
     let mut out = std::io::stdout().lock();
     let (started, mut masking, mut written) = (Instant::now(), Duration::ZERO, 0);
     while !matcher.is_finished() {
-        let clock = Instant::now();
+        let mut clock = Instant::now();
         let mut next = matcher.forced_tokens(|text| model.encode(text).unwrap_or_default())?;
         if next.is_empty() {
-            let mask = matcher.mask()?;
-            // With nothing left but to stop, the model has no say.
-            if mask.iter().all(|token| vocabulary.eos_ids().contains(&token.into())) {
-                // Stopping is a step too, and the budget may be what forced it.
-                let stop = mask.iter().next();
-                stop.map_or(Ok(()), |stop| matcher.accept(stop))?;
-                break;
-            }
-            let inference = Instant::now();
-            let mut logits = sequence.feed(&std::mem::take(&mut unread))?;
-            let inference = inference.elapsed();
-            mask.apply(&mut logits);
-            masking += clock.elapsed().saturating_sub(inference);
-            next.push(sampler.sample(&logits)?);
-        } else {
             masking += clock.elapsed();
+            let mut logits = follower.logits_after(matcher.tokens())?;
+            clock = Instant::now();
+            matcher.mask()?.apply(&mut logits);
+            masking += clock.elapsed();
+            next.push(sampler.sample(&logits)?);
+            clock = Instant::now();
         }
-        let clock = Instant::now();
         next.iter().try_for_each(|&token| matcher.accept(token))?;
         masking += clock.elapsed();
 
         let text = vocabulary.decode(matcher.tokens());
         out.write_all(&text[std::mem::replace(&mut written, text.len())..])?;
         out.flush()?;
-        unread.append(&mut next);
+        follower.unread.append(&mut next);
     }
 
     // Stdout holds the match and nothing else, so the line is ended on stderr.
@@ -141,8 +138,47 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "warning: the answer may have been cut short to fit its tokens; see --max-tokens"
         );
     }
+    report_overrides(&follower.observer, &vocabulary.decode(matcher.tokens()), args.explain);
     eprintln!("{printed} tokens, {rate:.1} tokens/s, {share:.2}% of the time on masks");
     Ok(ExitCode::SUCCESS)
+}
+
+/// The model as it follows the answer. It reads forced tokens in one pass, when it is next asked.
+struct Follower<'a> {
+    sequence: Sequence<'a>,
+    unread: Vec<TokenId>,
+    /// It has the tokens that the model has read, and has seen the logits before and after each.
+    observer: Matcher,
+}
+
+impl Follower<'_> {
+    fn logits_after(&mut self, answer: &[TokenId]) -> Result<Vec<f32>> {
+        let (unread, new) =
+            (std::mem::take(&mut self.unread), &answer[self.observer.tokens().len()..]);
+        // The first time, the logits after the prompt are new too.
+        let steps = Vec::from_iter(
+            (unread.len() > new.len()).then_some(None).into_iter().chain(new.iter().map(Some)),
+        );
+        let mut rows = self.sequence.feed(&unread, steps.len())?;
+        for (token, logits) in steps.into_iter().zip(&rows) {
+            token.map_or(Ok(()), |&token| self.observer.accept(token))?;
+            self.observer.observe(logits)?;
+        }
+        rows.pop().context("the model was given no token")
+    }
+}
+
+fn report_overrides(observer: &Matcher, text: &[u8], explains: bool) {
+    let count = observer.overrides().len();
+    let places = if count == 1 { "place" } else { "places" };
+    let hint = if count > 0 && !explains { "; see --explain" } else { "" };
+    eprintln!("the grammar overrode the model's first choice in {count} {places}{hint}");
+    for found in observer.overrides().filter(|_| explains) {
+        let before = String::from_utf8_lossy(&text[..found.offset]);
+        let start = before.char_indices().rev().nth(SHOWN_CHARS - 1).map_or(0, |(at, _)| at);
+        let shown = before[start..].replace(char::is_control, " ");
+        eprintln!("  {}{shown}▶ {found}", if start > 0 { "…" } else { "" });
+    }
 }
 
 fn set_budget(matcher: &mut Matcher, asked: Option<usize>, room: usize) -> Result<()> {

@@ -13,6 +13,7 @@ mod keys;
 mod limits;
 mod llguidance;
 mod markers;
+mod observing;
 mod opening;
 mod patterns;
 mod random_grammar;

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use fastrand::Rng;
 use grammar_convert::{Reader, Syntax};
 use grammar_match::{
-    Batch, CompiledGrammar, Compiler, Error, Grammar, Limits, MaskView, OnFailure, Threads,
+    Batch, CompiledGrammar, Compiler, Error, Grammar, Limits, MaskView, OnFailure, ReusedRows,
+    Threads,
 };
 
 use crate::vocabularies::{self, CLOSE, EOS, OPEN, acceptable, allowed, compilers, encode};
@@ -178,4 +179,48 @@ fn a_batch_is_the_same_on_any_threads_and_a_failed_row_can_be_safe() {
         let safe = fill(Batch::new().threads(threads));
         assert!(safe == (rows.clone(), only_stop.clone()), "{threads:?}");
     }
+}
+
+#[test]
+fn reused_rows_hold_what_fresh_ones_would() {
+    let words = (0..4000).map(|number| format!("w{number}").into_bytes());
+    let vocabulary = vocabularies::of((0..=255).map(|byte| vec![byte]).chain(words));
+    let (compiler, rng) = (Compiler::new(vocabulary.clone()), &mut fastrand::Rng::with_seed(3));
+    let unique =
+        r#"{"type": "array", "items": {"type": "string", "maxLength": 5}, "uniqueItems": true}"#;
+    let grammars =
+        [Grammar::from_json_schema(unique), Grammar::from_regex("([ab]|cw[0-9]{1,4}[de])*")];
+    let grammars = grammars.map(|grammar| compiler.compile(&grammar.unwrap()).unwrap());
+    let mut matchers = Vec::from_iter((0..4).map(|index| grammars[index % 2].matcher()));
+    matchers[1].set_stop_tokens(&encode(&vocabulary, "w7")).unwrap();
+    let row_words = grammars[0].mask_words() + 1;
+    let (mut rows, mut bitmask) = (ReusedRows::new(row_words), vec![7; 4 * row_words]);
+    for _ in 0..3000 {
+        let (first, matcher) = (rng.usize(..3), &mut matchers[rng.usize(..4)]);
+        let (mut expected, part) = (bitmask.clone(), first * row_words..(first + 2) * row_words);
+        match rng.u32(..12) {
+            0 => {
+                rows.forget(first..first + 2);
+                bitmask[part].fill(7);
+                continue;
+            }
+            1 => {
+                let token = rng.u32(..2);
+                rows.allow_all_but(&mut bitmask, first..first + 2, &[token, u32::MAX]).unwrap();
+                expected[part.clone()].fill(-1);
+                expected[part].iter_mut().step_by(row_words).for_each(|word| *word = !(1 << token));
+            }
+            _ => {
+                let token = vocabularies::pick(matcher, rng);
+                let draft = [if rng.bool() { token } else { CLOSE }];
+                let valid = matcher.fill_draft_masks(&draft, &mut expected[part]);
+                assert_eq!(rows.fill(&mut bitmask, first, matcher, &draft), valid);
+                if matcher.is_finished() { matcher.reset() } else { matcher.accept(token) }
+                    .unwrap();
+            }
+        }
+        assert!(bitmask == expected);
+    }
+    let past_the_end = rows.fill(&mut bitmask, 3, &mut matchers[0], &[CLOSE]);
+    assert!(matches!(past_the_end, Err(Error::BufferShape { .. })));
 }

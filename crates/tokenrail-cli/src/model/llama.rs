@@ -74,16 +74,26 @@ impl Llama {
         KvCache { layers: layers.collect(), len: 0 }
     }
 
-    pub fn next_logits(&self, tokens: &[u32], cache: &mut KvCache) -> Result<Vec<f32>> {
+    /// The logits after each of the last `count` tokens.
+    pub fn logits(
+        &self,
+        tokens: &[u32],
+        count: usize,
+        cache: &mut KvCache,
+    ) -> Result<Vec<Vec<f32>>> {
         // Entering the pool once spares each small operation a hand-over to it.
         candle_core::utils::with_threadpool(|| {
-            let mut last = None;
+            let (mut logits, mut left) = (Vec::new(), tokens.len());
             for chunk in tokens.chunks(CHUNK_LEN) {
-                last = Some(self.hidden_states(chunk, cache)?.narrow(0, chunk.len() - 1, 1)?);
+                let states = self.hidden_states(chunk, cache)?;
+                left -= chunk.len();
+                if let wanted @ 1.. = count.saturating_sub(left).min(chunk.len()) {
+                    let last = states.narrow(0, chunk.len() - wanted, wanted)?;
+                    let normed = rms_norm(&last, &self.norm, self.config.norm_epsilon())?;
+                    logits.extend(self.head.forward(&normed)?.to_vec2()?);
+                }
             }
-            let last = last.context("it was given no token")?;
-            let normed = rms_norm(&last, &self.norm, self.config.norm_epsilon())?;
-            Ok(self.head.forward(&normed)?.squeeze(0)?.to_vec1()?)
+            Ok(logits)
         })
     }
 

@@ -91,8 +91,8 @@ impl Sequence<'_> {
         self.llama.context_len() - self.cache.len()
     }
 
-    /// Reads one or more tokens, and returns the logits of the token after them.
-    pub fn feed(&mut self, tokens: &[TokenId]) -> Result<Vec<f32>> {
+    /// Reads tokens, and returns the logits of the token that follows each of the last `count`.
+    pub fn feed(&mut self, tokens: &[TokenId], count: usize) -> Result<Vec<Vec<f32>>> {
         ensure!(
             tokens.len() <= self.remaining(),
             "{} tokens do not fit the model's context of {}",
@@ -100,6 +100,6 @@ impl Sequence<'_> {
             self.llama.context_len(),
         );
         let ids: Vec<u32> = tokens.iter().map(|token| token.get()).collect();
-        self.llama.next_logits(&ids, &mut self.cache).context("the model failed")
+        self.llama.logits(&ids, count, &mut self.cache).context("the model failed")
     }
 }

@@ -19,9 +19,13 @@ fn largest_difference(ours: &[f32], theirs: &[f32]) -> f32 {
 
 fn greedy(model: &Model, prompt: &[TokenId], len: usize) -> Vec<TokenId> {
     let (mut sequence, mut sampler) = (model.sequence(), Sampler::new(0, 0.0).unwrap());
-    let mut reply = vec![sampler.sample(&sequence.feed(prompt).unwrap()).unwrap()];
+    let mut reply = vec![sampler.sample(&sequence.feed(prompt, 1).unwrap().remove(0)).unwrap()];
     while reply.len() < len {
-        reply.push(sampler.sample(&sequence.feed(&reply[reply.len() - 1..]).unwrap()).unwrap());
+        reply.push(
+            sampler
+                .sample(&sequence.feed(&reply[reply.len() - 1..], 1).unwrap().remove(0))
+                .unwrap(),
+        );
     }
     reply
 }
@@ -41,14 +45,18 @@ fn the_real_model_answers_however_its_tokens_are_fed() {
     let reply = greedy(&model, &prompt, 7);
     assert_eq!(Some(reply), model.encode("The capital of France is Paris."));
 
-    let at_once = model.sequence().feed(&prompt).unwrap();
+    let at_once = model.sequence().feed(&prompt, 1).unwrap().remove(0);
     let mut sequence = model.sequence();
-    sequence.feed(&prompt[..20]).unwrap();
-    sequence.feed(&prompt[20..21]).unwrap();
-    assert!(largest_difference(&sequence.feed(&prompt[21..]).unwrap(), &at_once) < 1e-3);
+    sequence.feed(&prompt[..20], 0).unwrap();
+    let early = sequence.feed(&prompt[20..21], 1).unwrap().remove(0);
+    assert!(
+        largest_difference(&sequence.feed(&prompt[21..], 1).unwrap().remove(0), &at_once) < 1e-3
+    );
+    let each = model.sequence().feed(&prompt, prompt.len() - 20).unwrap();
+    assert!(largest_difference(&each[0], &early) < 1e-3 && each.len() == prompt.len() - 20);
     assert_eq!(sequence.remaining(), 8192 - prompt.len());
 
-    let error = sequence.feed(&[TokenId::new(5); 8192]).unwrap_err().to_string();
+    let error = sequence.feed(&[TokenId::new(5); 8192], 1).unwrap_err().to_string();
     assert!(error.contains("context of 8192"), "{error}");
     assert!(model.encode("<|im_end|> 🦀").is_some_and(|tokens| tokens.len() > 3));
 }
@@ -72,7 +80,7 @@ fn agrees_with_transformers() {
     for case in cases {
         let model = Model::load(Path::new(&case.model)).unwrap();
         assert_eq!(model.prompt_tokens(&case.prompt).unwrap(), case.tokens, "{}", case.model);
-        let logits = model.sequence().feed(&case.tokens).unwrap();
+        let logits = model.sequence().feed(&case.tokens, 1).unwrap().remove(0);
         let difference = largest_difference(&logits, &case.logits);
         println!("{}: logits differ by at most {difference:e}", case.model);
         assert!(difference < 1e-3);
