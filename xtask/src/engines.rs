@@ -8,9 +8,22 @@ use xshell::{Shell, cmd};
 use crate::wheel::{self, PACKAGE, Profile};
 use crate::{llama3, python};
 
-/// These go in without their requirements, most of which are kernels for a GPU. Of SGLang's, those
-/// that its scheduler's classes import and vLLM does not bring are listed here.
-const ENGINES: &[&str] = &["vllm==0.35.0", "sglang==1.0.1", "gguf", "meteorjson"];
+/// The releases of the engines in one environment, which is the folder `target/<name>`.
+struct Releases {
+    name: &'static str,
+    engines: [&'static str; 2],
+}
+
+const SUPPORTED: Releases =
+    Releases { name: "engines", engines: ["vllm==0.36.0", "sglang==1.0.1"] };
+const OLDEST: Releases =
+    Releases { name: "engines-oldest", engines: ["vllm==0.35.0", "sglang==1.0.1"] };
+const NEWEST: Releases = Releases { name: "engines-newest", engines: ["vllm", "sglang"] };
+
+/// The engines go in without their requirements, most of which are kernels for a GPU. Of SGLang's,
+/// those that its scheduler's classes import and vLLM does not bring are listed here.
+const FOR_SGLANG: [&str; 2] = ["gguf", "meteorjson"];
+const VLLM_TESTS: &[&str] = &["vllm_manager", "vllm_server", "vllm_runner"];
 
 /// vLLM's wheel lists the requirements of every platform first, and from torch on those for CUDA.
 const PRINT_COMMON_REQUIREMENTS: &str = "
@@ -22,14 +35,20 @@ print(*(line for line in requires('vllm') if line.startswith(('torch==', 'torchv
 
 /// `target/engines`, with the engines and this checkout's wheel.
 pub fn environment(shell: &Shell) -> Result<PathBuf> {
-    let python = python::environment(shell, "engines")?;
-    let stamp = "target/engines/engines.txt";
-    if shell.read_file(stamp).ok() != Some(ENGINES.join(" ")) {
+    environment_of(shell, &SUPPORTED)
+}
+
+fn environment_of(shell: &Shell, releases: &Releases) -> Result<PathBuf> {
+    let python = python::environment_from(shell, releases.name, SUPPORTED.name)?;
+    let packages = [releases.engines, FOR_SGLANG].concat();
+    let stamp = format!("target/{}/engines.txt", releases.name);
+    let is_pinned = releases.engines.iter().all(|engine| engine.contains("=="));
+    if !is_pinned || shell.read_file(&stamp).ok() != Some(packages.join(" ")) {
         let install = || cmd!(shell, "{python} -m uv pip install --quiet --python {python}");
-        install().arg("--no-deps").args(ENGINES).run()?;
+        install().args(["--no-deps", "--upgrade"]).args(&packages).run()?;
         let common = cmd!(shell, "{python} -c {PRINT_COMMON_REQUIREMENTS}").read()?;
         install().args(["--requirements", "-"]).stdin(common).run()?;
-        shell.write_file(stamp, ENGINES.join(" "))?;
+        shell.write_file(stamp, packages.join(" "))?;
     }
     // From a copy, since setuptools leaves files beside the sources.
     let copy = shell.create_temp_dir()?;
@@ -41,8 +60,8 @@ pub fn environment(shell: &Shell) -> Result<PathBuf> {
     Ok(python)
 }
 
-fn pytest(shell: &Shell, names: &[&str]) -> Result<PathBuf> {
-    let python = environment(shell)?;
+fn pytest(shell: &Shell, releases: &Releases, names: &[&str]) -> Result<PathBuf> {
+    let python = environment_of(shell, releases)?;
     for name in names {
         cmd!(shell, "{python} -m pytest -q {PACKAGE}/tests/engines/test_{name}.py").run()?;
     }
@@ -50,15 +69,23 @@ fn pytest(shell: &Shell, names: &[&str]) -> Result<PathBuf> {
 }
 
 pub fn test_transformers(shell: &Shell) -> Result<()> {
-    wheel::run_examples(shell, &pytest(shell, &["transformers"])?, true)
+    wheel::run_examples(shell, &pytest(shell, &SUPPORTED, &["transformers"])?, true)
 }
 
 pub fn test_vllm(shell: &Shell) -> Result<()> {
-    pytest(shell, &["vllm_manager", "vllm_server"]).map(drop)
+    pytest(shell, &SUPPORTED, VLLM_TESTS).map(drop)
+}
+
+pub fn test_oldest_vllm(shell: &Shell) -> Result<()> {
+    pytest(shell, &OLDEST, VLLM_TESTS).map(drop)
+}
+
+pub fn test_newest(shell: &Shell) -> Result<()> {
+    pytest(shell, &NEWEST, &[&["transformers", "sglang"], VLLM_TESTS].concat()).map(drop)
 }
 
 pub fn test_sglang(shell: &Shell) -> Result<()> {
-    pytest(shell, &["sglang"]).map(drop)
+    pytest(shell, &SUPPORTED, &["sglang"]).map(drop)
 }
 
 /// How often each engine's mask changes what a real model writes when it copies a valid value.

@@ -11,13 +11,18 @@ pub fn interpreter(environment: &Path) -> PathBuf {
 
 /// Makes the environment `name`, or brings it up to date, and returns its interpreter.
 pub fn environment(shell: &Shell, name: &str) -> Result<PathBuf> {
+    environment_from(shell, name, name)
+}
+
+/// The same, with the requirements of the environment `lists`.
+pub fn environment_from(shell: &Shell, name: &str, lists: &str) -> Result<PathBuf> {
     let folder = shell.current_dir().join("target").join(name);
     let python = interpreter(&folder);
 
     let mut requirements = String::new();
     for list in shell.read_dir("xtask/python")? {
         let file_name = list.file_name().unwrap_or_default().to_string_lossy();
-        if file_name.starts_with(&format!("{name}-")) && file_name.ends_with(".txt") {
+        if file_name.starts_with(&format!("{lists}-")) && file_name.ends_with(".txt") {
             requirements += &shell.read_file(&list)?;
         }
     }

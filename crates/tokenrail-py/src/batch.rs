@@ -4,8 +4,9 @@ use grammar_match::{Batch, Error, LayeredMask, Threads, TokenId};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 
-use crate::matcher::Matcher;
+use crate::matcher::{Matcher, guarded};
 use crate::rows::Rows;
 use crate::{errors, gil, token};
 
@@ -85,6 +86,72 @@ impl BatchMasks {
             Ok(row)
         };
         self.masks.rows().map(write).collect()
+    }
+}
+
+/// An engine's one bitmask, in which each request has the same number of rows.
+#[pyclass(module = "tokenrail._native")]
+pub struct ReusedRows {
+    bitmask: Py<PyAny>,
+    stride: usize,
+    rows: grammar_match::ReusedRows,
+}
+
+/// What the rows of one request are to hold.
+enum Wanted<M> {
+    Masks(M),
+    AllBut(Vec<u32>),
+    LeftToCaller,
+}
+
+#[pymethods]
+impl ReusedRows {
+    #[new]
+    fn new(bitmask: Bound<'_, PyAny>, stride: usize) -> PyResult<Self> {
+        let rows = grammar_match::ReusedRows::new(Rows::<i32>::new(&bitmask, "bitmask")?.width());
+        Ok(Self { bitmask: bitmask.unbind(), stride, rows })
+    }
+
+    /// Each request is a matcher; or a tuple of the only tokens that its rows forbid; or None, if the
+    /// caller writes its rows. Returns the index and the error of each that has failed.
+    fn fill<'py>(
+        &mut self,
+        requests: &Bound<'py, PyList>,
+        drafts: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Vec<(usize, PyErr)>> {
+        let (Self { bitmask, stride, rows }, py) = (self, requests.py());
+        let (stride, drafts) = (*stride, draft_lists(drafts, requests.len())?);
+        if drafts.iter().any(|list| list.len() >= stride) {
+            return Err(PyValueError::new_err(format!("{stride} rows cannot hold those drafts")));
+        }
+        let read = |request: Bound<'py, PyAny>| match request {
+            _ if request.is_instance_of::<Matcher>() => borrow(&request).map(Wanted::Masks),
+            _ if request.is_none() => Ok(Wanted::LeftToCaller),
+            _ => request.extract().map(Wanted::AllBut),
+        };
+        let mut borrowed: Vec<_> = requests.iter().map(read).collect::<PyResult<_>>()?;
+        let wanted = Vec::from_iter(borrowed.iter_mut().map(|request| match request {
+            Wanted::Masks(matcher) => Wanted::Masks(&mut matcher.0),
+            Wanted::AllBut(tokens) => Wanted::AllBut(std::mem::take(tokens)),
+            Wanted::LeftToCaller => Wanted::LeftToCaller,
+        }));
+
+        let mut array = Rows::new(bitmask.bind(py), "bitmask")?;
+        let words = array.rows_mut(0, wanted.len().saturating_mul(stride))?;
+        let fill = |(index, (wanted, drafts)): (usize, (Wanted<&mut _>, Vec<TokenId>))| {
+            let own = index * stride..(index + 1) * stride;
+            let outcome = guarded(|| match wanted {
+                Wanted::Masks(matcher) => rows.fill(words, own.start, matcher, &drafts).map(drop),
+                Wanted::AllBut(tokens) => rows.allow_all_but(words, own.clone(), &tokens),
+                Wanted::LeftToCaller => {
+                    rows.forget(own.clone());
+                    Ok(())
+                }
+            });
+            outcome.inspect_err(|_| rows.forget(own)).err().map(|error| (index, error))
+        };
+        let requests = wanted.into_iter().zip(drafts).enumerate();
+        Ok(gil::released(py, || requests.filter_map(fill).collect()))
     }
 }
 

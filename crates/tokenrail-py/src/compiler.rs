@@ -2,11 +2,24 @@
 
 use grammar_match::Limits;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::grammar::{Grammar, Reader, WarningParts, warning_parts};
 use crate::matcher::Matcher;
 use crate::vocabulary::Vocabulary;
 use crate::{errors, gil};
+
+/// None stands for a limit's default.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct GivenLimits {
+    table_bytes: Option<usize>,
+    vocabulary_cache_bytes: Option<usize>,
+    grammar_cache_bytes: Option<usize>,
+    grammar_cache: Option<(usize, usize)>,
+    compile_work: Option<u64>,
+    step_work: Option<u64>,
+}
 
 #[pyclass(frozen, module = "tokenrail._native")]
 pub struct Compiler(grammar_match::Compiler);
@@ -14,23 +27,17 @@ pub struct Compiler(grammar_match::Compiler);
 #[pymethods]
 impl Compiler {
     #[new]
-    fn new(
-        py: Python<'_>,
-        vocabulary: &Vocabulary,
-        table_bytes: Option<usize>,
-        vocabulary_cache_bytes: Option<usize>,
-        grammar_cache: Option<(usize, usize)>,
-        compile_work: Option<u64>,
-        step_work: Option<u64>,
-    ) -> Self {
+    fn new(py: Python<'_>, vocabulary: &Vocabulary, given: GivenLimits) -> Self {
         let mut limits = Limits::default();
-        limits = table_bytes.into_iter().fold(limits, Limits::table_bytes);
-        limits = vocabulary_cache_bytes.into_iter().fold(limits, Limits::vocabulary_cache_bytes);
-        limits = compile_work.into_iter().fold(limits, Limits::compile_work);
-        limits = step_work.into_iter().fold(limits, Limits::step_work);
-        if let Some((entries, bytes)) = grammar_cache {
+        if let Some((entries, bytes)) = given.grammar_cache {
             limits = limits.grammar_cache(entries, bytes);
         }
+        limits = given.grammar_cache_bytes.into_iter().fold(limits, Limits::grammar_cache_bytes);
+        limits = given.table_bytes.into_iter().fold(limits, Limits::table_bytes);
+        limits =
+            given.vocabulary_cache_bytes.into_iter().fold(limits, Limits::vocabulary_cache_bytes);
+        limits = given.compile_work.into_iter().fold(limits, Limits::compile_work);
+        limits = given.step_work.into_iter().fold(limits, Limits::step_work);
         let vocabulary = vocabulary.0.clone();
         Self(gil::released(py, || grammar_match::Compiler::with_limits(vocabulary, limits)))
     }
@@ -52,6 +59,23 @@ impl Compiler {
 
     fn memory_bytes(&self, py: Python<'_>) -> usize {
         gil::released(py, || self.0.memory_bytes())
+    }
+
+    /// The fields of `tokenrail.Stats`.
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (stats, fields) = (gil::released(py, || self.0.stats()), PyDict::new(py));
+        fields.set_item("compiles", stats.compiles)?;
+        fields.set_item("compile_seconds", stats.compile_time.as_secs_f64())?;
+        fields.set_item("cache_hits", stats.cache_hits)?;
+        fields.set_item("cached_grammars", stats.cached_grammars)?;
+        fields.set_item("cache_bytes", stats.cache_bytes)?;
+        fields.set_item("vocabulary_bytes", stats.vocabulary_bytes)?;
+        fields.set_item("masks", stats.masks)?;
+        fields.set_item("mask_seconds", stats.mask_time.as_secs_f64())?;
+        fields.set_item("warnings", stats.warnings)?;
+        fields.set_item("refusals", stats.refusals)?;
+        fields.set_item("failures", stats.failures)?;
+        Ok(fields)
     }
 }
 

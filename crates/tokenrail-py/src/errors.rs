@@ -2,7 +2,6 @@
 
 use std::io;
 
-use grammar_convert::ErrorKind;
 use logits_mask::cuda;
 use pyo3::create_exception;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -31,11 +30,7 @@ pub fn set_default_place(py: Python<'_>) -> PyResult<()> {
 }
 
 pub fn of_reading(py: Python<'_>, error: &grammar_convert::Error) -> PyErr {
-    let kind = match error.kind() {
-        ErrorKind::Unsupported => "unsupported",
-        ErrorKind::Limit => "limit",
-        _ => "invalid",
-    };
+    let kind = grammar_match::Error::from(error.clone()).kind_name();
     let exception = GrammarError::new_err(error.to_string());
     let value = exception.value(py);
     let described = value
@@ -47,13 +42,10 @@ pub fn of_reading(py: Python<'_>, error: &grammar_convert::Error) -> PyErr {
 }
 
 pub fn of_compiling(py: Python<'_>, error: &grammar_match::Error) -> PyErr {
-    use grammar_match::Error::{Grammar, NoSentence, UnknownToken, Unsupported};
-    let kind = match error {
-        Grammar(error) => return of_reading(py, error),
-        NoSentence | UnknownToken(_) => "invalid",
-        Unsupported(_) => "unsupported",
-        _ => "limit",
-    };
+    if let grammar_match::Error::Grammar(error) = error {
+        return of_reading(py, error);
+    }
+    let kind = error.kind_name();
     let exception = GrammarError::new_err(error.to_string());
     exception.value(py).setattr("kind", kind).err().unwrap_or(exception)
 }

@@ -13,6 +13,7 @@ mod gil;
 mod grammar;
 mod logits;
 mod matcher;
+mod overrides;
 #[allow(unsafe_code)]
 mod rows;
 mod token;
@@ -25,7 +26,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::batch::{BatchMasks, fill_batch};
+    use crate::batch::{BatchMasks, ReusedRows, fill_batch};
     #[pymodule_export]
     use crate::compiler::{CompiledGrammar, Compiler};
     #[pymodule_export]
@@ -40,6 +41,8 @@ mod _native {
     use crate::logits::mask_logits;
     #[pymodule_export]
     use crate::matcher::Matcher;
+    #[pymodule_export]
+    use crate::overrides::Override;
     #[pymodule_export]
     use crate::vocabulary::Vocabulary;
 

@@ -7,6 +7,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::errors::MatcherError;
+use crate::overrides::Override;
 use crate::rows::Rows;
 use crate::{errors, gil, token};
 
@@ -24,11 +25,16 @@ impl Matcher {
         py: Python<'_>,
         work: impl FnOnce(&mut grammar_match::Matcher) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        // PyO3 would raise a panic as a `BaseException`, which ends a server and not one request.
-        match gil::released(py, || catch_unwind(AssertUnwindSafe(|| work(&mut self.0)))) {
-            Ok(result) => result.map_err(errors::of_matching),
-            Err(_) => Err(MatcherError::new_err("a bug in tokenrail: stderr has the details")),
-        }
+        gil::released(py, || guarded(|| work(&mut self.0)))
+    }
+}
+
+/// PyO3 would raise a panic as a `BaseException`, which ends a server and not one request.
+#[inline]
+pub fn guarded<T>(work: impl FnOnce() -> Result<T, Error>) -> PyResult<T> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result.map_err(errors::of_matching),
+        Err(_) => Err(MatcherError::new_err("a bug in tokenrail: stderr has the details")),
     }
 }
 
@@ -52,6 +58,32 @@ impl Matcher {
             Err(Error::TokenRefused(_)) => Ok(false),
             other => other.map(|()| true),
         })
+    }
+
+    /// Looks at one row of logits before it is masked. If the mask forbids the likeliest token, it
+    /// returns an `Override` and adds that to `overrides`. The row is an array, a tensor or a list.
+    fn observe(&mut self, logits: &Bound<'_, PyAny>) -> PyResult<Option<Override>> {
+        let row = Rows::<f32>::new(&as_one_row(logits)?, "logits")?;
+        let row = row.row(0)?;
+        self.run(logits.py(), |matcher| Ok(matcher.observe(row)?.map(Override::from)))
+    }
+
+    /// As `observe`, given the likeliest token and its probability, for logits on a device.
+    fn observe_choice(
+        &mut self,
+        token: &Bound<'_, PyAny>,
+        probability: f32,
+    ) -> PyResult<Option<Override>> {
+        let id = token::proposed(token)?;
+        self.run(token.py(), |matcher| {
+            Ok(matcher.observe_choice(id, probability)?.map(Override::from))
+        })
+    }
+
+    /// What `observe` has recorded, in order. Rolling back drops those further on.
+    #[getter]
+    fn overrides(&self) -> Vec<Override> {
+        self.0.overrides().map(Override::from).collect()
     }
 
     /// The tokens that may come next, in ascending order. For a look by hand: it is slow.
@@ -175,6 +207,21 @@ impl Matcher {
     fn __repr__(&self) -> String {
         let state = if self.0.is_complete() { "complete" } else { "incomplete" };
         format!("<tokenrail.Matcher: {state} after {} tokens>", self.token_count())
+    }
+}
+
+/// The logits as a numpy array of `float32`, in one row.
+fn as_one_row<'py>(logits: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let mut values = logits.clone();
+    if logits.hasattr("data_ptr")? {
+        values = logits.call_method0("detach")?.call_method0("float")?.call_method0("cpu")?;
+    }
+    let array = logits.py().import("numpy")?.call_method1("ascontiguousarray", (values, "f4"))?;
+    match *array.getattr("shape")?.extract::<Vec<usize>>()? {
+        [width] | [1, width] => array.call_method1("reshape", (1, width)),
+        ref shape => {
+            Err(PyValueError::new_err(format!("the logits must be one row, not {shape:?}")))
+        }
     }
 }
 

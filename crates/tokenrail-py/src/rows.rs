@@ -37,6 +37,10 @@ impl<'py, T: Element> Rows<'py, T> {
         Ok(Self { array, name, count, width })
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     pub fn row(&self, index: isize) -> PyResult<&[T]> {
         let start = self.start(index, 1)?;
         // SAFETY: the row is in bounds, contiguous and aligned, and `self` keeps the array alive.

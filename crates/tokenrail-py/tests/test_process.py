@@ -37,6 +37,20 @@ entry_points(group="vllm.general_plugins")["tokenrail"].load()()
     assert "supports vLLM 0.35" in result.stderr and "_create_grammar" in result.stderr
 
 
+def test_a_missing_dependency_of_vllm_is_named(tmp_path):
+    (tmp_path / "vllm.py").write_text("import absent_dependency")
+    code = "import tokenrail.vllm; tokenrail.vllm.install()"
+    last_line = python(code, PYTHONPATH=str(tmp_path)).stderr.splitlines()[-1]
+    assert "No module named 'absent_dependency'" in last_line and "hooks" not in last_line
+
+
+def test_a_vllm_without_the_hooks_runs_on_if_we_are_not_chosen(tmp_path):
+    (tmp_path / "vllm.py").touch()
+    code = "import vllm, tokenrail._plugins as plugins; plugins.load_in_vllm()"
+    result = python(code, PYTHONPATH=str(tmp_path), TOKENRAIL_VLLM="0")
+    assert result.returncode == 0 and "is not available" in result.stderr
+
+
 def test_other_threads_run_during_a_slow_call():
     matcher = tokenrail.Compiler(VOCABULARY).compile_text(AMBIGUOUS).matcher()
     interval, refusals = sys.getswitchinterval(), []

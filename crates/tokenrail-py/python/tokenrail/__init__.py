@@ -21,8 +21,9 @@ from ._bitmask import apply_bitmask, apply_masks
 from ._compiler import CompiledGrammar, Compiler
 from ._format import Format
 from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
-from ._native import GrammarError, Matcher, MatcherError, __version__, fill_batch
+from ._native import GrammarError, Matcher, MatcherError, Override, __version__, fill_batch
 from ._reading import ReadOptions
+from ._stats import Stats
 from ._vocabulary import Vocabulary
 
 __all__ = [
@@ -34,8 +35,10 @@ __all__ = [
     "Matcher",
     "MatcherError",
     "Mismatch",
+    "Override",
     "ReadOptions",
     "SchemaWarning",
+    "Stats",
     "Token",
     "Tool",
     "Vocabulary",

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._grammar import Grammar, SchemaWarning
 from ._reading import ReadOptions, Syntax, resolve, syntax_of
+from ._stats import Stats
 from ._vocabulary import TokenIds, Vocabulary, id_list
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ class Compiler:
     Args:
         table_bytes: The memory of one grammar's tables and masks. 64 MiB by default.
         vocabulary_cache_bytes: The memory of what all grammars share. 64 MiB by default.
-        grammar_cache: How many compiled grammars are kept, and their bytes. 128 and 256 MiB.
+        grammar_cache_bytes: The memory of the compiled grammars that are kept. 256 MiB by default.
+        grammar_cache: A limit on their number, of which there is none by default, and that memory.
         compile_work: The work of compiling one grammar. 10 million steps by default.
         step_work: The work of one mask or one token. 10 million steps by default.
     """
@@ -38,6 +40,7 @@ class Compiler:
         *,
         table_bytes: int | None = None,
         vocabulary_cache_bytes: int | None = None,
+        grammar_cache_bytes: int | None = None,
         grammar_cache: tuple[int, int] | None = None,
         compile_work: int | None = None,
         step_work: int | None = None,
@@ -45,14 +48,15 @@ class Compiler:
         if not isinstance(vocabulary, Vocabulary):
             raise TypeError(f"a Compiler takes a Vocabulary, not {type(vocabulary).__name__}")
         self._vocabulary = vocabulary
-        self._handle = _native.Compiler(
-            vocabulary._handle,
-            table_bytes,
-            vocabulary_cache_bytes,
-            grammar_cache,
-            compile_work,
-            step_work,
-        )
+        limits = {
+            "table_bytes": table_bytes,
+            "vocabulary_cache_bytes": vocabulary_cache_bytes,
+            "grammar_cache_bytes": grammar_cache_bytes,
+            "grammar_cache": grammar_cache,
+            "compile_work": compile_work,
+            "step_work": step_work,
+        }
+        self._handle = _native.Compiler(vocabulary._handle, limits)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -78,6 +82,10 @@ class Compiler:
     def memory_bytes(self) -> int:
         """The memory of what is kept for the vocabulary, compiled grammars apart."""
         return self._handle.memory_bytes()
+
+    def stats(self) -> Stats:
+        """What it and its matchers have done so far. It is cheap enough to ask at every step."""
+        return Stats(**self._handle.stats())
 
 
 class CompiledGrammar:

@@ -30,12 +30,16 @@ class _Generation:
         known = ids.shape[1] - 1
         if not self.prompt_length <= known <= self.ids.shape[1]:
             return False
-        parents = {row[:known].tobytes(): one for row, one in zip(self.ids, self.matchers)}
+        parents: dict[bytes, list[int]] = {}
+        for index, row in enumerate(self.ids):
+            parents.setdefault(row[:known].tobytes(), []).append(index)
         matchers = []
-        for row in ids:
-            if (parent := parents.get(row[:known].tobytes())) is None:
+        for index, row in enumerate(ids):
+            if (alike := parents.get(row[:known].tobytes())) is None:
                 return False
-            matcher = parent.fork()
+            # Equal rows may have different inputs to an encoder, and so different overrides.
+            parent = index if index in alike else min(alike, key=lambda at: abs(at - index))
+            matcher = self.matchers[parent].fork()
             surplus = matcher.token_count - (known - self.prompt_length)
             if surplus > 0:
                 matcher.rollback(surplus)
@@ -67,6 +71,13 @@ class RowFollower:
     def begin_at_next_step(self, start: Matcher) -> None:
         """Takes the next rows as prompts, whose texts start from this matcher."""
         self._generations, self._next_start = [], start
+
+    def matchers(self) -> list[Matcher]:
+        """The matcher of each row of the last `generate`, whether or not the row has stopped."""
+        # One that has not got past its prompts may be no more than a draft after a stop token.
+        begun = [one for one in self._generations if one.ids.shape[1] > one.prompt_length]
+        last = (begun or self._generations)[-1:]
+        return last[0].matchers if last else []
 
     def step(self, ids: NDArray[np.int64]) -> list[Matcher | None]:
         """The matcher of each row, or None for a row that has stopped or left the grammar."""

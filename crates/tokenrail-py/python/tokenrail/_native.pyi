@@ -15,7 +15,9 @@ __all__ = [
     "GrammarError",
     "Matcher",
     "MatcherError",
+    "Override",
     "Reader",
+    "ReusedRows",
     "Vocabulary",
     "__version__",
     "detect_syntax",
@@ -47,6 +49,36 @@ class MatcherError(RuntimeError):
     """A request cannot go on: it has passed a limit, or no token spells what must come next."""
 
 @final
+class Override:
+    """A place at which the mask overrode the model's first choice."""
+
+    @property
+    def position(self) -> int:
+        """How many tokens came before."""
+
+    @property
+    def offset(self) -> int:
+        """How many bytes of text came before, with those of the matcher's prefix."""
+
+    @property
+    def wanted(self) -> int:
+        """The token that the model wanted."""
+
+    @property
+    def wanted_text(self) -> str:
+        """Its text, or its name if it is special."""
+
+    @property
+    def probability(self) -> float:
+        """The probability that the model gave it, from 0 to 1."""
+
+    @property
+    def expected(self) -> str:
+        """What the grammar needed instead, in words."""
+
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
 class Matcher:
     """Follows one sequence through a grammar. `help(Matcher)` has the details."""
 
@@ -55,6 +87,16 @@ class Matcher:
 
     def accept(self, token: SupportsIndex) -> bool:
         """Takes the token that came next. False, with no change, if it is not allowed."""
+
+    def observe(self, logits: object) -> Override | None:
+        """Records an `Override` if the mask forbids the likeliest token of this unmasked row."""
+
+    def observe_choice(self, token: SupportsIndex, probability: float) -> Override | None:
+        """As `observe`, given the likeliest token and its probability."""
+
+    @property
+    def overrides(self) -> list[Override]:
+        """What `observe` has recorded, in order."""
 
     def allowed_tokens(self) -> list[int]:
         """The tokens that may come next, in ascending order."""
@@ -128,6 +170,13 @@ class BatchMasks:
     def logit_rows(self) -> int: ...
     def results(self) -> list[int | MatcherError]: ...
     def write(self, bitmask: _Bitmask) -> list[int]: ...
+
+@final
+class ReusedRows:
+    def __new__(cls, bitmask: _Bitmask, stride: int) -> ReusedRows: ...
+    def fill(
+        self, requests: list[Matcher | tuple[int, ...] | None], drafts: Iterable[_Tokens] | None
+    ) -> list[tuple[int, Exception]]: ...
 
 # An array's address, rows, width and stride.
 _DeviceArray: TypeAlias = tuple[int, int, int, int]
@@ -219,15 +268,8 @@ class Format:
 
 @final
 class Compiler:
-    def __new__(
-        cls,
-        vocabulary: Vocabulary,
-        table_bytes: int | None,
-        vocabulary_cache_bytes: int | None,
-        grammar_cache: tuple[int, int] | None,
-        compile_work: int | None,
-        step_work: int | None,
-    ) -> Compiler: ...
+    def __new__(cls, vocabulary: Vocabulary, given: Mapping[str, object]) -> Compiler: ...
+    def stats(self) -> dict[str, Any]: ...
     def compile(self, grammar: Grammar) -> CompiledGrammar: ...
     def compile_text(self, reader: Reader, text: str) -> CompiledGrammar: ...
     def memory_bytes(self) -> int: ...

@@ -1,21 +1,23 @@
 """The entry points that vLLM and SGLang call in each of their processes."""
 
 import importlib
-import os
+import sys
 
-
-def is_switched_on(variable: str) -> bool:
-    """Reads a switch in the environment. A value that is neither on nor off is an error."""
-    value = os.environ.get(variable, "").strip().lower()
-    if value not in ("1", "true", "yes", "on", "0", "false", "no", "off", ""):
-        raise ValueError(f"{variable} must be 1 or 0, not {value!r}")
-    return value in ("1", "true", "yes", "on")
+from ._settings import is_switched_on
 
 
 def load_in_vllm() -> None:
     # vLLM only logs a failure to import this file, but stops for a failure in here.
+    adapter = importlib.import_module("tokenrail.vllm")
     if is_switched_on("TOKENRAIL_VLLM"):
-        importlib.import_module("tokenrail.vllm").install()
+        adapter.install()
+    elif "vllm" in sys.modules:
+        adapter.register()
+
+
+def load_early_in_vllm() -> None:
+    """No platform, but the one kind of plugin that vLLM calls while it is being imported."""
+    importlib.import_module("tokenrail.vllm._config").allow_name_once_imported()
 
 
 def load_in_sglang() -> None:

@@ -14,7 +14,7 @@ import transformers
 from ._bitmask import apply_masks
 from ._compiler import CompiledGrammar
 from ._generation import RowFollower
-from ._native import Matcher, MatcherError
+from ._native import Matcher, MatcherError, Override
 from ._vocabulary import TokenIds, id_list
 
 __all__ = ["LogitsProcessor"]
@@ -62,9 +62,20 @@ class LogitsProcessor(transformers.LogitsProcessor):
         """
         # By the number of logits: an assistant with another tokenizer has rows of its own.
         self._followers: dict[int, RowFollower] = {}
+        self._last_width = 0
+
+    @property
+    def overrides(self) -> list[list[Override]]:
+        """For each row of the last `generate`, where the mask overrode the model's first choice.
+
+        Under beam search the rows are the beams of the last step. With drafts, the last few
+        overrides may be in drafts that were then rejected.
+        """
+        follower = self._followers.get(self._last_width)
+        return [matcher.overrides for matcher in follower.matchers()] if follower else []
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        width = scores.shape[-1]
+        width = self._last_width = scores.shape[-1]
         if width not in self._followers:
             self._followers[width] = RowFollower(self._start)
         matchers = self._followers[width].step(input_ids.cpu().numpy().astype(np.int64))
@@ -72,6 +83,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
             self._followers[width].begin_at_next_step(self._start_after_one_token())
             return scores
 
+        self._observe(scores, matchers)
         # Prompt lookup passes the same scores again, so they must not change.
         masked = scores.clone()
         self._mask(masked, matchers)
@@ -108,6 +120,15 @@ class LogitsProcessor(transformers.LogitsProcessor):
             with contextlib.suppress(ValueError):
                 start.set_token_budget(self._token_budget - 1)
         return start
+
+    @staticmethod
+    def _observe(scores: torch.Tensor, matchers: list[Matcher | None]) -> None:
+        """Only two numbers of each row leave its device."""
+        probabilities, tokens = scores.softmax(dim=-1, dtype=torch.float32).max(dim=-1)
+        for matcher, token, probability in zip(matchers, tokens.tolist(), probabilities.tolist()):
+            # It is NaN where other processors have left the model no choice at all.
+            if matcher is not None and probability > 0:
+                matcher.observe_choice(token, probability)
 
     def _mask(self, scores: torch.Tensor, matchers: list[Matcher | None]) -> None:
         """A row without a matcher has stopped or left the grammar, and may only stop."""

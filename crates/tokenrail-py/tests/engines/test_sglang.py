@@ -3,15 +3,24 @@
 import argparse
 import contextlib
 import json
+import re
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 import transformers
 from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend
+from sglang.srt.constrained.grammar_manager import GrammarManager
+from sglang.srt.entrypoints.openai import serving_chat
+from sglang.srt.function_call.muse_glimmer_format import MUSE_SPECIAL_TOKEN_IDS
+from sglang.srt.managers.tokenizer_manager import TokenizerManager
+from sglang.srt.parser.inkling_tokenizer import INKLING_SPECIAL_TOKEN_IDS
 from sglang.srt.plugins import load_plugins
 from sglang.srt.runtime_context import get_context
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
+from sglang.srt.sampling.sampling_params import ANSWER_FRAME_ALLOWS_TOOLS, SamplingParams
 from sglang.srt.server_args import ServerArgs
 
 from samples import FAILS_LATER, MODEL, PROMPT, SCHEMA, validate
@@ -133,3 +142,119 @@ def test_the_grammar_starts_after_reasoning(is_strict):
         assert token in masks(grammar)[0]
         grammar.accept_token(token)
     assert masks(grammar) == [set(ids("1"))]
+
+
+class Admission:
+    """SGLang's grammar manager, less what it needs to agree with other ranks."""
+
+    def __init__(self, backend):
+        self.manager = GrammarManager.__new__(GrammarManager)
+        vars(self.manager).update(grammar_backend=backend, _enable_strict_thinking=False)
+
+    def __call__(self, rid, schema, **custom_params):
+        params = SamplingParams(json_schema=json.dumps(schema), custom_params=custom_params)
+        req = SimpleNamespace(rid=rid, sampling_params=params, origin_input_ids=[1], error=None)
+        req.require_reasoning = False
+        req.set_finish_with_abort = lambda message: setattr(req, "error", message)
+        self.manager.scheduler = SimpleNamespace(model_config=None)
+        self.manager.grammar_queue = None
+        with mock.patch("sglang.srt.constrained.grammar_manager.move"):
+            if self.manager.process_req_with_grammar(req):
+                req.grammar = req.grammar.result()
+                self.manager.grammar_backend.set_cache(req.grammar_key, req.grammar.copy())
+        return req
+
+
+@pytest.mark.parametrize("parser", [None, "deepseek-r1"])
+def test_settings_of_the_server_and_of_a_request(monkeypatch, caplog, parser):
+    monkeypatch.setenv("TOKENRAIL_IGNORED_FORMATS", "uri,date")
+    monkeypatch.setenv("TOKENRAIL_MAX_BYTES", "200")
+    date = {"type": "string", "format": "date", "maximun": 3}
+    with serving(reasoning_parser=parser) as backend:
+        admit = Admission(backend)
+        for rid in ("first", "second"):
+            for asked, is_free in [({}, True), ({"tokenrail_ignored_formats": ""}, False)]:
+                grammar = admit(rid, date, **asked).grammar
+                grammar.accept_token(ids('"')[0])
+                assert (ids("soon")[0] in masks(grammar)[0]) == is_free
+        assert len(backend.cache) == 2
+        assert "is not a setting" in admit("", date, tokenrail_close_within=1).error
+        assert "200" in admit("", {"title": "a" * 200}).grammar.error_message
+    [line] = [line for line in caplog.messages if "maximun" in line]
+    assert "Request first" in line
+
+
+class FramedTokenizer:
+    """Bytes, and a model's control tokens at their own ids. They are not marked as special."""
+
+    def __init__(self, controls):
+        self.ids = controls | {f"<0x{byte:02X}>": byte for byte in range(256)}
+
+    def to_str(self):
+        return json.dumps({"model": {"vocab": self.ids, "byte_fallback": True}})
+
+    def encode(self, text, add_special_tokens=False):
+        parts = re.split(r"(<\|\w+\|>)", text)
+        return [id_ for p in parts for id_ in ([self.ids[p]] if p in self.ids else p.encode())]
+
+
+INKLING = "<|message_model|><|content_text|>{}<|end_message|>"
+INKLING_THOUGHT = "<|message_model|><|content_thinking|>Hm<|end_message|>"
+MUSE = " to=user<|message|>{}"
+MUSE_THOUGHT = " to=self<|message|>Hm<|eom|><|start|>assistant"
+
+
+@pytest.mark.parametrize(
+    "parser, controls, turn, frame",
+    [
+        ("inkling", INKLING_SPECIAL_TOKEN_IDS, INKLING, None),
+        ("inkling", INKLING_SPECIAL_TOKEN_IDS, INKLING_THOUGHT + INKLING, None),
+        ("muse", MUSE_SPECIAL_TOKEN_IDS, MUSE, None),
+        ("muse", MUSE_SPECIAL_TOKEN_IDS, MUSE_THOUGHT + MUSE, ANSWER_FRAME_ALLOWS_TOOLS),
+    ],
+)
+def test_an_answer_in_a_models_frame_is_constrained(monkeypatch, parser, controls, turn, frame):
+    monkeypatch.setenv("TOKENRAIL_ANY_ORDER", "1")
+    tokenizer = FramedTokenizer(controls)
+    eos = controls.get("<|content_model_end_sampling|>") or controls["<|eot|>"]
+    with get_context().override_server_args(grammar_backend="tokenrail", reasoning_parser=parser):
+        backend = create_grammar_backend(None, tokenizer, 200_064, {eos})
+    text = {"type": "string"}
+    schema = json.dumps({"properties": {"a": text, "b": text}, "required": ["a", "b"]})
+
+    def takes(kind, source, content):
+        facts = {"input_ids": [1], "thinking_budget": None, "answer_frame": frame}
+        key = backend.get_request_grammar_key((kind, source), **facts)
+        grammar = request(backend, *key, reasons=True)
+        with contextlib.suppress(ValueError):
+            for token in [*tokenizer.encode(turn.format(content)), eos]:
+                grammar.accept_token(token)
+        return grammar.is_terminated()
+
+    control = "<|end_message|>" if parser == "inkling" else "<|start|>"
+    assert takes("json", schema, '{"b": "", "a": "x"}') and not takes("json", schema, '{"a": ""}')
+    assert not takes("json", schema, f'{{"a": "{control}", "b": ""}}')
+    assert takes("regex", "[0-9]+", "12") and not takes("regex", "[0-9]+", "x")
+    assert takes("ebnf", 'root ::= "a"', "a") and not takes("ebnf", 'root ::= "a"', "b")
+
+
+@pytest.mark.parametrize("name, builds", [("tokenrail", True), ("llguidance", False)])
+def test_the_chat_server_builds_its_tool_grammars_for_us_too(monkeypatch, name, builds):
+    monkeypatch.setenv("SGLANG_ENABLE_RESPONSE_TEMPLATE_TURN_GRAMMAR", "1")
+    detectors = serving_chat.FunctionCallParser.ToolCallParserEnum.items()
+    parser = next(key for key, one in detectors if getattr(one, "constrains_every_turn", False))
+    manager = TokenizerManager.__new__(TokenizerManager)
+    chat = SimpleNamespace(tool_call_parser=parser, tokenizer_manager=manager)
+    with get_context().override_server_args(grammar_backend=name):
+        assert serving_chat.OpenAIServingChat._template_turn_grammar(chat) == builds
+
+
+def test_the_masks_of_drafts_are_pinned_wherever_memory_can_be():
+    with serving() as backend:
+        grammar = request(backend, "regex", "1")
+    with (
+        mock.patch("tokenrail.sglang._backend.is_pin_memory_available", return_value=True),
+        mock.patch("torch.full") as full,
+    ):
+        grammar.allocate_vocab_mask(SIZE, 4, "cpu")
+    assert full.call_args.kwargs["pin_memory"]

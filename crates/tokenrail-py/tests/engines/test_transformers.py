@@ -137,6 +137,21 @@ def test_a_forced_start_token_comes_before_the_grammar(options):
         assert ids.tolist() == [[2, options["forced_bos_token_id"], *wanted * 3, 2]] * 2
 
 
+def test_overrides_are_the_places_where_the_free_model_would_differ():
+    processor, inputs = tokenrail.transformers.LogitsProcessor(COMPILED), chat(PROMPT, "A city?")
+    options = {"output_logits": True, "return_dict_in_generate": True, "max_new_tokens": 60}
+    output = LLM.generate(**inputs, logits_processor=[processor], **options)
+    written = output.sequences[:, inputs["input_ids"].shape[1] :].tolist()
+    for row, (ids, overrides) in enumerate(zip(written, processor.overrides, strict=True)):
+        best = [logits[row].softmax(-1).max(-1) for logits in output.logits]
+        places = [at for at in range(ids.index(2) + 1) if best[at].indices != ids[at]]
+        assert places and [found.position for found in overrides] == places
+        for found in overrides:
+            probability, token = best[found.position]
+            assert (found.wanted, found.probability) == (token, pytest.approx(float(probability)))
+            assert found.offset == len(TOKENIZER.decode(ids[: found.position]).encode())
+
+
 def test_continuous_batching_is_refused():
     with pytest.raises(NotImplementedError, match="grammar would not be enforced"):
         generate(chat(PROMPT), cache_implementation="paged")

@@ -1,15 +1,16 @@
 """vLLM's own manager, with a script for a model: reasoning, windows of drafts and large batches."""
 
+import itertools
 import json
-import os
-import subprocess
-import sys
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import transformers
+import vllm
 from vllm import LLM, EngineArgs, SamplingParams
+from vllm.config import KVTransferConfig
 from vllm.exceptions import VLLMValidationError
 from vllm.parser.harmony import get_harmony_structural_tag
 from vllm.sampling_params import StructuredOutputsParams
@@ -19,6 +20,7 @@ from vllm.v1.structured_output import StructuredOutputManager
 
 import tokenrail.vllm
 from samples import MODEL
+from serving import run_python
 
 tokenrail.vllm.install()
 EOS, THINK, END_THINK, SIZE = 2, 3, 4, 49152
@@ -100,16 +102,73 @@ def test_a_budget_leaves_out_reasoning_and_keeps_a_token_for_eos(reasoning):
     assert reasoning.masks([late])[0] == {one, two}
 
 
-@pytest.mark.parametrize("max_tokens, reason", [(3, "length"), (9, "stop")])
-def test_an_answer_that_its_budget_closed_ends_for_its_length(plain, max_tokens, reason):
-    wish = {"tokenrail_close_within_max_tokens": 1}
-    request = plain.add({"regex": "1*2"}, max_tokens=max_tokens, extra_args=wish)
-    for token in [*plain.ids("12"), EOS]:
-        assert token in plain.masks([request])[0]
+CLOSING = {"tokenrail_close_within_max_tokens": 1}
+
+
+@pytest.fixture(scope="module")
+def closing():
+    return Engine(additional_config={"tokenrail": {"close_within_max_tokens": True}})
+
+
+@pytest.mark.parametrize(
+    "max_tokens, wish, reasons",
+    [
+        (3, CLOSING, ("stop", "tokenrail_close_within_max_tokens")),
+        (3, None, ("length", None)),
+        (9, CLOSING, ("stop", None)),
+        (9, None, ("stop", None)),
+    ],
+)
+def test_how_an_answer_ends_that_its_budget_may_have_closed(closing, max_tokens, wish, reasons):
+    request = closing.add({"regex": "1*2"}, max_tokens=max_tokens, extra_args=wish)
+    for token in [*closing.ids("12"), EOS]:
+        assert token in closing.masks([request])[0]
         request.append_output_token_ids([token])
         check_stop(request, 1024)
-        assert plain.manager.accept_tokens(request, [token])
-    assert str(request.get_finished_reason()) == reason
+        assert closing.manager.accept_tokens(request, [token])
+    assert (str(request.get_finished_reason()), request.stop_reason) == reasons
+
+
+@pytest.mark.parametrize("wish", [{}, CLOSING])
+def test_the_one_token_of_a_disaggregated_prefill_needs_no_budget(closing, wish):
+    remote = {"kv_transfer_params": {"do_remote_decode": True}}
+    request = closing.add({"regex": "1*2"}, max_tokens=1, extra_args=wish | remote)
+    assert closing.masks([request]) == [set(closing.ids("12"))]
+    with pytest.raises(VLLMValidationError, match="too small"):
+        closing.add({"regex": "1*2"}, max_tokens=1, extra_args=wish)
+
+
+@pytest.mark.skipif(vllm.__version__.startswith("0.35"), reason="it verifies every draft")
+def test_a_prefill_that_verifies_no_drafts_has_one_row_for_each_request():
+    drafts = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 2}
+    engine = Engine(
+        speculative_config=drafts | {"prefill_skip_draft_verification": True},
+        kv_transfer_config=KVTransferConfig(kv_connector="ExampleConnector", kv_role="kv_producer"),
+    )
+    budgets = [engine.add({"regex": "1*2"}, max_tokens=3, extra_args=CLOSING) for _ in range(3)]
+    least = [engine.add({"regex": "1*"}, min_tokens=1) for _ in range(3)]
+    one, two = engine.ids("12")
+    assert engine.masks(budgets + least) == [{one, two}] * 3 + [{one}] * 3
+
+
+def test_rows_change_hands_between_reasoning_held_back_and_plain_requests(reasoning):
+    x, one = reasoning.ids("x1")
+    thinking, plain = (
+        reasoning.add({"regex": "1"}, [THINK]),
+        reasoning.add({"regex": "1*"}, [END_THINK]),
+    )
+    held = reasoning.add({"regex": "1*"}, [END_THINK], min_tokens=2)
+    everything, either = set(range(SIZE)), {one, EOS}
+    expected = {
+        thinking: [everything] * 3,
+        plain: [either, either, everything],
+        held: [{one}, {one}, everything],
+    }
+    for order in itertools.permutations(expected):
+        masks = reasoning.masks(order, [one, x])
+        assert [masks[at : at + 3] for at in (0, 4, 8)] == [expected[each] for each in order]
+    assert reasoning.commit(held, [one, one])
+    assert reasoning.masks([held], [one, -1, -1]) == [either, either, everything, everything]
 
 
 def test_no_row_is_left_open_after_a_failure_among_drafts(reasoning):
@@ -185,11 +244,57 @@ def test_offline_beam_search_gets_our_backend(plain):
     assert backend.compile_grammar(*key).validate_tokens([*plain.ids("1"), EOS]) == plain.ids("1")
 
 
-def test_without_the_variable_nothing_changes():
-    code = """
-import sys, vllm.plugins
-vllm.plugins.load_general_plugins()
-assert "tokenrail._plugins" in sys.modules and "tokenrail.vllm" not in sys.modules
+ACTOR = """
+import pickle, sys
+from samples import MODEL
+from vllm import EngineArgs, SamplingParams, plugins
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.v1.request import Request
+from vllm.v1.structured_output import StructuredOutputManager
+
+def first_tokens(config, params):
+    manager, request = StructuredOutputManager(config), Request("0", [1], params, None)
+    manager.grammar_init(request)
+    grammar = request.structured_output_request._grammar.result()
+    return type(grammar).__module__, grammar.validate_tokens(manager.tokenizer.encode('"soon"'))
+
+with open(sys.argv[1], "rb") as file:
+    config, params = pickle.load(file)
+plugins.load_general_plugins()
+assert "tokenrail.vllm._backend" not in sys.modules
+module, tokens = first_tokens(config, params)
+assert module.startswith("tokenrail") and len(tokens) == 3
+
+# Another engine of the process has not chosen us, and stays as it is.
+config = EngineArgs(MODEL).create_engine_config()
+params = SamplingParams(structured_outputs=StructuredOutputsParams(regex="a"))
+manager = StructuredOutputManager(config)
+params.verify(config.model_config, None, config.structured_outputs_config, manager.tokenizer)
+assert first_tokens(config, params)[0].endswith("xgrammar")
 """
-    environment = {name: value for name, value in os.environ.items() if name != "TOKENRAIL_VLLM"}
-    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+def test_the_choice_and_the_settings_reach_a_process_that_has_no_variable(tmp_path, monkeypatch):
+    """As Ray starts an engine: from the pickled configuration alone."""
+    monkeypatch.setenv("TOKENRAIL_IGNORED_FORMATS", "date")
+    engine = Engine()
+    request = engine.add({"json": {"type": "string", "format": "date"}})
+    (file := tmp_path / "config").write_bytes(
+        pickle.dumps((engine.config, request.sampling_params))
+    )
+    run_python(ACTOR, {}, file)
+
+
+@pytest.mark.parametrize(
+    "settings, words",
+    [({"step_wrok": 1}, "`step_wrok` is not a setting"), ({"step_work": -1}, "a whole number")],
+)
+def test_a_bad_setting_stops_the_server(settings, words):
+    with pytest.raises(ValueError, match=words):
+        Engine(additional_config={"tokenrail": settings})
+
+
+def test_the_server_sets_the_limits():
+    engine = Engine(additional_config={"tokenrail": {"compile_work": 100}})
+    with pytest.raises(VLLMValidationError, match="work limit of 100 steps"):
+        engine.add({"json_object": True})

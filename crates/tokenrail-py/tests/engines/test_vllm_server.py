@@ -1,90 +1,33 @@
-"""The stock server, scheduler and frontends, over the stand-in for the model runner."""
+"""The stock server, scheduler and both frontends. These many tokens need the stand-in runner."""
 
-import contextlib
 import json
-import os
 import re
-import socket
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import httpx
 import pytest
 
 from samples import FAILS_LATER, MODEL, PROMPT, SCHEMA, validate
+from serving import BACKEND, answer, body, events, post, run_python, serve
 
-ENVIRONMENT = os.environ | {
-    "TOKENRAIL_VLLM": "1",
-    "VLLM_NO_USAGE_STATS": "1",
-    "DO_NOT_TRACK": "1",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "OMP_NUM_THREADS": "1",
-}
 DRAFTS = {"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 2}
 SERVERS = {
-    "drafts": ([f"--speculative-config={json.dumps(DRAFTS)}"], {}),
-    "rust-frontend": ([], {"VLLM_USE_RUST_FRONTEND": "1"}),
+    "drafts": ([f"--speculative-config={json.dumps(DRAFTS)}"], {"TOKENRAIL_VLLM": "1"}),
+    "rust-frontend": (BACKEND, {"VLLM_USE_RUST_FRONTEND": "1"}),
 }
 
 
 @pytest.fixture(scope="module", params=SERVERS)
 def server(request, tmp_path_factory):
     flags, variables = SERVERS[request.param]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("vllm"), "serve", MODEL, *flags]
-    command += ["--host=127.0.0.1", f"--port={port}", "--max-model-len=1024"]
-    command += ["--enforce-eager", "--no-enable-prefix-caching"]
-    command += ["--enable-auto-tool-choice", "--tool-call-parser=hermes"]
-    log = tmp_path_factory.mktemp("vllm") / "log"
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            command, env=ENVIRONMENT | variables, stdout=output, stderr=output
-        )
-    try:
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600) as client:
-            deadline = time.monotonic() + 900
-            while not is_up(client):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(1)
-            client.has_rust_frontend = "VLLM_USE_RUST_FRONTEND" in variables
-            yield client
-    finally:
-        process.terminate()
-        process.wait(120)
-
-
-def is_up(client):
-    with contextlib.suppress(httpx.TransportError):
-        return client.get("/health").is_success
-
-
-def body(constraint, prompt=PROMPT, **more):
-    messages = [{"role": "user", "content": prompt}]
-    plain = {"model": MODEL, "messages": messages, "max_tokens": 60, "temperature": 0}
-    return plain | ({"structured_outputs": constraint} if constraint else {}) | more
-
-
-def post(server, *arguments, **more):
-    return server.post("/v1/chat/completions", json=body(*arguments, **more))
-
-
-def answer(server, *arguments, finish="stop", **more):
-    response = post(server, *arguments, **more)
-    assert response.is_success, response.text
-    [choice] = response.json()["choices"]
-    assert choice["finish_reason"] == finish, choice
-    return choice["message"]["content"]
-
-
-def events(response):
-    lines = (line.removeprefix("data: ") for line in response.iter_lines())
-    return (json.loads(line) for line in lines if line.startswith("{"))
+    flags = [
+        *flags,
+        "--max-model-len=1024",
+        "--enable-auto-tool-choice",
+        "--tool-call-parser=hermes",
+    ]
+    with serve(tmp_path_factory.mktemp("vllm"), flags, variables) as client:
+        client.has_rust_frontend = "VLLM_USE_RUST_FRONTEND" in variables
+        yield client
 
 
 def test_every_kind_at_once_while_one_request_fails_and_one_is_aborted(server):
@@ -208,7 +151,7 @@ def test_closing_within_max_tokens_is_opt_in(server):
     story = {"json": {"type": "array", "items": {"type": "string"}, "minItems": 3}}
     ask, wish = "List three long sentences.", {"tokenrail_close_within_max_tokens": 1}
     answer(server, story, ask, max_tokens=10, finish="length")
-    closed = answer(server, story, ask, max_tokens=10, vllm_xargs=wish, finish="length")
+    closed = answer(server, story, ask, max_tokens=10, vllm_xargs=wish)
     assert len(json.loads(closed)) >= 3
     response = post(server, story, ask, max_tokens=2, vllm_xargs=wish)
     assert response.status_code == 400 and "too small" in response.text
@@ -248,7 +191,8 @@ from samples import *
 from vllm import LLM, SamplingParams
 from vllm.sampling_params import StructuredOutputsParams
 
-llm = LLM(MODEL, max_model_len=1024, enforce_eager=True, enable_prefix_caching=False)
+llm = LLM(MODEL, max_model_len=1024, enforce_eager=True, enable_prefix_caching=False,
+    structured_outputs_config={"backend": "tokenrail", "disable_any_whitespace": True})
 params = [
     SamplingParams(max_tokens=60, structured_outputs=StructuredOutputsParams(**constraint))
     for constraint in ({"json": SCHEMA}, {"regex": FAILS_LATER})
@@ -257,9 +201,9 @@ for _ in range(2):
     good, failed = llm.chat([[{"role": "user", "content": PROMPT}]] * 2, params)
     validate(good.outputs[0].text)
     assert (failed.outputs[0].text, failed.outputs[0].finish_reason) == ("ab", "error")
+    assert " " not in good.outputs[0].text and "no token" in failed.outputs[0].stop_reason
 """
 
 
 def test_offline():
-    folder = Path(__file__).parent
-    subprocess.run([sys.executable, "-c", OFFLINE], env=ENVIRONMENT, cwd=folder, check=True)
+    run_python(OFFLINE, {})
