@@ -2,12 +2,13 @@
 
 Usage: vllm_steps.py CASES TOKENIZER_JSON EOS. Each request has its own schema, and writes a valid
 instance of it. The backends take turns, first with new grammars and then with the same ones again.
+Times are the CPU time of all threads, so that other work on the machine does not count.
 """
 
 import random
 import sys
 import tempfile
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import maskbench_cases
@@ -52,22 +53,22 @@ class Engine:
             return False
 
     def measure(self, jobs: list[Job]) -> str:
-        start = perf_counter()
+        start = process_time()
         requests = {
             str(at): self.admit(str(at), schema) for at, (schema, _) in enumerate(jobs)
         }
-        admitting, filling, accepting = perf_counter() - start, [], []
+        admitting, filling, accepting = process_time() - start, [], []
         for step in range(STEPS):
-            start = perf_counter()
+            start = process_time()
             self.manager.grammar_bitmask(requests, list(requests), {})
-            filled = perf_counter()
+            filled = process_time()
             for request, (_, tokens) in zip(requests.values(), jobs):
                 if not self.manager.accept_tokens(request, [tokens[step]]):
                     raise RuntimeError(
                         f"request {request.request_id} refuses a valid instance"
                     )
             filling.append(filled - start)
-            accepting.append(perf_counter() - filled)
+            accepting.append(process_time() - filled)
         figures = (
             np.mean(filling),
             np.median(filling),
@@ -106,6 +107,7 @@ def we_can_write(compiler: Any, case: maskbench_cases.Case) -> bool:
 
 def main(model: str) -> None:
     folder, tokenizer_file, eos = sys.argv[1:]
+    tokenrail.vllm.register()
     # Only the tokenizer and the config are read: there are no weights.
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=tokenizer_file)
     tokenizer.eos_token_id = int(eos)
@@ -122,14 +124,16 @@ def main(model: str) -> None:
     jobs = choose_jobs(cases, [Engine(model, "guidance"), Engine(model, "xgrammar")])
     rows = []
     for name in ("xgrammar", "guidance", "tokenrail"):
-        if name == "tokenrail":
-            tokenrail.vllm.install()
-        engine = Engine(model, "auto" if name == "tokenrail" else name)
+        engine = Engine(model, name)
         # What a backend builds once per vocabulary is not timed.
         engine.admit("first", '{"type": "null"}')
         rows += [
             f"| {name}, {turn} | {engine.measure(jobs)} |" for turn in ("new", "again")
         ]
+        if name != "tokenrail":
+            # vLLM hands a large batch to threads, which need not be the quicker way.
+            engine.manager.fill_bitmask_parallel_threshold = REQUESTS
+            rows.append(f"| {name}, again, no threads | {engine.measure(jobs)} |")
     print("| ms | Bitmask, mean | Median | Slowest | Accepting, mean | Admitting all |")
     print("|---|--:|--:|--:|--:|--:|", *rows, sep="\n")
 

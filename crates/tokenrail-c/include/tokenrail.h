@@ -356,6 +356,7 @@ enum tokenrail_status tokenrail_limits_new(struct tokenrail_limits **out,
 //
 // - `table_bytes`: one grammar's tables and masks. Default: 64 MiB.
 // - `vocabulary_cache_bytes`: the partial masks that all grammars share. Default: 64 MiB.
+// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 256 MiB.
 // - `compile_work`: compiling one grammar. Default: 10 million steps.
 // - `step_work`: one mask or one token. Default: 10 million steps.
 //
@@ -365,7 +366,8 @@ enum tokenrail_status tokenrail_limits_set(struct tokenrail_limits *limits,
                                            uint64_t value,
                                            struct tokenrail_error **error);
 
-// Sets how many compiled grammars a compiler keeps, and their memory. Defaults: 128 and 256 MiB.
+// Sets how many compiled grammars a compiler keeps, and their memory. By default only the memory is
+// limited.
 //
 // Ownership: borrows `limits`. Threads: exclusive.
 enum tokenrail_status tokenrail_limits_set_grammar_cache(struct tokenrail_limits *limits,
