@@ -15,6 +15,8 @@ use crate::schema_options::SchemaOptions;
 
 /// Enough for most answers, and a small model that rambles is stopped within half a minute.
 const SPARE_TOKENS: usize = 512;
+/// Bounds the memory of the logits of a long forced text.
+const OBSERVED_AT_ONCE: usize = 64;
 /// How much of the text before an override is shown.
 const SHOWN_CHARS: usize = 24;
 
@@ -102,7 +104,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     set_budget(&mut matcher, args.max_tokens, context - prompt)?;
 
-    let mut follower = Follower { sequence, unread, observer: matcher.clone() };
+    let mut follower = Follower { sequence, prompt: unread, observer: matcher.clone() };
 
     let mut out = std::io::stdout().lock();
     let (started, mut masking, mut written) = (Instant::now(), Duration::ZERO, 0);
@@ -124,7 +126,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let text = vocabulary.decode(matcher.tokens());
         out.write_all(&text[std::mem::replace(&mut written, text.len())..])?;
         out.flush()?;
-        follower.unread.append(&mut next);
     }
 
     // Stdout holds the match and nothing else, so the line is ended on stderr.
@@ -143,28 +144,28 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The model as it follows the answer. It reads forced tokens in one pass, when it is next asked.
+/// The model as it follows the answer. It reads forced tokens together, when it is next asked.
 struct Follower<'a> {
     sequence: Sequence<'a>,
-    unread: Vec<TokenId>,
+    /// Empty once it has been read.
+    prompt: Vec<TokenId>,
     /// It has the tokens that the model has read, and has seen the logits before and after each.
     observer: Matcher,
 }
 
 impl Follower<'_> {
     fn logits_after(&mut self, answer: &[TokenId]) -> Result<Vec<f32>> {
-        let (unread, new) =
-            (std::mem::take(&mut self.unread), &answer[self.observer.tokens().len()..]);
-        // The first time, the logits after the prompt are new too.
-        let steps = Vec::from_iter(
-            (unread.len() > new.len()).then_some(None).into_iter().chain(new.iter().map(Some)),
-        );
-        let mut rows = self.sequence.feed(&unread, steps.len())?;
-        for (token, logits) in steps.into_iter().zip(&rows) {
-            token.map_or(Ok(()), |&token| self.observer.accept(token))?;
+        let mut last = self.sequence.feed(&std::mem::take(&mut self.prompt), 1)?.pop();
+        if let Some(logits) = &last {
             self.observer.observe(logits)?;
         }
-        rows.pop().context("the model was given no token")
+        for tokens in answer[self.observer.tokens().len()..].chunks(OBSERVED_AT_ONCE) {
+            for (&token, logits) in tokens.iter().zip(self.sequence.feed(tokens, tokens.len())?) {
+                self.observer.accept(token)?;
+                self.observer.observe(last.insert(logits))?;
+            }
+        }
+        last.context("the model was given no token")
     }
 }
 

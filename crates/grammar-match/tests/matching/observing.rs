@@ -61,7 +61,7 @@ fn an_override_says_what_was_wanted_and_what_was_expected() {
     let vocabulary = vocabularies::json();
     let (compiler, id) =
         (Compiler::new(vocabulary.clone()), |text| encode(&vocabulary, text)[0].get());
-    let unique = r#"{"type": "array", "items": {"enum": [1, 2, 3]}, "uniqueItems": true}"#;
+    let unique = r#"{"type": "array", "items": {"type": "string"}, "uniqueItems": true}"#;
     let rows = [
         (
             "root ::= \"é\" \"true\"",
@@ -85,9 +85,9 @@ fn an_override_says_what_was_wanted_and_what_was_expected() {
         ("root ::= \"a\"", "", 3 + 0xC3, "0, the model wanted `\\xc3` (75%); expected `a`"),
         (
             unique,
-            "[1,",
-            id("1"),
-            "3, the model wanted `1` (75%); expected a key or an item that does not repeat an earlier one",
+            r#"["a","#,
+            id("\"a\""),
+            "5, the model wanted `\"a\"` (75%); expected a key or an item that does not repeat an earlier one",
         ),
     ];
     for (source, text, token, told) in rows {

@@ -106,6 +106,8 @@ class Backend(StructuredOutputBackend):
 
     def grammar_of(self, request: Any) -> RequestGrammar:
         """vLLM ends the request with the message of whatever this raises."""
+        if self.vllm_config.model_config.is_diffusion:
+            raise ValueError("a diffusion model does not write its tokens in order")
         params, structured = request.sampling_params, request.structured_output_request
         key, asked = structured.structured_output_key, request_settings(params)
         compiled = compile_constraint(self._compiler, key, self._config, structured.params, asked)

@@ -16,7 +16,7 @@ from .. import _settings
 
 NAME = "tokenrail"
 # What `allow_name` may raise in a vLLM that we do not know.
-CHANGED_CONFIG_ERRORS = (AttributeError, KeyError, TypeError)
+CHANGED_CONFIG_ERRORS = (AttributeError, KeyError, NameError, TypeError, ValueError)
 _SETTINGS = "tokenrail_settings"
 _MODULE = "vllm.config.structured_outputs"
 
