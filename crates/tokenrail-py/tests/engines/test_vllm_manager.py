@@ -285,6 +285,23 @@ def test_the_choice_and_the_settings_reach_a_process_that_has_no_variable(tmp_pa
     run_python(ACTOR, {}, file)
 
 
+LATE = """
+import tokenrail.vllm
+tokenrail.vllm._config.allow_name_once_imported = lambda: None
+from samples import MODEL
+from vllm import EngineArgs
+
+tokenrail.vllm.register()
+options = {"backend": "tokenrail", "disable_any_whitespace": True, "disable_additional_properties": True}
+config = EngineArgs(MODEL, structured_outputs_config=options).create_engine_config()
+assert config.structured_outputs_config.backend == "tokenrail"
+"""
+
+
+def test_the_name_can_be_registered_after_vllm_is_imported():
+    run_python(LATE, {})
+
+
 @pytest.mark.parametrize(
     "settings, words",
     [({"step_wrok": 1}, "`step_wrok` is not a setting"), ({"step_work": -1}, "a whole number")],
