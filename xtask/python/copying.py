@@ -192,7 +192,7 @@ def main() -> None:
                 ours_changed.append(task.name)
         share = 1 - (changed + refused) / len(copies)
         print(f"| {name} | {share:.1%} | {changed} | {refused} |")
-    print("\nNot unchanged under tokenrail's preset:", *ours_changed, sep="\n  ")
+    print("\nNot unchanged under tokenrail's defaults:", *ours_changed, sep="\n  ")
 
 
 if __name__ == "__main__":

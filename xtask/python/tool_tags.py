@@ -1,6 +1,7 @@
 """The structural tags that xgrammar and vLLM build for tool calls."""
 
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -54,6 +55,37 @@ TOOLSETS: dict[str, dict[str, Json | None]] = {
     "constrained": {"book": BOOK},
     "loose": {"anything": None, "weather": WEATHER},
 }
+
+
+MARKER = re.compile(
+    r'\]<\]minimax\[>\[|｜DSML｜|<\|"\|>|<[|｜/]?[a-zA-Z][\w▁:]*[|｜]?>'
+)
+STYLE_TEXTS = {
+    "gemma": ['<|"|>'],
+    "qwen_xml": ["<parameter=", "</parameter>"],
+    "minimax_xml": ['<parameter name="', "</parameter>"],
+    "minimax_m3_xml": ["]<]minimax[>[<", "]<]minimax[>[</"],
+    "deepseek_xml": ['<｜DSML｜parameter name="', "</｜DSML｜parameter>"],
+    "deepseek_v4_1_xml": ['<｜DSML｜ parameter name="', "</｜DSML｜ parameter>"],
+    "glm_xml": ["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"],
+    "cohere_xml": ["<cofl:value", "</cofl:value>"],
+    "kimi_k3_xml": ['<|open|>argument key="', '"<|sep|>', "<|close|>argument<|sep|>"],
+}
+
+
+def fixed_texts(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from [item] if isinstance(item, str) else fixed_texts(item)
+    elif isinstance(node, dict):
+        yield from STYLE_TEXTS.get(node.get("style", ""), [])
+        for key, value in node.items():
+            if key in ("begin", "end", "value", "separator", "token") and isinstance(
+                value, str
+            ):
+                yield value
+            elif key != "json_schema":
+                yield from fixed_texts(value)
 
 
 def _tools(schemas: dict[str, Json | None]) -> list[Json]:

@@ -11,33 +11,18 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 import tokenrail
 import tool_tags
 import xgrammar
 from numpy.typing import NDArray
+from tool_tags import MARKER, STYLE_TEXTS, fixed_texts
 
 SAMPLES = 8
 MAX_TOKENS = 400
 EOS = 0
 CHARACTERS = [chr(code) for code in range(32, 127)] + ["\n", "\t", "\r", "é", "｜", "▁"]
-MARKER = re.compile(
-    r'\]<\]minimax\[>\[|｜DSML｜|<\|"\|>|<[|｜/]?[a-zA-Z][\w▁:]*[|｜]?>'
-)
-STYLE_TEXTS = {
-    "gemma": ['<|"|>'],
-    "qwen_xml": ["<parameter=", "</parameter>"],
-    "minimax_xml": ['<parameter name="', "</parameter>"],
-    "minimax_m3_xml": ["]<]minimax[>[<", "]<]minimax[>[</"],
-    "deepseek_xml": ['<｜DSML｜parameter name="', "</｜DSML｜parameter>"],
-    "deepseek_v4_1_xml": ['<｜DSML｜ parameter name="', "</｜DSML｜ parameter>"],
-    "glm_xml": ["<arg_key>", "</arg_key>", "<arg_value>", "</arg_value>"],
-    "cohere_xml": ["<cofl:value", "</cofl:value>"],
-    "kimi_k3_xml": ['<|open|>argument key="', '"<|sep|>', "<|close|>argument<|sep|>"],
-}
-
 CLOSING = "|".join(re.escape(texts[-1]) for texts in STYLE_TEXTS.values())
 
 # What xgrammar writes and we refuse: regexes for the tag's name and for the text, and the reason.
@@ -55,21 +40,6 @@ EXPECTED = [
         "a value that is not of the type in its tag",
     ),
 ]
-
-
-def fixed_texts(node: Any) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from [item] if isinstance(item, str) else fixed_texts(item)
-    elif isinstance(node, dict):
-        yield from STYLE_TEXTS.get(node.get("style", ""), [])
-        for key, value in node.items():
-            if key in ("begin", "end", "value", "separator", "token") and isinstance(
-                value, str
-            ):
-                yield value
-            elif key != "json_schema":
-                yield from fixed_texts(value)
 
 
 class _Tokenizer:

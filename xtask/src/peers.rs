@@ -20,6 +20,7 @@ const COMPARISONS: &[(&str, Comparison)] = &[
     ("python-vllm-oldest", crate::engines::test_oldest_vllm),
     ("tensorboard", crate::tensorboard::compare),
     ("tool-calls", crate::tool_calls::compare),
+    ("tool-calls-accuracy", crate::tool_calls::compare_accuracy),
     ("tool-calls-speed", crate::tool_calls::compare_speed),
     ("trainer", crate::trainer::check),
     ("transformers", crate::transformers::compare),

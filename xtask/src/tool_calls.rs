@@ -5,10 +5,17 @@ use xshell::{Shell, cmd};
 
 use crate::{engines, llama3};
 
-/// Texts sampled from either engine's masks must match in the other.
+/// Calls sampled from our masks must come out of the servers' parsers whole, and texts sampled from
+/// xgrammar's masks and ours must match in the other.
 pub fn compare(shell: &Shell) -> Result<()> {
     let python = engines::environment(shell)?;
+    cmd!(shell, "{python} xtask/python/tool_calls_parsed.py").run()?;
     Ok(cmd!(shell, "{python} xtask/python/tool_tags_agree.py").run()?)
+}
+
+pub fn compare_accuracy(shell: &Shell) -> Result<()> {
+    let (python, cases) = (engines::environment(shell)?, "../shared/data/tool-calls/bfcl.jsonl");
+    Ok(cmd!(shell, "{python} xtask/python/tool_accuracy.py {cases}").run()?)
 }
 
 pub fn compare_speed(shell: &Shell) -> Result<()> {

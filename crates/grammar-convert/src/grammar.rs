@@ -75,6 +75,28 @@ impl Grammar {
         self.0.contents.is_for_validation
     }
 
+    /// Whether its reader has found that no text matches.
+    pub(crate) fn matches_nothing(&self) -> bool {
+        self.rules()[self.start().index()].body.is_nothing()
+    }
+
+    /// Whether the empty text matches, as far as the first few rules show it.
+    pub(crate) fn plainly_matches_empty_text(&self) -> bool {
+        fn is_nullable(expr: &Expr, rules: &[Rule], depth: usize) -> bool {
+            let inner = |one: &Expr| is_nullable(one, rules, depth);
+            match expr {
+                Expr::Rule(rule) => {
+                    depth > 0 && is_nullable(&rules[rule.index()].body, rules, depth - 1)
+                }
+                Expr::Seq(parts) => parts.iter().all(inner),
+                Expr::Choice(alternatives) => alternatives.iter().any(inner),
+                Expr::Repeat { min, .. } => *min == 0,
+                _ => expr.is_empty(),
+            }
+        }
+        is_nullable(&Expr::Rule(self.start()), self.rules(), 3)
+    }
+
     pub(crate) fn new(contents: Contents) -> Self {
         Self(Arc::new(Shared { contents, hash: OnceLock::new() }))
     }
@@ -95,22 +117,28 @@ impl Grammar {
             return self.clone();
         }
         let mut contents = self.0.contents.clone();
-        let mut starts = Vec::new();
-        for part in std::mem::take(&mut contents.parts) {
-            let offset = contents.rules.len();
+        contents.rules = Self::join(contents.rules, &std::mem::take(&mut contents.parts));
+        Self::new(contents)
+    }
+
+    /// Adds the rules of the grammars that each `Expr::Part` in `rules` stands for.
+    pub(crate) fn join(mut rules: Vec<Rule>, parts: &[Self]) -> Vec<Rule> {
+        let (own, mut starts) = (if parts.is_empty() { 0 } else { rules.len() }, Vec::new());
+        for part in parts {
+            let offset = rules.len();
             let mut moved = |rule: RuleId| Expr::Rule(RuleId::new(offset + rule.index()));
             for rule in part.rules() {
-                contents.rules.push(Rule { body: rule.body.map_rules(&mut moved), ..rule.clone() });
+                rules.push(Rule { body: rule.body.map_rules(&mut moved), ..rule.clone() });
             }
             starts.push(moved(part.start()));
         }
-        for rule in &mut contents.rules[..self.rules().len()] {
+        for rule in &mut rules[..own] {
             rule.body = rule.body.map_leaves(&mut |leaf| match *leaf {
                 Expr::Part(index) => starts[index as usize].clone(),
                 _ => leaf.clone(),
             });
         }
-        Self::new(contents)
+        rules
     }
 
     #[doc(hidden)]

@@ -3,6 +3,7 @@
 mod assertions;
 mod automaton;
 mod compose;
+mod enclosing;
 mod error;
 mod free_text;
 mod gbnf;
@@ -16,9 +17,11 @@ mod print;
 mod reachable;
 mod reader;
 mod regex;
+mod rule_limits;
 mod scanner;
 mod structural_tag;
 mod style;
+mod substrings;
 mod syntax;
 mod undefined;
 mod vllm;
@@ -37,5 +40,7 @@ pub use grammar::Grammar;
 pub use options::{Options, Syntax, Whitespace};
 pub use print::{Dialect, Printed, Printer};
 pub use reader::Reader;
+#[doc(hidden)]
+pub use style::Parameter;
 pub use style::Style;
 pub use vllm::{choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark};

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::{Error, Style};
+use crate::{Error, Style, enclosing};
 
 /// A way to write a grammar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,6 +114,9 @@ pub struct Options {
     pub(crate) marker_tokens: Vec<String>,
     /// What no string or key of a schema may spell.
     pub(crate) excluded: Vec<String>,
+    /// The markers around a schema's text, in order. Its strings need an escape to hold one.
+    pub(crate) markers: Vec<String>,
+    pub(crate) python_null: bool,
     pub(crate) max_bytes: usize,
     pub(crate) max_nesting: usize,
     pub(crate) max_work: u64,
@@ -136,6 +139,8 @@ impl Default for Options {
             style: Style::Json,
             marker_tokens: Vec::new(),
             excluded: Vec::new(),
+            markers: Vec::new(),
+            python_null: false,
             max_bytes: 16 << 20,
             max_nesting: 256,
             max_work: 10_000_000,
@@ -145,7 +150,7 @@ impl Default for Options {
 
 impl Options {
     /// The names that [`set`](Self::set) takes. Most are those of [`Reader`](crate::Reader)'s methods.
-    pub const NAMES: [&str; 16] = [
+    pub const NAMES: [&str; 18] = [
         "syntax",
         "reading",
         "any_order",
@@ -159,6 +164,8 @@ impl Options {
         "whitespace_pattern",
         "style",
         "marker_tokens",
+        "enclosed_by",
+        "python_null",
         "max_bytes",
         "max_nesting",
         "max_work",
@@ -168,7 +175,7 @@ impl Options {
     ///
     /// - `reading` is `generation` or `validation`. A flag is `true` or `false`.
     /// - `whitespace` is `flexible`, `compact`, or two separators with a bar between them: `, |: `.
-    /// - For `ignored_formats` and `marker_tokens`, each call adds one name.
+    /// - For `ignored_formats`, `marker_tokens` and `enclosed_by`, each call adds one.
     ///
     /// # Errors
     /// When there is no such option, or it cannot have that value.
@@ -192,6 +199,8 @@ impl Options {
             "exact" => self.exact = flag()?,
             "ignored_formats" => self.ignored_formats.push(value.to_owned()),
             "marker_tokens" => self.marker_tokens.push(value.to_owned()),
+            "enclosed_by" => self.add_markers(enclosing::markers_in(value)),
+            "python_null" => self.python_null = flag()?,
             "whitespace" => {
                 self.whitespace = match (value, value.split_once('|')) {
                     ("flexible", _) => Whitespace::Flexible,
@@ -210,6 +219,14 @@ impl Options {
             _ => return Err(Error::invalid(format!("there is no option `{name}`"))),
         }
         Ok(())
+    }
+
+    pub(crate) fn add_markers<'t>(&mut self, markers: impl Iterator<Item = &'t str>) {
+        for marker in markers {
+            if let Err(index) = self.markers.binary_search_by(|known| known.as_str().cmp(marker)) {
+                self.markers.insert(index, marker.to_owned());
+            }
+        }
     }
 
     pub(crate) fn is_for_generation(&self) -> bool {

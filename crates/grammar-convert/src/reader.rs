@@ -170,6 +170,22 @@ impl Reader {
         self
     }
 
+    /// Names the fixed texts around a schema's text, such as `</tool_call>`. A parser would act on the
+    /// markers in them, so no string may spell one. In JSON, the value can still be written with an escape.
+    pub fn enclosed_by(mut self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for text in texts {
+            self.options.add_markers(crate::enclosing::markers_in(text.as_ref()));
+        }
+        self
+    }
+
+    /// In Qwen's style, allows `None` for an argument that is `null`. It is off because the parsers of
+    /// vLLM and SGLang would pass it on as a string.
+    pub fn python_null(mut self, yes: bool) -> Self {
+        self.options.python_null = yes;
+        self
+    }
+
     /// The nesting limit. The default is 256; a much higher one needs a larger thread stack.
     pub fn max_nesting(mut self, depth: usize) -> Self {
         self.options.max_nesting = depth;

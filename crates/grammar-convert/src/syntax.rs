@@ -65,19 +65,28 @@ fn significant_lines(text: &str) -> impl Iterator<Item = &str> {
 fn opening(line: &str) -> Opening {
     let mut scanner = Scanner::new(line);
     if scanner.eat("%") {
-        let known = ["import", "ignore", "declare", "extend", "override", "llguidance"];
-        let is_directive = known.contains(&scanner.take_while(char::is_alphabetic));
+        let known =
+            ["import", "ignore", "declare", "extend", "override", "llguidance", "grammar_options"];
+        let is_directive = known.contains(&scanner.take_while(|c| c.is_alphabetic() || c == '_'));
         return if is_directive { Opening::SurelyLark } else { Opening::Other };
     }
     scanner.take_while(|c| matches!(c, '?' | '!'));
     let name = scanner.take_while(|c| c.is_ascii_alphanumeric() || "_-.<>".contains(c));
     scanner.skip_spaces();
-    if scanner.sees("::=") {
+    if crate::gbnf::is_at_definition(scanner) {
         return Opening::GbnfRule;
     }
     if scanner.eat("[") {
-        let attributes =
-            ["lazy", "suffix", "stop", "stop_capture", "max_tokens", "capture", "temperature"];
+        let attributes = [
+            "lazy",
+            "suffix",
+            "stop",
+            "stop_capture",
+            "max_tokens",
+            "max_chars",
+            "capture",
+            "temperature",
+        ];
         scanner.skip_spaces();
         let first = scanner.take_while(|c| c.is_ascii_lowercase() || c == '_');
         let is_rule = !name.is_empty() && attributes.contains(&first) && line.contains("]:");

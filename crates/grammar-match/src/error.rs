@@ -22,6 +22,9 @@ pub enum Error {
     /// The grammar cannot be run; the text says why.
     #[error("{0}")]
     Unsupported(String),
+    /// A [`ToolFormat`](crate::ToolFormat) cannot be made of a request; the text says why.
+    #[error("{0}")]
+    Tools(String),
     /// A stop token is past the end of the vocabulary.
     #[error("the stop token {0} is not in the vocabulary")]
     UnknownStopToken(TokenId),

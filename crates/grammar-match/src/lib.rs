@@ -45,6 +45,7 @@ mod reused_rows;
 mod seats;
 mod stats;
 mod stops;
+mod tool_format;
 
 #[cfg(test)]
 mod lock_tests;
@@ -66,4 +67,5 @@ pub use overrides::Override;
 pub use recognizer::Recognizer;
 pub use reused_rows::ReusedRows;
 pub use stats::Stats;
+pub use tool_format::{Call, Reply, Thinking, ToolFormat, ToolRequest};
 pub use vocabulary::{Layer, LayerId};

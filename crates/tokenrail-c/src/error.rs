@@ -91,7 +91,7 @@ impl From<grammar_match::Error> for Failure {
         use grammar_match::Error as E;
         let status = match error {
             E::Grammar(error) => return error.into(),
-            E::NoSentence | E::UnknownToken(_) => TOKENRAIL_ERROR_GRAMMAR,
+            E::NoSentence | E::UnknownToken(_) | E::Tools(_) => TOKENRAIL_ERROR_GRAMMAR,
             E::Unsupported(_) | E::Unspellable => TOKENRAIL_ERROR_UNSUPPORTED,
             E::TokenRefused(_) | E::Mismatch(_) => TOKENRAIL_ERROR_REFUSED,
             E::BufferShape { .. } => TOKENRAIL_ERROR_BUFFER_TOO_SMALL,

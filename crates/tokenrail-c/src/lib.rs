@@ -19,6 +19,8 @@ mod options;
 
 mod grammar;
 
+mod tool_format;
+
 mod compiler;
 
 mod warnings;

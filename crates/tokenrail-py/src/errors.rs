@@ -58,6 +58,7 @@ pub fn of_matching(error: grammar_match::Error) -> PyErr {
         | E::BufferShape { .. }
         | E::Mismatch(_)
         | E::RollbackTooFar { .. }
+        | E::Tools(_)
         | E::UnknownStopToken(_) => PyValueError::new_err(error.to_string()),
         _ => MatcherError::new_err(error.to_string()),
     }

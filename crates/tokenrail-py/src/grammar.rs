@@ -49,7 +49,7 @@ impl Reader {
 /// An option's value as [`Options::set`] takes it.
 fn texts(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
     Ok(match name {
-        "ignored_formats" | "marker_tokens" => value.extract()?,
+        "ignored_formats" | "marker_tokens" | "enclosed_by" => value.extract()?,
         "whitespace" if !value.is_instance_of::<PyString>() => {
             vec![
                 value

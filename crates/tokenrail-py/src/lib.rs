@@ -17,6 +17,7 @@ mod overrides;
 #[allow(unsafe_code)]
 mod rows;
 mod token;
+mod tool_format;
 mod vocabulary;
 
 use pyo3::prelude::*;
@@ -43,6 +44,8 @@ mod _native {
     use crate::matcher::Matcher;
     #[pymodule_export]
     use crate::overrides::Override;
+    #[pymodule_export]
+    use crate::tool_format::ToolFormat;
     #[pymodule_export]
     use crate::vocabulary::Vocabulary;
 

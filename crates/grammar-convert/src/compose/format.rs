@@ -227,7 +227,16 @@ impl Format {
     }
 
     pub(super) fn invalid(message: impl Into<String>) -> Self {
-        Self::new(Node::Invalid(Error::invalid(message)))
+        Self::refused(Error::invalid(message))
+    }
+
+    pub(super) fn refused(error: Error) -> Self {
+        Self::new(Node::Invalid(error))
+    }
+
+    /// Whether it is a grammar that matches the empty text.
+    pub(crate) fn is_grammar_of_empty_text(&self) -> bool {
+        matches!(&*self.node, Node::Grammar(grammar, _) if grammar.plainly_matches_empty_text())
     }
 
     fn new(node: Node) -> Self {

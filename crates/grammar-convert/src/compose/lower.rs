@@ -1,11 +1,14 @@
 //! From a format to rules.
 
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
 use super::format::{Node, Text};
+use super::harmony::{States, Step};
 use super::{Format, Marker, marker};
 use crate::grammar::Contents;
 use crate::ir::{CharSet, Expr, MarkerNames, Rule, RuleId};
@@ -69,6 +72,8 @@ struct Exclusions {
     inner_chars: HashSet<char>,
     /// The texts that hold none of them.
     free_text: Expr,
+    /// The same with Harmony's tokens, by the marker that overlaps them, if one does.
+    with_tokens: RefCell<HashMap<Option<String>, Expr>>,
 }
 
 /// All that a free text's [`Exclusions`] depend on.
@@ -192,6 +197,7 @@ impl Lowering<'_> {
         let exclusions = Rc::new(Exclusions {
             inner_chars: texts.iter().flat_map(|text| text.chars().skip(1)).collect(),
             free_text: self.add_rule("text", free_text::without(&texts)),
+            with_tokens: RefCell::default(),
             texts,
         });
         self.exclusions.insert(key, exclusions.clone());
@@ -199,21 +205,57 @@ impl Lowering<'_> {
     }
 
     fn text(&mut self, text: &Text, around: &Surroundings) -> Result<Expr, Error> {
-        let Exclusions { texts, inner_chars, free_text } = &*self.exclusions(text, around)?;
-        let language = match text.before.as_ref().and_then(Marker::as_text) {
-            Some(next) if next.starts_with(|first| inner_chars.contains(&first)) => {
-                // A marker that overlaps itself at every place has that many endings to rule out.
-                let work = |text: &Arc<str>| text.len() * (1 + text.len().min(next.len()) / 16);
-                self.spend(texts.iter().map(work).sum())?;
-                free_text::before(next, texts).unwrap_or_else(|| free_text.clone())
-            }
-            _ => free_text.clone(),
-        };
+        let exclusions = self.exclusions(text, around)?;
+        let Exclusions { texts, inner_chars, free_text, with_tokens } = &*exclusions;
+        let mut next = text.before.as_ref().and_then(Marker::as_text);
+        next = next.filter(|next| next.starts_with(|first| inner_chars.contains(&first)));
+        let mut ends = Vec::new();
+        if let Some(next) = next {
+            // A marker that overlaps itself at every place has that many endings to rule out.
+            let work = |text: &Arc<str>| text.len() * (1 + text.len().min(next.len()) / 16);
+            self.spend(texts.iter().map(work).sum())?;
+            ends = free_text::overlaps(next, texts);
+        }
+        let next = next.filter(|_| !ends.is_empty());
+        if text.max_chars.is_none() && text.max_tokens.is_none() {
+            return Ok(match with_tokens.borrow_mut().entry(next.map(str::to_owned)) {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => new.insert(self.with_tokens(&exclusions, &ends)?).clone(),
+            });
+        }
+        let language = next.and_then(|next| free_text::before(next, texts));
+        let language = language.unwrap_or_else(|| free_text.clone());
         let language = Expr::and([language, Expr::Class(CharSet::any()).repeat(0, text.max_chars)]);
         Ok(match text.max_tokens {
             None => language,
             Some(0) => Expr::empty(),
             Some(max_tokens) => Expr::Limited { text: language.into(), max_tokens },
         })
+    }
+
+    /// Free text in which Harmony's markers may be tokens, and which ends with none of `ends`.
+    fn with_tokens(&mut self, exclusions: &Exclusions, ends: &[&str]) -> Result<Expr, Error> {
+        let (states, free) = (States::new(&exclusions.texts), &exclusions.free_text);
+        let texts = exclusions.texts.iter().map(|text| &**text).chain(ends.iter().copied());
+        let bytes: usize = texts.map(|text| 1 + text.len()).sum();
+        self.spend(bytes.saturating_mul(states.count().saturating_pow(2)))?;
+        if states.count() == 1 {
+            // With no rule of its own, it is plain text again for a vocabulary without the tokens.
+            let (last, steps) = (states.piece(0, free, ends), states.steps(0, free));
+            let steps = steps.into_iter().map(|step| Expr::seq([step.piece, step.token]));
+            let body = Expr::seq([Expr::choice(steps).star(), last]);
+            return Ok(self.add_rule("free_text", body));
+        }
+        let first = self.contents.rules.len();
+        let rule = |state: usize| Expr::Rule(RuleId::new(first + state));
+        for state in 0..states.count() {
+            let steps = states.steps(state, free).into_iter();
+            let steps = steps.map(|Step { piece, token, to }| Expr::seq([piece, token, rule(to)]));
+            self.add_rule(
+                "free_text",
+                Expr::choice(steps.chain([states.piece(state, free, ends)])),
+            );
+        }
+        Ok(rule(0))
     }
 }

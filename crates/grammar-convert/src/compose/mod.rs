@@ -4,6 +4,7 @@
 //! the reader of structural tags only build such trees.
 
 mod format;
+mod harmony;
 mod lower;
 mod marker;
 mod reasoning;

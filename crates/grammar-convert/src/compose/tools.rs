@@ -1,7 +1,9 @@
 //! Tool calls.
 
+use std::sync::Arc;
+
 use super::{Format, Marker};
-use crate::{Error, Grammar, Reader};
+use crate::{Error, Grammar, Reader, Warning, enclosing};
 
 /// How many tool calls an output has. [`ToolCalls`] has more options.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,17 +27,19 @@ pub struct Tool {
     opening: String,
     arguments: Grammar,
     closing: Vec<Marker>,
+    /// The schema and its reader, to read it again if the end brings other markers.
+    source: Option<(Arc<str>, Reader)>,
 }
 
 impl Tool {
     /// Several tools may share a trigger; `opening` is the text after it that tells them apart.
     pub fn new(trigger: impl Into<Marker>, opening: impl Into<String>, arguments: Grammar) -> Self {
         let (trigger, opening) = (trigger.into(), opening.into());
-        Self { name: None, trigger, opening, arguments, closing: Vec::new() }
+        Self { name: None, trigger, opening, arguments, closing: Vec::new(), source: None }
     }
 
     /// A named tool whose arguments are a JSON Schema, read with the reader's
-    /// [style](Reader::style) and other options.
+    /// [style](Reader::style) and other options. Its strings cannot spell the markers around them.
     ///
     /// # Errors
     /// Those of [`Reader::read`], with the tool's name.
@@ -46,9 +50,18 @@ impl Tool {
         schema: &str,
         reader: &Reader,
     ) -> Result<Self, Error> {
-        let arguments = reader.for_inner_schema().tool_arguments(true).read(schema);
-        let arguments = arguments.map_err(|error| error.about(&subject(name)))?;
-        Ok(Self::new(trigger, opening, arguments).named(name))
+        let (trigger, opening) = (trigger.into(), opening.into());
+        let start = format!("{trigger}{opening}");
+        // Most ends close what the start has opened, and then the schema is read only once.
+        let closers = enclosing::markers_in(&start).filter_map(|marker| {
+            let name = marker.strip_prefix('<')?.split([' ', '=', '>']).next()?;
+            name.starts_with(char::is_alphabetic).then(|| format!("</{name}>"))
+        });
+        let reader = reader.for_inner_schema().tool_arguments(true);
+        let reader = reader.enclosed_by(closers).enclosed_by([&start]);
+        let arguments = reader.read(schema).map_err(|error| error.about(&subject(name)))?;
+        let source = Some((schema.into(), reader));
+        Ok(Self { source, ..Self::new(trigger, opening, arguments).named(name) })
     }
 
     /// Gives the name that warnings and [`ToolChoice::Named`] know the tool by.
@@ -63,12 +76,31 @@ impl Tool {
         self
     }
 
+    fn subject(&self) -> String {
+        subject(&self.name.clone().unwrap_or_else(|| format!("{}{}", self.trigger, self.opening)))
+    }
+
+    fn arguments(&self) -> Result<Grammar, Error> {
+        let Some((schema, known)) = &self.source else { return Ok(self.arguments.clone()) };
+        let mut reader = known.clone();
+        let ends = self.closing.iter().filter_map(Marker::spelling);
+        reader.options.add_markers(ends.flat_map(|end| enclosing::markers_in_end(end)));
+        if reader.options == known.options {
+            Ok(self.arguments.clone())
+        } else {
+            reader.read(schema)
+        }
+    }
+
     fn call(&self) -> Format {
-        let warnings = self.arguments.warnings().iter().map(|warning| {
-            let start = || format!("{}{}", self.trigger, self.opening);
-            warning.clone().about(&subject(&self.name.clone().unwrap_or_else(start)))
-        });
-        let arguments = Format::grammar_with_warnings(self.arguments.clone(), warnings.collect());
+        let arguments = match self.arguments() {
+            Ok(arguments) => arguments,
+            Err(error) => return Format::refused(error.about(&self.subject())),
+        };
+        let left_out = arguments.matches_nothing().then(|| Warning::of_left_out("#"));
+        let warnings = arguments.warnings().iter().cloned().chain(left_out);
+        let warnings = warnings.map(|warning| warning.about(&self.subject())).collect();
+        let arguments = Format::grammar_with_warnings(arguments, warnings);
         // As one marker, since a special token may reach from the trigger into the opening.
         let start = match self.trigger.as_text() {
             Some(trigger) => vec![Marker::text([trigger, &self.opening].concat())],
@@ -188,6 +220,11 @@ impl ToolCalls {
             if chosen.is_empty() {
                 return Err(format!("the tool choice names `{name}`, but no tool has that name"));
             }
+        }
+        if self.choice != ToolChoice::None
+            && chosen.iter().all(|tool| tool.arguments.matches_nothing())
+        {
+            return Err(format!("{}: no arguments can match", chosen[0].subject()));
         }
         chosen.sort_by_key(|tool| &tool.trigger);
         let (mut calls, mut calls_after_text) = (Vec::new(), Vec::new());

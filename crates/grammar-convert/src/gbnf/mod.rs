@@ -1,8 +1,11 @@
 //! GBNF, as llama.cpp and xgrammar read it.
 
+mod arguments;
+mod macros;
 mod parse;
 mod text;
 
+pub(crate) use arguments::is_at_definition;
 pub(crate) use parse::read;
 
 use crate::{Error, Grammar, Reader, Syntax};

@@ -2,11 +2,13 @@
 
 use foldhash::HashMap;
 
-use super::text;
+use super::arguments::{self, RuleOptions, is_at_definition};
+use super::macros::{self, Dispatch};
+use super::text::{self, is_name_char, name, skip_blanks};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::scanner::{Scanner, unix_lines};
 use crate::work::Work;
-use crate::{Error, ErrorKind, Grammar, Reader, Warning, undefined};
+use crate::{Error, ErrorKind, Grammar, Reader, Warning, rule_limits, undefined};
 
 /// The work of one element, alternative or repeat, and of a rule.
 const NODE_WORK: usize = 6;
@@ -20,6 +22,7 @@ pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Gra
         numbers: HashMap::default(),
         names: Vec::new(),
         definitions: Vec::new(),
+        macro_grammars: Vec::new(),
         likely_unclosed: None,
         warnings: Vec::new(),
         work,
@@ -33,6 +36,7 @@ struct Name<'s> {
     first_seen: usize,
     definition: Option<RuleId>,
     is_redefined: bool,
+    options: RuleOptions,
 }
 
 /// An expression that has been parsed.
@@ -49,34 +53,13 @@ struct Parser<'s> {
     numbers: HashMap<&'s str, RuleId>,
     names: Vec<Name<'s>>,
     definitions: Vec<Rule>,
+    /// What each `Expr::Part` in a body stands for.
+    macro_grammars: Vec<Grammar>,
     /// The offset of the first string or class that runs over a line with `::=`. If parsing
     /// fails, its closing quote or bracket was probably forgotten.
     likely_unclosed: Option<usize>,
     warnings: Vec<Warning>,
     work: &'s mut Work,
-}
-
-fn is_name_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || matches!(c, '-' | '_')
-}
-
-fn name<'s>(scanner: &mut Scanner<'s>) -> &'s str {
-    let start = scanner.offset;
-    // xgrammar allows a dot within a name; elsewhere it is llama.cpp's "any character".
-    while !scanner.take_while(is_name_char).is_empty()
-        && scanner.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(is_name_char))
-    {
-        scanner.bump();
-    }
-    scanner.since(start)
-}
-
-fn skip_blanks(scanner: &mut Scanner<'_>) {
-    scanner.take_while(char::is_whitespace);
-    while scanner.sees("#") {
-        scanner.skip_line();
-        scanner.take_while(char::is_whitespace);
-    }
 }
 
 impl<'s> Parser<'s> {
@@ -89,11 +72,17 @@ impl<'s> Parser<'s> {
                 return Err(self.scanner.expected("a rule's name"));
             }
             skip_blanks(&mut self.scanner);
+            let mut options = RuleOptions::default();
+            if self.scanner.sees("[") {
+                options = RuleOptions::read(&mut self.scanner)?;
+                skip_blanks(&mut self.scanner);
+            }
             if !self.scanner.eat("::=") {
                 return Err(self.scanner.expected("`::=`"));
             }
             self.spend(RULE_WORK)?;
             let number = self.number(name, start);
+            self.names[number.index()].options = options;
             let body = self.alternatives(0)?.expr;
             // xgrammar's `(= ...)` tells its mask cache what follows a rule. It matches no text
             // and rules none out.
@@ -128,7 +117,13 @@ impl<'s> Parser<'s> {
 
     fn number(&mut self, text: &'s str, first_seen: usize) -> RuleId {
         *self.numbers.entry(text).or_insert_with(|| {
-            self.names.push(Name { text, first_seen, definition: None, is_redefined: false });
+            self.names.push(Name {
+                text,
+                first_seen,
+                definition: None,
+                is_redefined: false,
+                options: RuleOptions::default(),
+            });
             RuleId::new(self.names.len() - 1)
         })
     }
@@ -156,8 +151,7 @@ impl<'s> Parser<'s> {
         if name(&mut ahead).is_empty() {
             return matches!(ahead.peek(), None | Some(')')) || ahead.sees("(=");
         }
-        skip_blanks(&mut ahead);
-        ahead.sees("::=")
+        is_at_definition(ahead)
     }
 
     fn repeated(&mut self, depth: usize) -> Result<Nested, Error> {
@@ -181,7 +175,7 @@ impl<'s> Parser<'s> {
         let expr = match self.scanner.peek() {
             _ if self.scanner.eat("(") => return self.group(start, depth),
             _ if self.scanner.eat(".") => Expr::Class(CharSet::any()),
-            Some('"') => text::string(&mut self.scanner)?,
+            Some('"') => Expr::literal(&text::string(&mut self.scanner)?),
             Some('[') => text::class(&mut self.scanner)?,
             Some('<' | '!') => text::token(&mut self.scanner)?,
             Some(c) if is_name_char(c) => self.reference()?,
@@ -214,15 +208,38 @@ impl<'s> Parser<'s> {
     fn reference(&mut self) -> Result<Expr, Error> {
         let start = self.scanner.offset;
         let name = name(&mut self.scanner);
-        match (name, self.scanner.sees("(")) {
-            ("Token", true) => text::token_ids(&mut self.scanner, false),
-            ("ExcludeToken", true) => text::token_ids(&mut self.scanner, true),
-            ("TagDispatch" | "TokenTagDispatch" | "Regex" | "Substring", true) => {
-                let message = format!("xgrammar's `{name}` macro is not supported");
-                Err(Error::unsupported(message).at(self.scanner.source, start))
-            }
-            _ => Ok(Expr::Rule(self.number(name, start))),
+        if self.scanner.sees("(") && macros::NAMES.contains(&name) {
+            let source = self.scanner.source;
+            let placed =
+                |error: Error| if error.line().is_some() { error } else { error.at(source, start) };
+            return self.call_of_macro(name).map_err(placed);
         }
+        Ok(Expr::Rule(self.number(name, start)))
+    }
+
+    #[inline(never)]
+    fn call_of_macro(&mut self, name: &str) -> Result<Expr, Error> {
+        let start = self.scanner.offset;
+        let arguments = arguments::list(&mut self.scanner, ")", 0)?;
+        self.spend(self.scanner.offset - start)?;
+        let grammar = match name {
+            "Regex" => macros::regex(&arguments, self.reader, self.work)?,
+            "Substring" => macros::substring(&arguments, self.reader, self.work)?,
+            "Token" | "ExcludeToken" if arguments.is_empty() => {
+                return Err(self.scanner.invalid("expected a token id", start + 1));
+            }
+            "Token" | "ExcludeToken" => return macros::token(&arguments, name != "Token"),
+            _ => {
+                let dispatch =
+                    Dispatch::read(&arguments, |rule, at| Expr::Rule(self.number(rule, at)))?;
+                return match name {
+                    "TagDispatch" => dispatch.in_text(self.reader, self.work),
+                    _ => dispatch.in_tokens(),
+                };
+            }
+        };
+        self.macro_grammars.push(grammar);
+        Ok(Expr::Part(self.macro_grammars.len() as u32 - 1))
     }
 
     /// Replaces an error with "unclosed quote" where that is the likely cause. llama.cpp lets a
@@ -258,6 +275,34 @@ impl<'s> Parser<'s> {
         for rule in &mut self.definitions {
             rule.body = rule.body.map_rules(&mut |number| Expr::Rule(ids[number.index()]));
         }
-        Ok(Grammar::with_warnings(self.definitions, ids[root.index()], self.warnings))
+        let start = ids[root.index()];
+        let mut rules = Grammar::join(self.definitions, &self.macro_grammars);
+        for (name, &rule) in self.names.iter().zip(&ids) {
+            limit(&mut rules, rule, name.options);
+            if name.options.has_temperature {
+                self.warnings.push(Warning::of_temperature(name.text));
+            }
+        }
+        Ok(Grammar::with_warnings(rules, start, self.warnings))
     }
+}
+
+/// Applies a rule's options to its body.
+fn limit(rules: &mut Vec<Rule>, rule: RuleId, options: RuleOptions) {
+    let RuleOptions { is_lazy, max_chars, max_tokens, .. } = options;
+    if !is_lazy && max_chars.is_none() && max_tokens.is_none() {
+        return;
+    }
+    let mut texts = Expr::Rule(RuleId::new(rules.len()));
+    rules.push(rules[rule.index()].clone());
+    match max_chars {
+        _ if is_lazy => texts = rule_limits::shortest(texts),
+        Some(most) => texts = rule_limits::within_chars(texts, most, rules),
+        None => {}
+    }
+    rules[rule.index()].body = match max_tokens {
+        None => texts,
+        Some(0) => rule_limits::shortest(texts),
+        Some(max_tokens) => Expr::Limited { text: texts.into(), max_tokens },
+    };
 }

@@ -1,10 +1,33 @@
-//! GBNF's strings, classes and token references.
+//! GBNF's names, strings, classes and token references.
 
 use crate::Error;
 use crate::ir::{CharSet, Expr, TokenSet};
 use crate::scanner::Scanner;
 
-pub(super) fn string(scanner: &mut Scanner<'_>) -> Result<Expr, Error> {
+pub(super) fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '-' | '_')
+}
+
+pub(super) fn name<'s>(scanner: &mut Scanner<'s>) -> &'s str {
+    let start = scanner.offset;
+    // xgrammar allows a dot within a name; elsewhere it is llama.cpp's "any character".
+    while !scanner.take_while(is_name_char).is_empty()
+        && scanner.rest().strip_prefix('.').is_some_and(|rest| rest.starts_with(is_name_char))
+    {
+        scanner.bump();
+    }
+    scanner.since(start)
+}
+
+pub(super) fn skip_blanks(scanner: &mut Scanner<'_>) {
+    scanner.take_while(char::is_whitespace);
+    while scanner.sees("#") {
+        scanner.skip_line();
+        scanner.take_while(char::is_whitespace);
+    }
+}
+
+pub(super) fn string(scanner: &mut Scanner<'_>) -> Result<String, Error> {
     let start = scanner.offset;
     scanner.bump();
     let mut text = String::new();
@@ -14,7 +37,7 @@ pub(super) fn string(scanner: &mut Scanner<'_>) -> Result<Expr, Error> {
         let surrogate = || scanner.invalid("a surrogate is not a character", at);
         text.push(char::from_u32(code).ok_or_else(surrogate)?);
     }
-    Ok(Expr::literal(&text))
+    Ok(text)
 }
 
 pub(super) fn class(scanner: &mut Scanner<'_>) -> Result<Expr, Error> {
@@ -91,19 +114,4 @@ pub(super) fn token(scanner: &mut Scanner<'_>) -> Result<Expr, Error> {
         return Err(scanner.expected("a token after `!`"));
     }
     Ok(Expr::Token(set.into()))
-}
-
-/// The arguments of xgrammar's `Token(1, 2)` or `ExcludeToken(1, 2)`.
-pub(super) fn token_ids(scanner: &mut Scanner<'_>, negated: bool) -> Result<Expr, Error> {
-    let mut ids = Vec::new();
-    while scanner.eat(if ids.is_empty() { "(" } else { "," }) {
-        scanner.take_while(char::is_whitespace);
-        let id = scanner.number()?.ok_or_else(|| scanner.expected("a token id"))?;
-        ids.push((id, id));
-        scanner.take_while(char::is_whitespace);
-    }
-    if !scanner.eat(")") {
-        return Err(scanner.expected("`)`"));
-    }
-    Ok(Expr::Token(TokenSet { ids, negated, ..TokenSet::default() }.into()))
 }

@@ -75,6 +75,8 @@ pub struct TokenSet {
     pub negated: bool,
     /// Whether a negated set also has the special tokens that do not end a sequence.
     pub has_special: bool,
+    /// If set, it has only those of its names that are special tokens, and none unless this is one.
+    pub only_with: Option<&'static str>,
 }
 
 impl Expr {

@@ -27,7 +27,6 @@ mod parse;
 mod product;
 mod rows;
 mod rule_terms;
-mod substrings;
 mod terminal;
 mod tree;
 

@@ -57,6 +57,7 @@ pub(super) struct Definition {
 pub(super) struct Attributes {
     pub ending: Ending,
     pub max_tokens: Option<u32>,
+    pub max_chars: Option<u32>,
     pub has_temperature: bool,
 }
 
@@ -72,7 +73,7 @@ pub(super) enum Ending {
 impl Attributes {
     /// Whether the rule is one terminal.
     pub fn make_a_lexeme(&self) -> bool {
-        self.max_tokens.is_some() || !matches!(self.ending, Ending::Greedy)
+        self.max_tokens.or(self.max_chars).is_some() || !matches!(self.ending, Ending::Greedy)
     }
 }
 

@@ -106,6 +106,7 @@ impl Expander<'_> {
                 })
             }
             Expr::Marker(text) => Ok(Expr::Literal(text.clone())),
+            Expr::Token(set) if set.only_with.is_some() => Ok(Expr::nothing()),
             Expr::Limited { .. } => Err(Error::unsupported(
                 "a limit on the number of tokens cannot be printed: no dialect counts tokens",
             )),

@@ -73,7 +73,7 @@ pub(crate) fn read_python(
     grammar(reader, Pattern::choice(parsed.branches), Vec::from_iter(warning), work)
 }
 
-fn grammar(
+pub(crate) fn grammar(
     reader: &Reader,
     pattern: Pattern,
     warnings: Vec<Warning>,

@@ -53,6 +53,11 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
+    /// Like [`Flags::of_letters`], with the classes of a regex that has no flag `u`.
+    pub fn with_ascii_classes(letters: &str) -> Result<Self, char> {
+        Ok(Self { unicode: None, ..Self::of_letters(letters, true)? })
+    }
+
     /// The flags that Lark writes after a regex, or the first letter that is not one.
     pub fn of_letters(letters: &str, unicode: bool) -> Result<Self, char> {
         if let Some(unknown) = letters.chars().find(|&letter| !"imsux".contains(letter)) {

@@ -24,6 +24,10 @@ impl<'a> Source<'a> {
         self.warnings.take()
     }
 
+    pub fn warn(&self, warning: Warning) {
+        self.warnings.borrow_mut().push(warning);
+    }
+
     pub fn place(&self, error: Error, value: ValueId) -> Error {
         let offset = self.documents.offset_in_first(value).unwrap_or(0);
         error.with_pointer(self.documents.pointer(value)).at(self.text, offset)

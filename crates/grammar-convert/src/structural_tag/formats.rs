@@ -1,11 +1,12 @@
 //! The combinators that each type of format stands for.
 
 use super::fields::{Fields, Source};
-use super::nested::{self, Nested};
+use super::nested::{NO_SENTENCE, Nested};
+use super::place::Place;
 use super::triggers::{self, Calls, Start};
 use crate::json::{Value, ValueId};
 use crate::work::Work;
-use crate::{Error, Format, Marker, Reader, Style, Syntax, Whitespace};
+use crate::{Error, Format, Marker, Reader, Style, Syntax, Warning, Whitespace, enclosing};
 
 pub(super) const TYPES: [&str; 21] = [
     "any_text",
@@ -48,13 +49,12 @@ pub(super) struct Translator<'a> {
     reader: &'a Reader,
     source: &'a Source<'a>,
     work: &'a mut Work,
-    /// The fixed text of the tag being read, so far. It holds the name of the tool.
-    opening: Vec<&'a str>,
+    place: Place<'a>,
 }
 
 impl<'a> Translator<'a> {
     pub fn new(reader: &'a Reader, source: &'a Source<'a>, work: &'a mut Work) -> Self {
-        Self { reader, source, work, opening: Vec::new() }
+        Self { reader, source, work, place: Place::default() }
     }
 
     pub fn root(&mut self, mut fields: Fields<'a>) -> Result<Format, Error> {
@@ -81,22 +81,68 @@ impl<'a> Translator<'a> {
 
     fn older_form(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
         let key = if fields.has("structures") { "structures" } else { "tags" };
-        let mut tags = Vec::new();
-        for structure in fields.items(key)? {
-            let mut fields = Fields::open(self.source, structure)?;
+        let tags = self.satisfiable(fields.items(key)?, |this, structure| {
+            let mut fields = Fields::open(this.source, structure)?;
             let (begin, end) = (fields.string("begin")?, fields.string("end")?);
-            self.opening = vec![begin];
-            let reader = nested::schema_reader(self.reader);
-            let content = match fields.optional("schema") {
-                Some(schema) => self.nested(reader, schema)?,
-                None => reader.read_within("true", self.work)?.into(),
-            };
+            let content = this.within_tag(Some(begin), &[end], |this| {
+                let reader = this.place.reader(this.reader, this.reader.options.style, None);
+                match fields.optional("schema") {
+                    Some(schema) => this.nested(reader, schema),
+                    None => Ok(reader.read_within("true", this.work)?.into()),
+                }
+            })?;
             fields.finish();
-            tags.push(Start::new(structure, begin.into(), Format::tag(begin, content, end)));
-        }
+            Ok(Start::new(structure, begin.into(), Format::tag(begin, content, end)))
+        })?;
         let triggers = fields.texts("triggers")?;
         let calls = Calls::read(fields)?;
         triggers::text_with_tags(self.source, triggers, tags, Vec::new(), calls)
+    }
+
+    /// Reads the content of a tag or of a dispatch's rule.
+    fn within_tag(
+        &mut self,
+        begin: Option<&'a str>,
+        ends: &[&'a str],
+        read: impl FnOnce(&mut Self) -> Result<Format, Error>,
+    ) -> Result<Format, Error> {
+        let outer = std::mem::replace(&mut self.place.opening, Vec::from_iter(begin));
+        let known = self.place.markers.len();
+        self.place.markers.extend(begin.into_iter().flat_map(enclosing::markers_in));
+        self.place.markers.extend(ends.iter().flat_map(|end| enclosing::markers_in_end(end)));
+        self.place.tags += 1;
+        let content = read(self);
+        self.place.tags -= 1;
+        self.place.markers.truncate(known);
+        self.place.opening = outer;
+        content
+    }
+
+    /// Reads alternatives. A tool that cannot be called is left out, unless nothing else is left.
+    fn satisfiable<T>(
+        &mut self,
+        objects: Vec<ValueId>,
+        mut read: impl FnMut(&mut Self, ValueId) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+        for object in objects {
+            let is_tag = self.source.documents.member(object, "begin").is_some();
+            match read(self, object) {
+                Err(error) if is_tag && error.message().ends_with(NO_SENTENCE) => {
+                    left_out.push(error)
+                }
+                read => kept.push(read?),
+            }
+        }
+        for error in left_out {
+            if kept.is_empty() {
+                return Err(error);
+            }
+            let warning = Warning::of_left_out(error.pointer().unwrap_or("#"));
+            let subject = error.message().strip_suffix(NO_SENTENCE).unwrap_or_default();
+            self.source.warn(warning.about(subject.trim_end_matches([':', ' '])));
+        }
+        Ok(kept)
     }
 
     fn format(&mut self, object: ValueId) -> Result<Format, Error> {
@@ -108,10 +154,11 @@ impl<'a> Translator<'a> {
                 implied.ok_or_else(|| self.source.invalid("the field `type` is missing", object))?.1
             }
         };
+        self.place.is_inner |= !matches!(kind, "json_schema" | "qwen_xml_parameter");
         let format = match kind {
             "const_string" => {
                 let text = fields.string("value")?;
-                self.opening.push(text);
+                self.place.opening.push(text);
                 text.into()
             }
             "json_schema" | "qwen_xml_parameter" => self.schema(&mut fields, kind)?,
@@ -121,8 +168,8 @@ impl<'a> Translator<'a> {
             "exclude_token" => Format::other_token(fields.tokens("exclude_tokens")?),
             "any_tokens" => Format::other_token(fields.tokens("exclude_tokens")?)
                 .repeat(0, fields.count("max_tokens")?),
-            "sequence" => Format::sequence(self.elements(&mut fields, true)?),
-            "or" => Format::choice(self.elements(&mut fields, false)?),
+            "sequence" => self.sequence(fields.some_items("elements")?)?,
+            "or" => self.alternatives(fields.some_items("elements")?)?,
             "optional" => self.format(fields.required("content")?)?.optional(),
             "star" => self.format(fields.required("content")?)?.repeat(0, None),
             "plus" => self.format(fields.required("content")?)?.repeat(1, None),
@@ -142,15 +189,24 @@ impl<'a> Translator<'a> {
         error.with_hint(format!("the types are {}", TYPES.join(", ")))
     }
 
-    fn elements(&mut self, fields: &mut Fields<'a>, in_order: bool) -> Result<Vec<Format>, Error> {
-        let (mut formats, before) = (Vec::new(), self.opening.len());
-        for element in fields.some_items("elements")? {
-            formats.push(self.format(element)?);
-            if !in_order {
-                self.opening.truncate(before);
-            }
-        }
-        Ok(formats)
+    fn sequence(&mut self, elements: Vec<ValueId>) -> Result<Format, Error> {
+        let (documents, known) = (&self.source.documents, self.place.markers.len());
+        let texts =
+            elements.iter().filter_map(|&one| documents.string(documents.member(one, "value")?));
+        self.place.markers.extend(texts.flat_map(enclosing::markers_in));
+        let parts: Result<Vec<_>, _> = elements.into_iter().map(|one| self.format(one)).collect();
+        self.place.markers.truncate(known);
+        parts.map(Format::sequence)
+    }
+
+    fn alternatives(&mut self, elements: Vec<ValueId>) -> Result<Format, Error> {
+        let before = self.place.opening.len();
+        let read = |this: &mut Self, element| {
+            let format = this.format(element);
+            this.place.opening.truncate(before);
+            format
+        };
+        self.satisfiable(elements, read).map(Format::choice)
     }
 
     fn repeat(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
@@ -183,28 +239,39 @@ impl<'a> Translator<'a> {
         if ends.is_empty() {
             return Err(self.source.expected("an array that is not empty", end));
         }
+        let documents = &self.source.documents;
+        let end_texts: Vec<&str> = ends.iter().filter_map(|&end| documents.string(end)).collect();
         let ends = ends.into_iter().map(|end| self.marker(end)).collect::<Result<_, _>>()?;
-        let opening = self.source.documents.string(begin).into_iter().collect();
-        let outer = std::mem::replace(&mut self.opening, opening);
-        let (begin, content) = (self.marker(begin)?, self.format(fields.required("content")?)?);
-        self.opening = outer;
-        let format = Format::tag_with_ends(begin.clone().into(), content, ends);
+        let (opening, begin) = (documents.string(begin), self.marker(begin)?);
+        let content = fields.required("content")?;
+        let content = self.within_tag(opening, &end_texts, |this| this.format(content))?;
+        // With no arguments between them, a template writes one line break and not both.
+        let is_on_new_line = opening.is_some_and(|text| text.ends_with('\n'));
+        let short_ends = end_texts.iter().filter_map(|end| end.strip_prefix('\n'));
+        let short_ends: Vec<Format> = short_ends.map(Format::from).collect();
+        let format =
+            if is_on_new_line && !short_ends.is_empty() && content.is_grammar_of_empty_text() {
+                let rest = Format::tag_with_ends("".into(), content, ends);
+                let rest = Format::choice(short_ends.into_iter().chain([rest]));
+                Format::sequence([begin.clone().into(), rest])
+            } else {
+                Format::tag_with_ends(begin.clone().into(), content, ends)
+            };
         Ok(Start::new(fields.object, begin, format))
     }
 
     fn tags(&mut self, fields: &mut Fields<'a>) -> Result<Vec<Start>, Error> {
-        let mut tags = Vec::new();
-        for object in fields.some_items("tags")? {
-            let mut fields = Fields::open(self.source, object)?;
+        self.satisfiable(fields.some_items("tags")?, |this, object| {
+            let mut fields = Fields::open(this.source, object)?;
             if let Some(kind) = fields.optional("type")
-                && self.source.string(kind)? != "tag"
+                && this.source.string(kind)? != "tag"
             {
-                return Err(self.source.expected("`tag` here", kind));
+                return Err(this.source.expected("`tag` here", kind));
             }
-            tags.push(self.tag(&mut fields)?);
+            let tag = this.tag(&mut fields)?;
             fields.finish();
-        }
-        Ok(tags)
+            Ok(tag)
+        })
     }
 
     fn separated_tags(&mut self, fields: &mut Fields<'a>) -> Result<Format, Error> {
@@ -233,16 +300,14 @@ impl<'a> Translator<'a> {
             let [trigger, content] = *self.source.items(rule)? else {
                 return Err(self.source.expected("a trigger and a format", rule));
             };
-            let opening = self.source.documents.string(trigger).into_iter().collect();
-            let outer = std::mem::replace(&mut self.opening, opening);
+            let opening = self.source.documents.string(trigger);
             let trigger = if is_text {
                 self.source.text_marker(trigger)?
             } else {
                 self.source.token(trigger)?
             };
-            rules
-                .push((trigger.clone(), Format::sequence([trigger.into(), self.format(content)?])));
-            self.opening = outer;
+            let content = self.within_tag(opening, &[], |this| this.format(content))?;
+            rules.push((trigger.clone(), Format::sequence([trigger.into(), content])));
         }
         let calls = Calls { at_least_one: false, at_most_one: !fields.flag("loop", true)? };
         Ok(if is_text {
@@ -253,8 +318,7 @@ impl<'a> Translator<'a> {
     }
 
     fn schema(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
-        let mut reader = nested::schema_reader(self.reader);
-        reader.options.style = match fields.optional("style") {
+        let style = match fields.optional("style") {
             _ if kind == "qwen_xml_parameter" => Style::QwenXml,
             Some(name) => {
                 self.source.string(name)?.parse().map_err(|error| self.source.place(error, name))?
@@ -263,11 +327,8 @@ impl<'a> Translator<'a> {
         };
         // xgrammar's classes write out every field, so beside all the others `false` is only a default.
         let is_dumped = ["style", "max_whitespace_cnt"].iter().all(|key| fields.has(key));
-        match fields.optional_flag("any_order")? {
-            Some(true) => reader = reader.any_order(true),
-            Some(false) if !is_dumped => _ = reader.options.any_order.get_or_insert(false),
-            _ => {}
-        }
+        let any_order = fields.optional_flag("any_order")?.filter(|&is_free| is_free || !is_dumped);
+        let mut reader = self.place.reader(self.reader, style, any_order);
         if let Some(count) = fields.count("max_whitespace_cnt")? {
             reader.options.whitespace = Whitespace::AtMost(count);
         }
@@ -286,7 +347,7 @@ impl<'a> Translator<'a> {
 
     fn grammar(&mut self, fields: &mut Fields<'a>, kind: &str) -> Result<Format, Error> {
         let (syntax, text) = if kind == "regex" {
-            (Syntax::Regex, fields.required("pattern")?)
+            (Syntax::PythonRegex, fields.required("pattern")?)
         } else {
             let syntax = match fields.optional("syntax") {
                 None => Syntax::Gbnf,
@@ -303,7 +364,7 @@ impl<'a> Translator<'a> {
     }
 
     fn nested(&mut self, reader: Reader, value: ValueId) -> Result<Format, Error> {
-        Nested { source: self.source, value, opening: &self.opening }.read(reader, self.work)
+        Nested { source: self.source, value, opening: &self.place.opening }.read(reader, self.work)
     }
 }
 

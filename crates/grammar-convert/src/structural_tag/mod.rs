@@ -1,11 +1,13 @@
 //! xgrammar's structural tags, the form in which vLLM and SGLang hand tool calls to a backend.
 //!
 //! `fields` reads the JSON, `formats` and `triggers` make a [`Format`](crate::Format) of it, and
-//! `nested` reads the schemas and grammars in it, or finds them in `recent`.
+//! `nested` reads the schemas and grammars in it, or finds them in `recent`. `place` says
+//! with which options.
 
 mod fields;
 mod formats;
 mod nested;
+mod place;
 mod recent;
 mod triggers;
 

@@ -4,23 +4,14 @@ use super::fields::Source;
 use super::recent;
 use crate::ir::{Expr, Rule};
 use crate::json::{Value, ValueId};
-use crate::options::{Reading, Setting};
 use crate::work::Work;
-use crate::{Error, Format, Grammar, Reader, Syntax, Whitespace};
+use crate::{Error, ErrorKind, Format, Grammar, Reader, Syntax};
 
 /// The most characters of a tag's opening that a message quotes.
 const QUOTED_CHARS: usize = 200;
 
-/// The options of a schema whose format sets none. A tag says what a model may write, so there is no
-/// other reading of it.
-pub(super) fn schema_reader(outer: &Reader) -> Reader {
-    let mut reader = outer.for_inner_schema().tool_arguments(true);
-    (reader.options.reading, reader.options.setting) = (Reading::Generation, Setting::InTag);
-    if reader.options.whitespace == Whitespace::Flexible {
-        reader.options.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);
-    }
-    reader
-}
+/// The end of the message for a schema or a grammar that matches nothing.
+pub(super) const NO_SENTENCE: &str = "no text can match it";
 
 pub(super) struct Nested<'a> {
     pub source: &'a Source<'a>,
@@ -42,9 +33,14 @@ impl Nested<'_> {
             _ => return Err(self.source.expected("an object, `true` or `false`", self.value)),
         };
         reader.options.marker_tokens.clear();
-        let grammar = recent::read(&reader, text, work).and_then(has_sentence);
-        let mut grammar = grammar.map_err(|error| self.placed(error))?;
-        if matches!(reader.options.syntax, Some(Syntax::Regex | Syntax::Gbnf)) {
+        let mut grammar = recent::read(&reader, text, work);
+        let is_regex = reader.options.syntax == Some(Syntax::PythonRegex);
+        if is_regex && grammar.as_ref().is_err_and(|error| error.kind() == ErrorKind::Invalid) {
+            // xgrammar also takes a few forms that Python lacks, such as `\u{e9}` and `(?<name>`.
+            grammar = recent::read(&reader.clone().syntax(Syntax::Regex), text, work).or(grammar);
+        }
+        let mut grammar = grammar.and_then(has_sentence).map_err(|error| self.placed(error))?;
+        if is_regex || reader.options.syntax == Some(Syntax::Gbnf) {
             grammar = with_markers(&grammar);
         }
         let mut warnings = grammar.warnings().to_vec();
@@ -99,13 +95,12 @@ fn with_markers(grammar: &Grammar) -> Grammar {
     Grammar::with_warnings(rules.collect(), grammar.start(), grammar.warnings().to_vec())
 }
 
-/// Refuses a grammar that matches nothing. Among many tools, one that can never be called would
-/// otherwise go unnoticed.
+/// Refuses a grammar that matches nothing.
 fn has_sentence(grammar: Grammar) -> Result<Grammar, Error> {
-    if !grammar.rules()[grammar.start().index()].body.is_nothing() {
+    if !grammar.matches_nothing() {
         return Ok(grammar);
     }
-    let error = Error::invalid("no text can match it");
+    let error = Error::invalid(NO_SENTENCE);
     Err(match grammar.warnings().last() {
         Some(warning) => error.with_hint(warning.to_string()),
         None => error,

@@ -19,6 +19,7 @@ impl TokenIds {
             // Some tokenizers add markers such as `<think>` as ordinary text tokens.
             match (vocabulary.special_token(name), vocabulary.token_ids(name)) {
                 (Some(special), _) => ids.push(special),
+                (None, _) if set.only_with.is_some() => {}
                 (None, []) => return Err(Error::UnknownToken(format!("`{name}`"))),
                 (None, spelled) => ids.extend(spelled),
             }

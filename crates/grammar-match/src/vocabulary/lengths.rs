@@ -37,6 +37,18 @@ pub(super) fn split_content(terms: &Terms, content: TermId) -> Option<(TermId, L
     (facts.plain && min <= facts.min_chars).then_some((pattern, Length { min: 0, max }))
 }
 
+/// The two sides of a JSON string that may not spell the markers around it. An escape avoids those, so
+/// they never decide whether the string can be finished, and it can be simplified by itself.
+pub(super) fn kept_from_markers(terms: &Terms, term: TermId) -> Option<(TermId, TermId)> {
+    let Term::And(&[a, b]) = terms.get(term) else { return None };
+    let is_open = |one| matches!(terms.get(one), Term::Json { .. });
+    let is_string =
+        |one| is_open(one) || matches!(terms.get(one), Term::Concat(_, rest) if is_open(rest));
+    [(a, b), (b, a)]
+        .into_iter()
+        .find(|&(one, other)| is_string(one) && matches!(terms.get(other), Term::Not(_)))
+}
+
 /// The head without its length, and that length.
 pub(super) fn split_head(terms: &mut Terms, head: Head) -> (Head, Length) {
     if let HeadKind::Term(term) = head.kind()

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId, Terms, UNBOUNDED};
 
-use super::lengths::without_distant_length;
+use super::lengths::{kept_from_markers, without_distant_length};
 use super::trie::PlaceKey;
 use super::{Lexicon, LiteralWalk, Place, Trie};
 use crate::parser::{ByteSet, Head, Heads};
@@ -38,6 +38,10 @@ impl Strings {
         place: &Place,
     ) -> Result<TermId, OutOfFuel> {
         let terms = &mut heads.terms;
+        if let Some((string, unmarked)) = kept_from_markers(terms, term) {
+            let simpler = self.simplify(lexicon, heads, string, place)?;
+            return Ok(heads.terms.and(&[simpler, unmarked]));
+        }
         let (opening, rest) = match terms.get(term) {
             Term::Concat(quote, rest) if terms.get(quote) == Term::Literal("\"") => (quote, rest),
             _ => (TermId::EMPTY, term),

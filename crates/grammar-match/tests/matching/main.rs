@@ -26,5 +26,7 @@ mod serving;
 mod strings;
 mod structural_tags;
 mod styles;
+mod tool_calls;
+mod tool_formats;
 mod unique_items;
 mod vocabularies;

@@ -246,6 +246,28 @@ static ptrdiff_t encode_bytes(void *calls, const char *text, size_t length, uint
     return ++*(int *)calls == 1 ? (ptrdiff_t)length : -1;
 }
 
+static void tool_formats(void) {
+    const char *tools = "[{\"name\":\"f\",\"parameters\":{\"properties\":{\"n\":{}}}}]";
+    const char *output = "[TOOL_CALLS]f[ARGS]{\"n\":1}";
+    tokenrail_tool_format *format;
+    tokenrail_grammar *grammar;
+    char json[200];
+    size_t size;
+    FAILS(GRAMMAR, "unknown format `bert`",
+          tokenrail_tool_format_new("bert", tools, NULL, true, NULL, &format, &error));
+    OK(tokenrail_tool_format_new("mistral", tools, "required", true, NULL, &format, &error));
+    OK(tokenrail_tool_format_grammar(format, &grammar, &error));
+    OK(tokenrail_grammar_check(grammar, (const uint8_t *)output, strlen(output), &error));
+    OK(tokenrail_tool_format_parse(format, (const uint8_t *)output, strlen(output), json,
+                                   sizeof json, &size, &error));
+    REQUIRE(size == strlen(json) + 1 && strstr(json, "\"arguments\":\"{\\\"n\\\":1}\""));
+    FAILS(REFUSED, "column 14",
+          tokenrail_tool_format_parse(format, (const uint8_t *)output, 13, json, sizeof json, &size,
+                                      &error));
+    tokenrail_grammar_free(grammar);
+    tokenrail_tool_format_free(format);
+}
+
 static void one_request(void) {
     tokenrail_matcher *matcher = start("xy(ab)+"), *fork;
     uint32_t ids[8];
@@ -426,6 +448,7 @@ int main(int argc, char **argv) {
     vocabularies(argv[1]);
     syntaxes_and_options();
     grammars();
+    tool_formats();
     one_request();
     logits();
     a_batch_in_which_one_request_passes_a_limit(1);

@@ -24,9 +24,11 @@ from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
 from ._native import GrammarError, Matcher, MatcherError, Override, __version__, fill_batch
 from ._reading import ReadOptions
 from ._stats import Stats
+from ._tool_format import Call, Reply, ToolFormat
 from ._vocabulary import Vocabulary
 
 __all__ = [
+    "Call",
     "CompiledGrammar",
     "Compiler",
     "Format",
@@ -37,10 +39,12 @@ __all__ = [
     "Mismatch",
     "Override",
     "ReadOptions",
+    "Reply",
     "SchemaWarning",
     "Stats",
     "Token",
     "Tool",
+    "ToolFormat",
     "Vocabulary",
     "__version__",
     "apply_bitmask",

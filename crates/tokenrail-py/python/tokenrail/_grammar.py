@@ -81,6 +81,9 @@ class Tool:
     ) -> Tool:
         """A named tool whose arguments are a JSON Schema. An error in the schema names the tool."""
         options["tool_arguments"] = True
+        ends = [closing] if isinstance(closing, (str, Token)) else closing
+        around = [marker_parts(trigger)[0] + opening, *(marker_parts(end)[0] for end in ends)]
+        options["enclosed_by"] = [*(options.get("enclosed_by") or ()), *around]
         try:
             arguments = Grammar.from_text(schema_text(schema), "json-schema", **options)
         except _native.GrammarError as error:
@@ -185,6 +188,11 @@ class Grammar:
         listed = list(tools)
         native = _native.Grammar.from_tools([tool_parts(tool) for tool in listed], count)
         return Grammar._made_by(native, "from_tools", listed, count)
+
+    @staticmethod
+    def _of_tool_format(*recipe: Any, native: _native.ToolFormat | None = None) -> Grammar:
+        made = native or _native.ToolFormat(*recipe)
+        return Grammar._made_by(made.grammar(), "_of_tool_format", *recipe)
 
     def after_reasoning(self, end: str | Token, max_tokens: int | None = None) -> Grammar:
         """Free text up to `end`, up to two line breaks, and then this grammar.

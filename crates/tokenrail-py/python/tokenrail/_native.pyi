@@ -18,6 +18,7 @@ __all__ = [
     "Override",
     "Reader",
     "ReusedRows",
+    "ToolFormat",
     "Vocabulary",
     "__version__",
     "detect_syntax",
@@ -231,6 +232,16 @@ class Grammar:
     def warnings(self) -> list[tuple[str, str, bool]]: ...
     def print(self, dialect: str) -> str: ...
     def mismatch(self, text: bytes) -> tuple[int, str] | None: ...
+
+@final
+class ToolFormat:
+    def __new__(
+        cls, name: str, tools: str, tool_choice: str, parallel: bool, thinking: str
+    ) -> ToolFormat: ...
+    @staticmethod
+    def names() -> list[str]: ...
+    def grammar(self) -> Grammar: ...
+    def parse(self, output: str) -> tuple[str, str, list[tuple[str, str]]]: ...
 
 @final
 class Format:

@@ -25,6 +25,8 @@ class SchemaOptions(TypedDict, total=False):
     whitespace_pattern: str | None
     style: str
     marker_tokens: Sequence[str]
+    enclosed_by: Sequence[str]
+    python_null: bool
     documents: Mapping[str, Schema]
     max_bytes: int
     max_nesting: int
@@ -44,6 +46,8 @@ class ReadOptions(SchemaOptions, total=False):
         plain_integers: No `1.0` or `-0` for an integer. On for generation.
         closed_objects: Strict even where `additionalProperties` allows other keys.
         tool_arguments: The schema is a tool's, so the order of keys is free.
+        enclosed_by: The fixed texts around the document. No string may spell their markers.
+        python_null: In Qwen's style, allows `None` for an argument that is `null`.
         exact: Refuses a schema that would lose valid values or has a mistake, instead of warning.
         ignored_formats: Values of `format` to read as annotations.
         whitespace: "flexible" (the default), "compact", or separators as in `json.dumps`.
@@ -97,6 +101,10 @@ def schema_text(schema: Schema) -> str:
             "a schema is JSON text, a dict, a Pydantic model or a TypeAdapter, "
             f"not {type(schema).__name__}"
         )
+    return json_text(schema)
+
+
+def json_text(schema: Any) -> str:
     try:
         return json.dumps(schema, allow_nan=False)
     except (ValueError, RecursionError) as error:

@@ -3,10 +3,10 @@
 mod array;
 mod digits;
 mod few_items;
+mod forbidden;
 mod implied;
 mod impossible;
 mod key_order;
-mod markup;
 mod members;
 mod number;
 mod object;
@@ -19,9 +19,9 @@ mod unique;
 
 use foldhash::HashMap;
 
+use self::forbidden::Forbidden;
 use self::impossible::Declared;
 use self::key_order::Unions;
-use self::markup::Markup;
 use self::undeclared::Supply;
 use super::Schema;
 use super::formula::{
@@ -29,23 +29,15 @@ use super::formula::{
 };
 use super::sides::Side;
 use crate::ir::{Expr, GEMMA_QUOTE, Quoting, Rule, RuleId};
+use crate::style::markup::Markup;
 use crate::{Error, Style};
 
 /// The rules of a formula's values, and the start among them.
 pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>, RuleId), Error> {
     let (style, nothing) = (schema.reader.options.style, Expr::nothing());
     let markup = Markup::of(style);
-    let terminator =
-        markup.map(|markup| markup.terminator).or((style == Style::Gemma).then_some(GEMMA_QUOTE));
     let mut emitter = Emitter {
-        forbidden: schema
-            .reader
-            .options
-            .excluded
-            .iter()
-            .cloned()
-            .chain(terminator.map(str::to_owned))
-            .collect(),
+        forbidden: Forbidden::new(&schema.reader.options),
         schema,
         rules: vec![Rule::new("root", nothing.clone())],
         values: HashMap::default(),
@@ -121,8 +113,7 @@ struct Emitter<'s, 'a> {
     name: String,
     /// The XML style of what is being written. `None` within a parameter that holds JSON.
     markup: Option<&'static Markup>,
-    /// What no string or key may hold.
-    forbidden: Vec<String>,
+    forbidden: Forbidden,
     /// The whitespace inside brackets.
     space: Expr,
     json_comma: Expr,
@@ -227,8 +218,7 @@ impl Emitter<'_, '_> {
             ARRAY => self.arrays(formula, out)?,
             NUMBER => out.push(self.numbers(formula)?),
             STRING if self.is_gemma() => {
-                let (quote, strings) =
-                    (Expr::marker(GEMMA_QUOTE), self.raw_strings(formula, false)?);
+                let (quote, strings) = (Expr::marker(GEMMA_QUOTE), self.raw_strings(formula)?);
                 out.push(Expr::seq([quote.clone(), strings, quote]));
             }
             _ => out.push(self.scalars(formula, json_type)?),

@@ -206,7 +206,7 @@ impl Emitter<'_, '_> {
                         let key = self.parameter_name(markup, &name);
                         return Ok(markup.parameter(key, value));
                     }
-                    None if self.is_gemma() => (self.raw_text(&name), value),
+                    None if self.is_gemma() => (self.raw_key(&name, ":,{}[]"), value),
                     None => (self.json_texts(&[&name]), value),
                 }
             }

@@ -3,13 +3,13 @@
 //! Which keys and items may come is worked out as for JSON. Only the punctuation differs: the
 //! marker that opens a parameter takes the place of the comma, and of the opening bracket.
 
-use super::markup::{Close, Heads, Markup, Padding};
 use super::{Emitter, number, raw};
-use crate::ir::Expr;
+use crate::ir::{CharSet, Expr};
 use crate::json_schema::formula::{
-    ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Types, each_type,
+    ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types, each_type,
 };
-use crate::{Error, Style, free_text};
+use crate::style::markup::{Close, Heads, Markup};
+use crate::{Error, Style, enclosing};
 
 impl Emitter<'_, '_> {
     /// The whole text: the parameters of an object or, if the schema allows none, a bare value.
@@ -25,7 +25,7 @@ impl Emitter<'_, '_> {
         let mut alternatives = Vec::new();
         for json_type in each_type(types) {
             alternatives.push(match json_type {
-                STRING => self.raw_strings(formula, false)?,
+                STRING => self.raw_strings(formula)?,
                 ARRAY if markup.nests => self.of_type(formula, ARRAY)?,
                 _ => self.as_json(formula, json_type)?,
             });
@@ -34,7 +34,9 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn parameter_name(&mut self, markup: &Markup, name: &str) -> Expr {
-        self.raw_text(&raw::escaped_text(name, markup.entities))
+        // A key ends at a quote or a `>`, but GLM's only at its whole closing tag.
+        let ends = if markup.after_key.starts_with('<') { "" } else { &markup.after_key[..1] };
+        self.raw_key(&raw::escaped_text(name, markup.entities), ends)
     }
 
     pub(super) fn parameter_names(
@@ -60,10 +62,13 @@ impl Emitter<'_, '_> {
         formula: Formula,
     ) -> Result<Expr, Error> {
         let mut types = self.types(formula)?;
-        let takes_any_string = self.schema.summary(formula)?.all & types & STRING != 0;
-        if takes_any_string && !matches!(markup.heads, Heads::Typed { .. }) {
-            // If the head names no type, the text `12` is also a valid string, so the types that
-            // are written as JSON need no alternatives of their own.
+        let all = self.schema.summary(formula)?.all;
+        let is_typed = matches!(markup.heads, Heads::Typed { .. });
+        // If the head names no type, a parser reads `12` as a number where the schema has numbers.
+        let may_be_misread = !is_typed && types & !all & NUMBER != 0;
+        let takes_any_string = all & types & STRING != 0 && !may_be_misread;
+        if takes_any_string && !is_typed {
+            // Their texts are valid strings too, so the types of JSON need no alternatives of their own.
             types &= STRING | if markup.nests { ARRAY | OBJECT } else { 0 };
         }
         // Cohere's models write a listed array or object as JSON.
@@ -75,15 +80,23 @@ impl Emitter<'_, '_> {
         for json_type in each_type(types) {
             let is_json = json_type != STRING && !(nests && json_type & (ARRAY | OBJECT) != 0);
             let value = match json_type {
-                STRING if takes_any_string => free_text::without(&self.forbidden),
+                STRING if takes_any_string => self.forbidden.free.clone(),
                 STRING => {
-                    let is_padded = markup.padding == Padding::All;
-                    let strings = self.raw_strings(formula, is_padded)?;
-                    self.padded(strings, is_padded)
+                    let mut strings = self.raw_strings(formula)?;
+                    if may_be_misread {
+                        let numbers = like_numbers(self.schema.has_only_integers(formula)?);
+                        strings = Expr::and([strings, numbers.complement()]);
+                    }
+                    self.wrapped(markup, strings)
+                }
+                // These are compared as texts, so whitespace would make strings of them.
+                BOOLEAN | NULL if !is_typed => {
+                    let words = self.as_json(formula, json_type)?;
+                    self.wrapped(markup, self.with_pythons_words(words))
                 }
                 _ if is_json => {
                     let json = self.as_json(formula, json_type)?;
-                    self.padded(json, markup.padding != Padding::None)
+                    self.padded(json, markup.is_spaced)
                 }
                 _ => self.of_type(formula, json_type)?,
             };
@@ -131,6 +144,28 @@ impl Emitter<'_, '_> {
         if is_padded { Expr::seq([self.padding(), value, self.padding()]) } else { value }
     }
 
+    /// The texts that the style's parser reads as these.
+    fn wrapped(&self, markup: &Markup, texts: Expr) -> Expr {
+        if markup.strips_line_breaks { self.within_line_breaks(texts) } else { texts }
+    }
+
+    /// Qwen's template writes an argument that is not a container with Python's `str`.
+    fn with_pythons_words(&self, words: Expr) -> Expr {
+        let options = &self.schema.reader.options;
+        if options.style != Style::QwenXml {
+            return words;
+        }
+        words.map_leaves(&mut |word| {
+            let pythons = match word {
+                Expr::Literal(text) if &**text == "true" => Expr::literal("True"),
+                Expr::Literal(text) if &**text == "false" => Expr::literal("False"),
+                Expr::Literal(_) if options.python_null => Expr::literal("None"),
+                _ => Expr::nothing(),
+            };
+            Expr::choice([word.clone(), pythons])
+        })
+    }
+
     fn as_json(&mut self, formula: Formula, json_type: Types) -> Result<Expr, Error> {
         let is_compared_as_text = self.is_compared_as_text();
         let markup = self.markup.take();
@@ -171,10 +206,24 @@ impl Emitter<'_, '_> {
     ) -> Expr {
         let list = Expr::seq([open, list, self.padding()]);
         let count = u32::from(!may_be_empty);
-        if markup.padding == Padding::None {
+        if !markup.is_spaced {
             Expr::seq([self.padding(), list]).repeat(count, Some(1))
         } else {
             Expr::seq([self.padding(), list.repeat(count, Some(1))])
         }
     }
+}
+
+/// What Python's `int`, or else its `float`, reads as a finite number.
+fn like_numbers(are_integers: bool) -> Expr {
+    let (digit, sign) = (Expr::range('0', '9'), Expr::Class(CharSet::of("+-")).optional());
+    let more = Expr::seq([Expr::literal("_").optional(), digit.clone()]).star();
+    let (digits, point) = (Expr::seq([digit, more]), Expr::literal("."));
+    let exponent = Expr::seq([Expr::Class(CharSet::of("eE")), sign.clone(), digits.clone()]);
+    let fraction = Expr::seq([point.clone(), digits.clone().optional()]).optional();
+    let decimal =
+        Expr::choice([Expr::seq([digits.clone(), fraction]), Expr::seq([point, digits.clone()])]);
+    let number = if are_integers { digits } else { Expr::seq([decimal, exponent.optional()]) };
+    let blanks = Expr::Class(enclosing::whitespace()).star();
+    Expr::seq([blanks.clone(), sign, number, blanks])
 }

@@ -22,16 +22,28 @@ impl Emitter<'_, '_> {
             text.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '/')
                 || text.contains(['\\', '"'])
         };
-        if values.is_anything() || self.forbidden.iter().any(may_start_in_escape) {
-            return Ok(self.json_without_forbidden(values.json_string()));
-        }
-        // Masks are far cheaper when a length or a pattern meets the exclusion inside the string.
-        Ok(self.without_forbidden(values)?.json_string())
+        self.schema.spend(self.forbidden.steps())?;
+        let may_have_marker = self.forbidden.may_have_marker_in(&values);
+        let texts = &self.forbidden.texts;
+        let strings = if values.is_anything() || texts.iter().any(may_start_in_escape) {
+            self.json_without_excluded(values.json_string())
+        } else if self.forbidden.may_have_text_in(&values) {
+            // Masks are far cheaper when a length or a pattern meets the exclusion inside the string.
+            Expr::and([values, free_text::without(texts)]).json_string()
+        } else {
+            values.json_string()
+        };
+        Ok(if may_have_marker { self.json_without_markers(strings) } else { strings })
+    }
+
+    /// Only the spelling is kept from the parser: `\u003c` may stand for a marker's `<`.
+    fn json_without_markers(&self, strings: Expr) -> Expr {
+        Expr::and([strings, self.forbidden.unmarked.clone()])
     }
 
     /// Listed strings or a declared key, in JSON.
     pub(super) fn json_texts(&mut self, texts: &[&str]) -> Expr {
-        if self.schema.reader.options.is_for_generation() || !self.forbidden.is_empty() {
+        if self.schema.reader.options.is_for_generation() || self.forbidden.count() > 0 {
             return Expr::choice(texts.iter().map(|text| self.json_text(text)).collect::<Vec<_>>());
         }
         self.schema.try_to_spend(texts.iter().map(|text| 1 + text_steps(text)).sum());
@@ -43,17 +55,23 @@ impl Emitter<'_, '_> {
         let is_plain = text.bytes().all(|byte| PLAIN[usize::from(byte)]);
         let is_special = |&c: &char| !PLAIN.get(c as usize).is_some_and(|&plain| plain);
         let choices = if is_plain { 0 } else { text.chars().filter(is_special).count() };
-        if !self.schema.try_to_spend((1 + self.forbidden.len()) * text_steps(text) + 16 * choices) {
+        if !self.schema.try_to_spend((1 + self.forbidden.count()) * text_steps(text) + 16 * choices)
+        {
             return Expr::nothing();
         }
-        let may_hold = |forbidden: &String| text.contains(forbidden) || forbidden.contains('\\');
-        let spellings =
-            if is_plain { Expr::literal(&["\"", text, "\""].concat()) } else { string(text) };
-        if !self.forbidden.iter().any(may_hold) {
+        let spellings = match is_plain {
+            _ if self.forbidden.has_marker_in(text) => {
+                self.json_without_markers(Expr::literal(text).json_string())
+            }
+            true => Expr::literal(&["\"", text, "\""].concat()),
+            false => string(text),
+        };
+        let has_backslash = self.forbidden.texts.iter().any(|excluded| excluded.contains('\\'));
+        if !has_backslash && !self.forbidden.has_text_in(text) {
             return spellings;
         }
         // A listed string has few spellings, and every one of them may be forbidden.
-        let allowed = self.json_without_forbidden(spellings);
+        let allowed = self.json_without_excluded(spellings);
         if self.schema.has_sentence(&allowed) == Ok(false) {
             self.warn_of_lost(text);
             return Expr::nothing();
@@ -61,14 +79,14 @@ impl Emitter<'_, '_> {
         allowed
     }
 
-    /// Those of some JSON strings that do not spell anything forbidden between their quotes.
-    fn json_without_forbidden(&self, strings: Expr) -> Expr {
+    /// Those of some JSON strings that do not spell an excluded text between their quotes.
+    fn json_without_excluded(&self, strings: Expr) -> Expr {
         let quote = Expr::literal("\"");
-        match *self.forbidden {
+        match *self.forbidden.texts {
             [] => strings,
             _ => Expr::and([
                 strings,
-                Expr::seq([quote.clone(), free_text::without(&self.forbidden), quote]),
+                Expr::seq([quote.clone(), free_text::without(&self.forbidden.texts), quote]),
             ]),
         }
     }

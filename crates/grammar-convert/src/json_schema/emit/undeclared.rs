@@ -147,7 +147,7 @@ impl Emitter<'_, '_> {
     pub(super) fn undeclared_key(&mut self, keys: Formula) -> Result<Expr, Error> {
         let key = match self.markup {
             Some(markup) => markup.delimited(self.parameter_names(markup, keys)?),
-            None if self.is_gemma() => self.raw_keys(keys, &[], Some(":,{}[] \t\r\n"))?,
+            None if self.is_gemma() => self.raw_keys(keys, &[], ":,{}[]< ")?,
             None => self.scalars(keys, STRING)?,
         };
         Ok(match self.distinct_keys {

@@ -30,9 +30,7 @@ impl<'a> Lowering<'a> {
                 false => self.expr(body, &scope)?,
             };
             if attributes.has_temperature {
-                let message =
-                    "`temperature` is the sampler's to apply, and has no effect on a mask";
-                self.warn(Warning::at(format!("`{}`", written(name)), message));
+                self.warn(Warning::of_temperature(written(name)));
             }
             if !arguments.is_empty() {
                 self.spend(INSTANCE_WORK + INSTANCE_NODE_WORK * expr_steps(&body), *at)?;

@@ -4,12 +4,11 @@ use super::{Extent, Lowering, SetTerminal};
 use crate::ir::{CharSet, Expr, Rule, RuleId};
 use crate::lark::lexemes::{Lexeme, Limit, fixed_text};
 use crate::lark::load::written;
-use crate::lark::substrings;
 use crate::lark::tree::{Attributes, Definition, Ending, Literal, Node, Place};
 use crate::pattern::{Pattern, fold_case};
 use crate::regex::{self, rust};
 use crate::work::{expr_steps, text_steps};
-use crate::{Error, Warning};
+use crate::{Error, Warning, rule_limits, substrings};
 
 impl<'a> Lowering<'a> {
     /// Builds a named terminal's rule, once.
@@ -131,17 +130,25 @@ impl<'a> Lowering<'a> {
         definition: &'a Definition,
     ) -> Result<Expr, Error> {
         let Definition {
-            name, attributes: Attributes { ending, max_tokens, .. }, body, at, ..
+            name,
+            attributes: Attributes { ending, max_tokens, max_chars, .. },
+            body,
+            at,
+            ..
         } = definition;
         if *max_tokens == Some(0) {
             return Ok(Expr::empty());
         }
-        let whole = self.set(body, 0, &mut Extent::default()).map_err(|error| {
+        let mut whole = self.set(body, 0, &mut Extent::default()).map_err(|error| {
             if !error.message().starts_with("a terminal cannot") {
                 return error;
             }
-            error.with_hint("a rule with `lazy`, `suffix`, `stop` or `max_tokens` is one terminal")
+            error.with_hint("a rule with `lazy`, `suffix`, `stop` or a limit is one terminal")
         })?;
+        // A lazy rule ends as soon as it can anyway.
+        if let Some(most) = max_chars.filter(|_| !matches!(ending, Ending::Lazy)) {
+            whole = rule_limits::within_chars(whole, most, &self.rules);
+        }
         let (body, suffix) = match ending {
             Ending::Suffix(end) | Ending::Stop(end) => (whole, self.anonymous_set(end)?),
             Ending::Lazy => self.without_fixed_end(whole),
@@ -152,10 +159,9 @@ impl<'a> Lowering<'a> {
         // llguidance reads `stop=""` as "up to the end of the sequence".
         if matches!(ending, Ending::Lazy) || !suffix.is_empty() {
             let matches = Expr::seq([body.clone(), suffix.clone()]);
-            let longer = Expr::seq([matches.clone(), Expr::Class(CharSet::any()).plus()]);
             let texts = match max_tokens {
                 Some(_) if !suffix.is_empty() => self.before_suffix(&body, &suffix, *at)?,
-                _ => Expr::and([matches.clone(), longer.complement()]),
+                _ => rule_limits::shortest(matches.clone()),
             };
             lexeme.text = Expr::Rule(self.push(Rule::terminal(written(name), texts)));
             lexeme.lazy = Some(matches).filter(|matches| !self.is_nullable(matches));

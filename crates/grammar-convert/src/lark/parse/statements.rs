@@ -43,7 +43,8 @@ impl Parser<'_> {
             "override" => Statement::Override(self.definition()?),
             "extend" => Statement::Extend(self.definition()?),
             "declare" => return self.declare(at),
-            "llguidance" => {
+            // The second is xgrammar's name for it.
+            "llguidance" | "grammar_options" => {
                 let options = literal::json_object(&mut self.scanner)?;
                 if options[1..].trim_start() != "}" {
                     self.extension("`%llguidance` with options", at)?;
@@ -149,6 +150,7 @@ impl Parser<'_> {
                 "suffix" => attributes.ending = Ending::Suffix(self.value(self.outer_depth)?),
                 "stop" => attributes.ending = Ending::Stop(self.value(self.outer_depth)?),
                 "max_tokens" => attributes.max_tokens = Some(self.number()?),
+                "max_chars" => attributes.max_chars = Some(self.number()?),
                 "capture" if !self.eat("=") => {}
                 "capture" | "stop_capture" => {
                     self.skip_spaces();
@@ -167,7 +169,7 @@ impl Parser<'_> {
                 _ => {
                     let error = self.scanner.invalid(format!("unknown attribute `{name}`"), start);
                     return Err(error.with_hint(
-                        "there are lazy, suffix, stop, max_tokens, capture, stop_capture and temperature",
+                        "there are lazy, suffix, stop, max_tokens, max_chars, capture, stop_capture and temperature",
                     ));
                 }
             }

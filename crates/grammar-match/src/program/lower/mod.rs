@@ -255,6 +255,11 @@ impl Lowering<'_> {
             Expr::Rule(rule) => return Ok(self.rule(*rule)),
             Expr::Part(index) => return Ok(self.parts[*index as usize]),
             Expr::Marker(text) => return self.marker(text),
+            Expr::Seq(parts)
+                if parts.iter().any(|part| matches!(part, Expr::Token(set) if self.lacks(set))) =>
+            {
+                return Ok(self.choice(Vec::new()));
+            }
             Expr::Seq(parts) => return self.pieces(parts).map(|parts| self.seq(&parts)),
             Expr::Choice(alternatives) => {
                 if let Some(factored) = self.factor_markers(alternatives) {

@@ -78,6 +78,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn tokens(&mut self, set: &Arc<TokenSet>) -> Result<Piece, Error> {
+        if self.lacks(set) {
+            return Ok(self.choice(Vec::new()));
+        }
         let Some(vocabulary) = self.vocabulary else {
             if set.negated || !set.ids.is_empty() {
                 return Err(Error::Unsupported(
@@ -107,6 +110,12 @@ impl Lowering<'_> {
         let (index, markers) = &self.token_sets[set];
         self.marker_tokens.extend(markers);
         Ok(Piece::Node(self.push(Node::Tokens(*index))))
+    }
+
+    /// Whether the set is only for another vocabulary.
+    pub(super) fn lacks(&self, set: &TokenSet) -> bool {
+        let has = |name| self.vocabulary.is_some_and(|all| all.special_token(name).is_some());
+        set.only_with.is_some_and(|name| !has(name))
     }
 
     fn is_marker_token(&mut self, token: TokenId) -> bool {

@@ -17,7 +17,6 @@ from .._native import GrammarError, is_likely_lark
 from .._vocabulary import Vocabulary
 from .._warning_log import WarningLog
 from ._config import server_settings
-from ._harmony import with_header_markers
 from ._metrics import Tally
 from ._request import Lengths, RequestGrammar
 
@@ -66,7 +65,7 @@ def compile_constraint(
                 text, "llguidance" if is_likely_lark(text) else "gbnf", **options
             )
         case "STRUCTURAL_TAG":
-            return compiler.compile_text(with_header_markers(text), "structural-tag", **options)
+            return compiler.compile_text(text, "structural-tag", **options)
         case "CHOICE":
             return compiler.compile(Grammar.from_choices(json.loads(text)))
         case other:

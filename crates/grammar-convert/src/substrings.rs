@@ -1,4 +1,4 @@
-//! llguidance's `%regex`: any run of neighbouring chunks of a text.
+//! llguidance's `%regex` and xgrammar's `Substring`: any run of neighbouring chunks of a text.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::work::{Work, text_steps};
 const CHUNK_WORK: usize = 60;
 
 /// Reads the JSON object after `%regex`. An error's offset is within `json`.
-pub(super) fn read(
+pub(crate) fn read(
     json: &str,
     reader: &Reader,
     rules: &mut Vec<Rule>,
@@ -46,8 +46,15 @@ pub(super) fn read(
              list of strings as `substring_chunks`",
         )
     })?;
-    let network = suffix_automaton(&chunks, work).map_err(|_| reader.too_much_work())?;
-    Ok(network.rules("substring", rules))
+    runs_of(&chunks, rules, work).map_err(|_| reader.too_much_work())
+}
+
+pub(crate) fn runs_of(
+    chunks: &[&str],
+    rules: &mut Vec<Rule>,
+    work: &mut Work,
+) -> Result<Expr, OutOfFuel> {
+    Ok(suffix_automaton(chunks, work)?.rules("substring", rules))
 }
 
 /// The runs of whitespace, of letters, digits and `_`, and of other characters.

@@ -1,8 +1,12 @@
 //! The notations in which models write a tool's arguments.
 
+mod arguments;
+pub(crate) mod markup;
+
 use std::fmt;
 use std::str::FromStr;
 
+pub use self::arguments::Parameter;
 use crate::Error;
 
 /// How the values of a JSON Schema are written. The names and the notations are xgrammar's.
@@ -13,7 +17,7 @@ use crate::Error;
 /// use grammar_convert::{Reader, Style};
 ///
 /// let schema = r#"{"type": "object", "properties": {"city": {"type": "string"}}}"#;
-/// let arguments = Reader::new().style(Style::QwenXml).strict_objects(true).read(schema)?;
+/// let arguments = Reader::new().style(Style::QwenXml).read(schema)?;
 /// # Ok::<(), grammar_convert::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

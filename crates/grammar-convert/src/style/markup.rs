@@ -10,26 +10,29 @@ use crate::Style;
 use crate::ir::{Comparison, Elements, Expr};
 
 /// The characters that a key writes as entities.
-pub(super) type Entities = &'static [(char, &'static str)];
+pub(crate) type Entities = &'static [(char, &'static str)];
 
-pub(super) struct Markup {
+pub(crate) struct Markup {
     pub open: &'static str,
     pub before_key: &'static str,
     pub after_key: &'static str,
     pub heads: Heads,
     pub close: Close,
-    /// What no string may hold, since a parser would end the value there.
-    pub terminator: &'static str,
+    /// What no string may spell, since a parser would act on it. A space stands for any whitespace.
+    pub markers: &'static [&'static str],
     pub entities: Entities,
-    /// The characters that would end a key. `None` where entities stand for them all.
-    pub key_ends: Option<&'static str>,
-    pub padding: Padding,
+    /// The characters that would end a key.
+    pub key_ends: &'static str,
+    /// Whether the parser takes one line break off each end of a value. Other whitespace is data.
+    pub strips_line_breaks: bool,
+    /// Whether whitespace may stand around JSON, and between tags that hold nothing.
+    pub is_spaced: bool,
     /// Whether arrays and objects within a parameter are in tags too, rather than JSON.
     pub nests: bool,
 }
 
 /// What stands before a value.
-pub(super) enum Heads {
+pub(crate) enum Heads {
     None,
     /// A marker, with whitespace allowed before it.
     Spaced(&'static str),
@@ -41,7 +44,7 @@ pub(super) enum Heads {
     },
 }
 
-pub(super) struct TypeNames {
+pub(crate) struct TypeNames {
     pub string: &'static str,
     pub number: &'static str,
     pub boolean: &'static str,
@@ -50,18 +53,10 @@ pub(super) struct TypeNames {
     pub object: &'static str,
 }
 
-pub(super) enum Close {
+pub(crate) enum Close {
     Same(&'static str),
     /// This marker, the key again, and `>`.
     WithKey(&'static str),
-}
-
-/// The values that may have whitespace around them.
-#[derive(PartialEq, Eq)]
-pub(super) enum Padding {
-    All,
-    AllButStrings,
-    None,
 }
 
 const QWEN: Markup = Markup {
@@ -70,21 +65,29 @@ const QWEN: Markup = Markup {
     after_key: ">",
     heads: Heads::None,
     close: Close::Same("</parameter>"),
-    terminator: "</parameter>",
+    markers: &["< / parameter >", "< parameter ="],
     entities: &[],
-    key_ends: Some("<>"),
-    padding: Padding::All,
+    key_ends: "<>",
+    strips_line_breaks: true,
+    is_spaced: true,
     nests: false,
 };
 
-const MINIMAX: Markup =
-    Markup { open: "<parameter name=\"", after_key: "\">", key_ends: Some("\"<>"), ..QWEN };
+const MINIMAX: Markup = Markup {
+    open: "<parameter name=\"",
+    after_key: "\">",
+    markers: &["< / parameter >", "< parameter name ="],
+    key_ends: "\"<>",
+    strips_line_breaks: false,
+    ..QWEN
+};
 
 const MINIMAX_M3: Markup = Markup {
     open: "]<]minimax[>[<",
     close: Close::WithKey("]<]minimax[>[</"),
-    terminator: "]<]minimax[>[",
-    padding: Padding::None,
+    markers: &["]<]minimax[>["],
+    strips_line_breaks: false,
+    is_spaced: false,
     nests: true,
     ..QWEN
 };
@@ -105,15 +108,13 @@ const DEEPSEEK: Markup = Markup {
         after: "\">",
     },
     close: Close::Same("</｜DSML｜parameter>"),
-    terminator: "</｜DSML｜parameter>",
-    padding: Padding::AllButStrings,
+    markers: &["</｜DSML｜ parameter>", "<｜DSML｜ parameter"],
     ..MINIMAX
 };
 
 const DEEPSEEK_V4_1: Markup = Markup {
     open: "<｜DSML｜ parameter name=\"",
     close: Close::Same("</｜DSML｜ parameter>"),
-    terminator: "</｜DSML｜ parameter>",
     ..DEEPSEEK
 };
 
@@ -122,7 +123,8 @@ const GLM: Markup = Markup {
     after_key: "</arg_key>",
     heads: Heads::Spaced("<arg_value>"),
     close: Close::Same("</arg_value>"),
-    terminator: "</arg_value>",
+    markers: &["</arg_value>", "<arg_value>", "</arg_key>", "<arg_key>"],
+    strips_line_breaks: false,
     ..QWEN
 };
 
@@ -143,10 +145,11 @@ const COHERE: Markup = Markup {
         after: "\">",
     },
     close: Close::Same("</cofl:value>"),
-    terminator: "</cofl:value>",
+    markers: &["</cofl:value>", "<cofl:value"],
     entities: &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")],
-    key_ends: None,
-    padding: Padding::All,
+    key_ends: "",
+    strips_line_breaks: false,
+    is_spaced: true,
     nests: true,
 };
 
@@ -166,7 +169,8 @@ const KIMI_K3: Markup = Markup {
         after: "\"<|sep|>",
     },
     close: Close::Same("<|close|>argument<|sep|>"),
-    terminator: "<|close|>argument<|sep|>",
+    markers: &["<|close|> argument <|sep|>", "<|open|> argument"],
+    strips_line_breaks: false,
     entities: &[('&', "&amp;"), ('"', "&quot;")],
     ..QWEN
 };
