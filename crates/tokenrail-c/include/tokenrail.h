@@ -81,6 +81,9 @@ typedef struct tokenrail_matcher tokenrail_matcher;
 // How grammars are read. Wherever options are taken, NULL stands for the defaults.
 typedef struct tokenrail_options tokenrail_options;
 
+// How one family of models answers a request with tools. It never changes.
+typedef struct tokenrail_tool_format tokenrail_tool_format;
+
 // The bytes that each token id stands for, and the ids that end a sequence. It never changes.
 typedef struct tokenrail_vocabulary tokenrail_vocabulary;
 
@@ -345,6 +348,45 @@ enum tokenrail_status tokenrail_grammar_print(const struct tokenrail_grammar *gr
 //
 // Ownership: takes `grammar`. Threads: exclusive.
 void tokenrail_grammar_free(struct tokenrail_grammar *grammar);
+
+// Makes the format of a family, such as `hermes`. `tools` is OpenAI's JSON array. `tool_choice` is
+// `auto`, `required`, `none` or the JSON of an object that names a function. `thinking` is `auto`,
+// `off`, or `open` if the prompt has opened the reasoning. For those two, NULL is `auto`.
+//
+// Ownership: copies the texts. The caller frees `*out`. Threads: any.
+enum tokenrail_status tokenrail_tool_format_new(const char *name,
+                                                const char *tools,
+                                                const char *tool_choice,
+                                                bool parallel,
+                                                const char *thinking,
+                                                struct tokenrail_tool_format **out,
+                                                struct tokenrail_error **error);
+
+// Gives the grammar of the whole output.
+//
+// Ownership: borrows `format`. The caller frees `*out`. Threads: any.
+enum tokenrail_status tokenrail_tool_format_grammar(const struct tokenrail_tool_format *format,
+                                                    struct tokenrail_grammar **out,
+                                                    struct tokenrail_error **error);
+
+// Reads a finished output, with its special tokens but not the one that stopped it. It writes
+// `{"reasoning": ..., "text": ..., "calls": [{"name": ..., "arguments": ...}]}`, where the arguments
+// are a string of JSON, and a zero, which `*needed` counts. If the grammar does not match the output,
+// the status is `TOKENRAIL_ERROR_REFUSED`.
+//
+// Ownership: borrows `format`; `buffer` is the caller's. Threads: any.
+enum tokenrail_status tokenrail_tool_format_parse(const struct tokenrail_tool_format *format,
+                                                  const uint8_t *output,
+                                                  size_t length,
+                                                  char *buffer,
+                                                  size_t capacity,
+                                                  size_t *needed,
+                                                  struct tokenrail_error **error);
+
+// Frees a format.
+//
+// Ownership: takes `format`. Threads: exclusive.
+void tokenrail_tool_format_free(struct tokenrail_tool_format *format);
 
 // Makes limits with the defaults.
 //

@@ -96,7 +96,8 @@ fn a_marker_token_is_not_text() {
             "<call>|a|\"|<call>!",
             "<call>|a|\"|</think>!",
             "</call>!",
-            "<call>|a|\"|<|/|c|a|l|l|>|\"|</call>",
+            "<call>|a|\"|<|/|c|a|l|l|>!",
+            "<call>|a|\"|<|/|c|a|l|l|\"|</call>",
         ],
     );
     check(&grammar.with_marker_tokens(["END"]), &["<call>|a|\"|END!", "E|N|D"]);

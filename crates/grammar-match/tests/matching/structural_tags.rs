@@ -14,9 +14,11 @@ struct Case {
 }
 
 /// The cases on which we differ from xgrammar, by line, label and index.
-const DIFFERENCES: [(&str, &str); 2] = [
+const DIFFERENCES: [(&str, &str); 4] = [
     ("123 accept 1", "with `any_order`, xgrammar lets the key `c` come twice"),
     ("124 reject 0", "arguments come in any order unless the tag asks otherwise"),
+    ("192 reject 0", "the parser reads the key `123invalid`"),
+    ("200 reject 0", "the same in MiniMax's style"),
 ];
 
 #[test]
@@ -125,7 +127,7 @@ fn mistakes_are_named_and_placed() {
             "an item of `excludes` must be",
             "#/format/excludes/0",
         ),
-        (json!({"type": "regex", "pattern": "(a"}), "unclosed group", "#/format/pattern"),
+        (json!({"type": "regex", "pattern": "(a"}), "unclosed `(`", "#/format/pattern"),
         (
             calls(json!({"begin": "<g>", "content": {"value": ""}, "end": ""})),
             "the tag \"<g>\" starts with none",

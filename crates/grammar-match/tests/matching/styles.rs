@@ -180,7 +180,9 @@ fn a_string_cannot_spell_its_closing_tag() {
 fn whitespace_that_a_parser_trims_does_not_make_a_string_valid() {
     let schema = one_parameter(json!({"type": "string", "minLength": 3, "not": {"const": "abc"}}));
     let (qwen, deepseek) = (recognizer("qwen_xml", &schema), recognizer("deepseek_xml", &schema));
-    for (text, is_valid_trimmed) in [("\nab\n", false), (" abc", false), ("\na b\n", true)] {
+    for (text, is_valid_trimmed) in
+        [("\nab\n", false), ("\nabc", false), (" abc", true), ("\na b\n", true)]
+    {
         assert_eq!(accepts(&qwen, &write("qwen_xml", &json!({"p": text}))), is_valid_trimmed);
         assert!(accepts(&deepseek, &write("deepseek_xml", &json!({"p": text}))));
     }

@@ -262,6 +262,8 @@ fn harmonys_tokens_are_in_free_text_what_their_names_are() {
             String::from_iter((0..rng.usize(1..=most)).map(|_| *rng.choice(&pieces).unwrap()))
         };
         let (trigger, excluded) = (text(3), text(2));
+        // A special token stands for a whole name, and not for the end of one.
+        let trigger = if trigger.starts_with("end|>") { format!("a{trigger}") } else { trigger };
         let tags = json!([{"begin": trigger, "content": {"type": "const_string", "value": "!"}, "end": ""}]);
         let tag = json!({"type": "triggered_tags", "triggers": [trigger], "tags": tags, "excludes": [excluded]});
         let grammar = Grammar::from_structural_tag(&tag.to_string()).unwrap();

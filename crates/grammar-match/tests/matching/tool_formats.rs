@@ -150,8 +150,10 @@ fn whatever_the_masks_allow_is_read_back_valid() {
         let format = ToolFormat::new(name, request("required").thinking(Thinking::Off)).unwrap();
         let compiled = compiler.compile(format.grammar()).unwrap();
         let mut with_arguments = 0;
-        for _ in 0..25 {
-            let mut matcher = compiled.matcher();
+        for round in 0..25 {
+            // Harmony may make a remark first, and a random one lasts until only the shortest call fits.
+            let prefix = if name == "harmony" && round % 2 == 0 { " to=" } else { "" };
+            let mut matcher = compiled.matcher_after(prefix).unwrap();
             matcher.set_token_budget(400).unwrap();
             while !matcher.is_finished() {
                 let all = vocabularies::allowed(&mut matcher);
@@ -165,7 +167,7 @@ fn whatever_the_masks_allow_is_read_back_valid() {
                     .accept(word.filter(|_| rng.u8(..4) > 0).or(rng.choice(all)).unwrap())
                     .unwrap();
             }
-            let text = vocabularies::text(&vocabulary, matcher.tokens());
+            let text = prefix.to_owned() + &vocabularies::text(&vocabulary, matcher.tokens());
             let reply =
                 format.parse(&text).unwrap_or_else(|error| panic!("{name} {text:?}: {error}"));
             assert!(!reply.calls.is_empty(), "{name} {text:?}");

@@ -261,7 +261,7 @@ static void tool_formats(void) {
     OK(tokenrail_tool_format_parse(format, (const uint8_t *)output, strlen(output), json,
                                    sizeof json, &size, &error));
     REQUIRE(size == strlen(json) + 1 && strstr(json, "\"arguments\":\"{\\\"n\\\":1}\""));
-    FAILS(REFUSED, "column 14",
+    FAILS(REFUSED, "`[ARGS]` was expected",
           tokenrail_tool_format_parse(format, (const uint8_t *)output, 13, json, sizeof json, &size,
                                       &error));
     tokenrail_grammar_free(grammar);
