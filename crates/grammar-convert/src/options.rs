@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use crate::style::markup::LineBreaks;
 use crate::{Error, Style, enclosing};
 
 /// A way to write a grammar.
@@ -117,6 +118,8 @@ pub struct Options {
     /// The markers around a schema's text, in order. Its strings need an escape to hold one.
     pub(crate) markers: Vec<String>,
     pub(crate) python_null: bool,
+    /// For a family whose parser differs in this from the others of its style.
+    pub(crate) line_breaks: Option<LineBreaks>,
     pub(crate) max_bytes: usize,
     pub(crate) max_nesting: usize,
     pub(crate) max_work: u64,
@@ -141,6 +144,7 @@ impl Default for Options {
             excluded: Vec::new(),
             markers: Vec::new(),
             python_null: false,
+            line_breaks: None,
             max_bytes: 16 << 20,
             max_nesting: 256,
             max_work: 10_000_000,

@@ -163,7 +163,7 @@ impl<'a> Translator<'a> {
             }
             "json_schema" | "qwen_xml_parameter" => self.schema(&mut fields, kind)?,
             "grammar" | "regex" => self.grammar(&mut fields, kind)?,
-            "any_text" => any_text(&mut fields)?,
+            "any_text" => any_text(&mut fields, &self.place)?,
             "token" => self.source.token(fields.required("token")?)?.into(),
             "exclude_token" => Format::other_token(fields.tokens("exclude_tokens")?),
             "any_tokens" => Format::other_token(fields.tokens("exclude_tokens")?)
@@ -368,8 +368,10 @@ impl<'a> Translator<'a> {
     }
 }
 
-fn any_text(fields: &mut Fields<'_>) -> Result<Format, Error> {
-    let mut text = Format::text().without(fields.texts("excludes")?);
+fn any_text(fields: &mut Fields<'_>, place: &Place<'_>) -> Result<Format, Error> {
+    let mut excluded = fields.texts("excludes")?;
+    excluded.extend(place.markers_barred_from_text().map(Marker::from));
+    let mut text = Format::text().without(excluded);
     if let Some(tokens) = fields.count("max_tokens")? {
         text = text.max_tokens(tokens);
     }

@@ -1,10 +1,13 @@
 //! What the fixed texts around a schema say about it.
 
 use crate::options::{Reading, Setting};
+use crate::style::markup::LineBreaks;
 use crate::{Reader, Style, Whitespace};
 
 /// Past this many, the markers of outer formats are no longer kept out of strings.
 const MAX_MARKERS: usize = 64;
+/// What a tag that spells the keys itself has before an argument.
+const BEFORE_ARGUMENT: [&str; 3] = ["key=\"", "<arg_value", "<parameter"];
 
 #[derive(Default)]
 pub(super) struct Place<'a> {
@@ -31,12 +34,10 @@ impl Place<'_> {
     fn role(&self) -> Role {
         // Those that are further off are about something else, such as an earlier argument.
         let near = self.opening.iter().rev().take(4);
-        let near =
-            near.map(|text| &text[text.ceil_char_boundary(text.len().saturating_sub(200))..]);
-        let near: Vec<String> = near.map(str::to_ascii_lowercase).collect();
+        let near: Vec<String> = near.map(|text| end_of(text).to_ascii_lowercase()).collect();
         let says =
             |words: &[&str]| words.iter().any(|word| near.iter().any(|text| text.contains(word)));
-        if says(&["key=\"", "<arg_value>", "<parameter"]) {
+        if says(&BEFORE_ARGUMENT) {
             Role::Argument
         } else if says(&["tool", "function", "call", "invoke", "name", "to="]) {
             Role::Arguments
@@ -47,6 +48,27 @@ impl Place<'_> {
         } else {
             Role::Arguments
         }
+    }
+
+    fn nearest_markers(&self) -> impl Iterator<Item = &str> {
+        self.markers.iter().rev().take(MAX_MARKERS).copied()
+    }
+
+    /// What a free text that stands here may not spell. If it is an argument, a parser would cut it
+    /// at the markers around it.
+    pub fn markers_barred_from_text(&self) -> impl Iterator<Item = &str> {
+        let last = self.opening.last().map_or("", |text| end_of(text));
+        let is_argument = self.tags > 0 && BEFORE_ARGUMENT.iter().any(|word| last.contains(word));
+        self.nearest_markers().filter(move |_| is_argument)
+    }
+
+    /// MiMo's tag names Qwen's style, and ERNIE's MiniMax's, but each has a parser of its own.
+    fn line_breaks(&self) -> Option<LineBreaks> {
+        if self.opening.first().is_some_and(|text| text.starts_with("<tool_call><function=")) {
+            return Some(LineBreaks::Kept);
+        }
+        let is_ernies = self.nearest_markers().any(|marker| marker == "<ernie:tool_call>");
+        is_ernies.then_some(LineBreaks::AllStripped)
     }
 
     /// The options of a schema that stands here. A tag says what a model may write, so there is no
@@ -65,8 +87,13 @@ impl Place<'_> {
             options.whitespace = Whitespace::AtMost(Whitespace::USUAL_RUN);
         }
         if self.tags > 0 || role != Role::Response {
-            options.add_markers(self.markers.iter().rev().take(MAX_MARKERS).copied());
+            options.add_markers(self.nearest_markers());
         }
+        options.line_breaks = self.line_breaks();
         reader
     }
+}
+
+fn end_of(text: &str) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(200))..]
 }

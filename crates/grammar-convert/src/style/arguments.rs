@@ -1,7 +1,7 @@
 //! Reads a tool's arguments back from the notation that a model wrote them in.
 
 use super::Style;
-use super::markup::{Close, Heads, Markup};
+use super::markup::{Close, Heads, LineBreaks, Markup};
 use crate::ir::GEMMA_QUOTE;
 
 /// The value of one parameter of an XML style.
@@ -25,7 +25,7 @@ impl Style {
         let (key, rest) = rest.split_once(markup.after_key)?;
         let (whole, rest) = rest.split_once(close)?;
         let value = match &markup.heads {
-            Heads::None if markup.strips_line_breaks => {
+            Heads::None if markup.line_breaks == LineBreaks::OneStripped => {
                 let value = whole.strip_prefix('\n').unwrap_or(whole);
                 Parameter::Either(value.strip_suffix('\n').unwrap_or(value))
             }

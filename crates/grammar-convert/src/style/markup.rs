@@ -23,12 +23,19 @@ pub(crate) struct Markup {
     pub entities: Entities,
     /// The characters that would end a key.
     pub key_ends: &'static str,
-    /// Whether the parser takes one line break off each end of a value. Other whitespace is data.
-    pub strips_line_breaks: bool,
+    pub line_breaks: LineBreaks,
     /// Whether whitespace may stand around JSON, and between tags that hold nothing.
     pub is_spaced: bool,
     /// Whether arrays and objects within a parameter are in tags too, rather than JSON.
     pub nests: bool,
+}
+
+/// What a parser makes of the line breaks at each end of a value. Other whitespace is data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum LineBreaks {
+    Kept,
+    OneStripped,
+    AllStripped,
 }
 
 /// What stands before a value.
@@ -68,7 +75,7 @@ const QWEN: Markup = Markup {
     markers: &["< / parameter >", "< parameter ="],
     entities: &[],
     key_ends: "<>",
-    strips_line_breaks: true,
+    line_breaks: LineBreaks::OneStripped,
     is_spaced: true,
     nests: false,
 };
@@ -78,7 +85,7 @@ const MINIMAX: Markup = Markup {
     after_key: "\">",
     markers: &["< / parameter >", "< parameter name ="],
     key_ends: "\"<>",
-    strips_line_breaks: false,
+    line_breaks: LineBreaks::Kept,
     ..QWEN
 };
 
@@ -86,7 +93,7 @@ const MINIMAX_M3: Markup = Markup {
     open: "]<]minimax[>[<",
     close: Close::WithKey("]<]minimax[>[</"),
     markers: &["]<]minimax[>["],
-    strips_line_breaks: false,
+    line_breaks: LineBreaks::Kept,
     is_spaced: false,
     nests: true,
     ..QWEN
@@ -124,7 +131,7 @@ const GLM: Markup = Markup {
     heads: Heads::Spaced("<arg_value>"),
     close: Close::Same("</arg_value>"),
     markers: &["</arg_value>", "<arg_value>", "</arg_key>", "<arg_key>"],
-    strips_line_breaks: false,
+    line_breaks: LineBreaks::Kept,
     ..QWEN
 };
 
@@ -148,7 +155,7 @@ const COHERE: Markup = Markup {
     markers: &["</cofl:value>", "<cofl:value"],
     entities: &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;")],
     key_ends: "",
-    strips_line_breaks: false,
+    line_breaks: LineBreaks::Kept,
     is_spaced: true,
     nests: true,
 };
@@ -170,7 +177,7 @@ const KIMI_K3: Markup = Markup {
     },
     close: Close::Same("<|close|>argument<|sep|>"),
     markers: &["<|close|> argument <|sep|>", "<|open|> argument"],
-    strips_line_breaks: false,
+    line_breaks: LineBreaks::Kept,
     entities: &[('&', "&amp;"), ('"', "&quot;")],
     ..QWEN
 };

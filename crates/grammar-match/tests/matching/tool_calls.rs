@@ -168,6 +168,38 @@ fn a_string_cannot_spell_a_marker_around_it() {
 }
 
 #[test]
+fn an_argument_that_a_tag_gives_as_free_text_cannot_spell_its_markers() {
+    let fixed = |text| json!({"type": "const_string", "value": text});
+    let (open, close, text) =
+        (fixed("<arg_value>"), fixed("</arg_value>"), json!({"type": "any_text"}));
+    let content = json!({"type": "sequence", "elements": [open, text, close, text]});
+    let tag = json!({"type": "tag", "begin": "<call>", "content": content, "end": "</call>"});
+    reads(
+        &tag.to_string(),
+        &["<call><arg_value><b></arg_value></call>", "<call><arg_value></arg_value><call></call>"],
+        &[
+            "<call><arg_value><call></arg_value></call>",
+            "<call><arg_value><arg_value></arg_value></call>",
+        ],
+    );
+}
+
+#[test]
+fn a_family_may_borrow_a_style_and_treat_line_breaks_otherwise() {
+    let schema = of(&json!({"type": "string", "minLength": 1, "maxLength": 2}));
+    let families = [
+        ("<tool_call><function=f>", "qwen_xml", "<parameter=a>", "\n\n", "\nab\n"),
+        ("<ernie:tool_call><invoke>", "minimax_xml", "<parameter name=\"a\">", "\n\nab\n", "\n"),
+    ];
+    for (begin, style, open, good, bad) in families {
+        let content = json!({"type": "json_schema", "style": style, "json_schema": schema});
+        let tag = json!({"type": "tag", "begin": begin, "content": content, "end": ""});
+        let call = |value| format!("{begin}{open}{value}</parameter>");
+        reads(&tag.to_string(), &[&call("ab"), &call(good)], &[&call(bad)]);
+    }
+}
+
+#[test]
 fn a_composed_tool_knows_its_markers_too() {
     let schema = of(&json!({})).to_string();
     let tool = Tool::from_schema("f", "<fn=", "f>", &schema, &Reader::new()).unwrap().then("STOP");

@@ -8,7 +8,7 @@ use crate::ir::{CharSet, Expr};
 use crate::json_schema::formula::{
     ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types, each_type,
 };
-use crate::style::markup::{Close, Heads, Markup};
+use crate::style::markup::{Close, Heads, LineBreaks, Markup};
 use crate::{Error, Style, enclosing};
 
 impl Emitter<'_, '_> {
@@ -146,7 +146,11 @@ impl Emitter<'_, '_> {
 
     /// The texts that the style's parser reads as these.
     fn wrapped(&self, markup: &Markup, texts: Expr) -> Expr {
-        if markup.strips_line_breaks { self.within_line_breaks(texts) } else { texts }
+        match self.schema.reader.options.line_breaks.unwrap_or(markup.line_breaks) {
+            LineBreaks::Kept => texts,
+            LineBreaks::OneStripped => self.within_line_breaks(texts),
+            LineBreaks::AllStripped => raw::within_any_line_breaks(texts),
+        }
     }
 
     /// Qwen's template writes an argument that is not a container with Python's `str`.

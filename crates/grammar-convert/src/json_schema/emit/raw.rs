@@ -107,6 +107,14 @@ impl Emitter<'_, '_> {
     }
 }
 
+/// The texts that are one of `values` once all the line breaks have been taken off their ends.
+pub(super) fn within_any_line_breaks(values: Expr) -> Expr {
+    let (line_break, anything) = (|| Expr::literal("\n"), Expr::anything);
+    let wrapped = [Expr::seq([line_break(), anything()]), Expr::seq([anything(), line_break()])];
+    let bare = Expr::and([values, Expr::choice(wrapped).complement()]);
+    Expr::seq([line_break().star(), bare, line_break().star()])
+}
+
 pub(super) fn escaped_text(text: &str, entities: Entities) -> String {
     entities.iter().fold(text.to_owned(), |text, &(c, entity)| text.replace(c, entity))
 }
