@@ -1,11 +1,15 @@
 """Imports, threads and forks."""
 
+import ast
+import graphlib
+import importlib.util
 import multiprocessing
 import os
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +20,28 @@ from bytewise import AMBIGUOUS, COMPILER, VOCABULARY, allowed, regex
 def python(code, **variables):
     command, environment = [sys.executable, "-c", code], os.environ | variables
     return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+
+def test_imports_run_one_way():
+    """Those for type checkers and inside functions too."""
+    root, files = Path(tokenrail.__file__).parents[1], {}
+    for file in root.glob("tokenrail/**/*.py*"):
+        if file.suffix in (".py", ".pyi"):
+            parts = file.relative_to(root).with_suffix("").parts
+            files[".".join(parts).removesuffix(".__init__")] = ".".join(parts[:-1]), file
+
+    def imports(package, file):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                source = importlib.util.resolve_name(
+                    "." * node.level + (node.module or ""), package
+                )
+                names = (f"{source}.{alias.name}" for alias in node.names)
+                yield from (name if name in files else source for name in names)
+
+    graph = {name: set(imports(*place)) for name, place in files.items()}
+    assert "tokenrail._grammar" in graph["tokenrail._format"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_importing_imports_no_engine(tmp_path):

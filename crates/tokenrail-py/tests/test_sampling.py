@@ -7,9 +7,9 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from bytewise import COMPILER, EOS, TOKENS, allowed
 
 import tokenrail
+from bytewise import COMPILER, EOS, TOKENS, allowed
 
 MASKBENCH = Path(__file__).parents[4] / "shared/data/maskbench"
 # Few letters make keys repeat, and runs of digits make numbers that a float cannot hold.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from . import _native
 from ._reading import (
@@ -21,9 +21,13 @@ from ._reading import (
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._format import Format
-
 _PICKLE_VERSION = 1
+
+
+class _Format(Protocol):
+    """A `Format`, which is made of grammars and so is defined after them."""
+
+    _handle: _native.Format
 
 
 @dataclass(frozen=True)
@@ -165,7 +169,7 @@ class Grammar:
         return Grammar.from_text(tag_text(tag), "structural-tag", **options)
 
     @staticmethod
-    def from_format(format: Format) -> Grammar:
+    def from_format(format: _Format) -> Grammar:
         """The grammar of a `Format`."""
         handle = getattr(format, "_handle", None)
         if not isinstance(handle, _native.Format):
