@@ -39,13 +39,18 @@ impl Candidate {
         self.cause.line.abs_diff(line) <= NEAR_LINES
     }
 
+    /// Whether it is an exception that may be a report of CANN's, and may as well be the program's own.
+    fn is_unsure_report(&self) -> bool {
+        self.kind == Kind::Report && matches!(self.tier, Tier::OtherFault | Tier::Logged)
+    }
+
     /// Ties go to the one that was read first.
     fn beats(&self, other: &Self) -> bool {
         let trusts_times = self.log != other.log || (self.has_own_time && other.has_own_time);
         let times = self.time.zip(other.time).filter(|_| trusts_times);
         let by_time = times.map_or(std::cmp::Ordering::Equal, |(own, others)| own.cmp(&others));
         let by_place = (self.log, self.first_line).cmp(&(other.log, other.first_line));
-        let weight = |clue: &Self| (clue.tier, clue.kind.vagueness());
+        let weight = |clue: &Self| (clue.tier, clue.kind.vagueness(clue.tier));
         weight(self).cmp(&weight(other)).then(by_time).then(by_place).is_lt()
     }
 }
@@ -65,6 +70,8 @@ pub(super) struct Causes {
     recent: BTreeMap<Tier, Candidate>,
     /// The processes for which CANN has logged a wait in vain. Their callers then each log an error too.
     let_down: BTreeSet<u32>,
+    /// The line of the last error in CANN's own log that a job cannot recover from.
+    last_logged: Option<u64>,
     pub tracebacks: Tracebacks,
 }
 
@@ -117,12 +124,10 @@ impl Causes {
 
     /// Takes the text between such lines, which may show that the job outlived an exception.
     pub fn pass(&mut self, text: &[u8]) {
-        let is_survivable =
-            |report: &Candidate| report.kind == Kind::Report && report.tier == Tier::OtherFault;
-        if (!self.recent.is_empty() || self.waiting.values().any(is_survivable))
+        if (!self.recent.is_empty() || self.waiting.values().any(Candidate::is_unsure_report))
             && shows_progress(text)
         {
-            let reports = self.waiting.extract_if(.., |_, report| is_survivable(report));
+            let reports = self.waiting.extract_if(.., |_, report| report.is_unsure_report());
             let reports = Vec::from_iter(reports.map(|(_, report)| (Tier::Outlived, report)));
             for (tier, candidate) in std::mem::take(&mut self.recent).into_iter().chain(reports) {
                 self.offer(Candidate { tier, ..candidate });
@@ -147,13 +152,19 @@ impl Causes {
         match new.tier {
             Tier::Logged => self.add_survivable(new, Tier::Harmless),
             Tier::Fault => self.add_survivable(new, Tier::Outlived),
-            _ => self.offer(new),
+            Tier::Echo => self.offer(new),
+            _ => {
+                self.last_logged = Some(new.cause.line);
+                self.offer(new);
+            }
         }
     }
 
     fn add_report(&mut self, worker: Worker, mut new: Candidate) {
         let follows_cann = self.unreported.remove(&worker).is_some_and(|line| new.is_near(line));
-        if follows_cann && new.kind == Kind::Report {
+        let follows_log =
+            new.tier == Tier::Logged && self.last_logged.is_some_and(|line| new.is_near(line));
+        if (follows_cann || follows_log) && new.kind == Kind::Report {
             new.tier = Tier::Echo;
         }
         // The first of a chain of exceptions is the one that began it.
@@ -196,7 +207,7 @@ impl Causes {
         // What else CANN says once memory has run out, or as a process ends, explains nothing.
         let lower = cann.cause.text.to_lowercase();
         if (report.kind == Kind::Memory && !lower.contains("memory"))
-            || (report.tier == Tier::OtherFault && has_any(&lower, NO_CONTEXT))
+            || (report.is_unsure_report() && has_any(&lower, NO_CONTEXT))
         {
             return None;
         }

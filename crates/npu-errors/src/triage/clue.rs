@@ -5,7 +5,8 @@ use super::excerpt::Excerpt;
 use super::signal::Death;
 use super::wording::{
     DEVICE_FAULTS, DEVICE_REPORTS, ECHOES, ERROR_MODULES, HEADINGS, MILD_LEVELS, MISTAKES,
-    NO_CONTEXT, POINTERS, SETUP_FAULTS, has_any, is_consequence, is_hangup, is_vague,
+    NO_CONTEXT, POINTERS, SETUP_FAULTS, has_any, has_particulars, is_consequence, is_hangup,
+    is_vague, tells_of_death,
 };
 use crate::{CannCode, ErrorKind, find_lines};
 
@@ -20,7 +21,7 @@ pub(super) enum Tier {
     OtherFault,
     /// SIGKILL, which comes from outside.
     Killed,
-    /// Another error in CANN's own log.
+    /// Another error in CANN's own log, or an exception that says only that something failed.
     Logged,
     /// An exception that says only that a call to CANN failed.
     FailedCall,
@@ -66,10 +67,10 @@ pub(super) enum Kind {
 
 impl Kind {
     /// Which of two clues of one tier says more. Lower wins.
-    pub fn vagueness(self) -> u8 {
+    pub fn vagueness(self, tier: Tier) -> u8 {
         match self {
             Self::Verdict => 0,
-            Self::Logged { .. } => 2,
+            Self::Logged { .. } if tier != Tier::Logged => 2,
             _ => 1,
         }
     }
@@ -133,8 +134,8 @@ impl Clue {
                 Tier::CannConsequence
             }
             // The runtime also gives these while a process that has failed otherwise shuts down.
+            _ if has_any(&lower, NO_CONTEXT) => Tier::Logged,
             "EE9999" | "EE8888" | "EH9999" => Tier::OtherFault,
-            _ if has_any(&lower, NO_CONTEXT) => Tier::OtherFault,
             _ => Tier::Fault,
         };
         Some(Self { tier, kind: Kind::Cann, text })
@@ -167,10 +168,11 @@ impl Clue {
         if let Some(start) = exception_start(&text) {
             text.drain(..start);
         }
+        let is_in_summary = is_summary || text.starts_with("exitcode");
         let tier = match signal {
-            _ if is_summary && excerpt.is_later_failure() => Tier::Echo,
-            "SIGKILL" => Tier::Killed,
-            "SIGABRT" | "SIGTERM" | "SIGPIPE" => Tier::Aborted,
+            _ if is_in_summary && excerpt.is_later_failure() => Tier::Echo,
+            "SIGKILL" | "SIGXCPU" | "SIGXFSZ" => Tier::Killed,
+            "SIGABRT" | "SIGTERM" | "SIGPIPE" | "SIGHUP" | "SIGINT" | "SIGQUIT" => Tier::Aborted,
             _ => Tier::Crashed,
         };
         let kind = if is_summary && tier != Tier::Echo { Kind::Verdict } else { Kind::Exception };
@@ -206,6 +208,8 @@ impl Clue {
             () if has_any(&lower, ECHOES) => (Tier::Echo, kind),
             () if is_consequence(&lower) => (Tier::Consequence, kind),
             () if is_report => (Tier::FailedCall, kind),
+            () if tells_of_death(&lower) => (Tier::Echo, kind),
+            () if is_vague(&lower) && !has_particulars(&lower) => (Tier::Logged, kind),
             () => (Tier::OtherFault, kind),
         };
         Some(Self { tier, kind, text })

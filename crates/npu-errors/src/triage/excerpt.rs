@@ -25,17 +25,25 @@ pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> 
             let module = text[..at].iter().rev().take(16).take_while(|&&byte| byte != b' ').count();
             text[..at - module].ends_with(b"[ERROR] ")
         }
-        [b' ', b'-', b'1'..=b'9', ..] => {
-            [&b"code:"[..], b"code =", b"code"].iter().any(|word| text[..at].ends_with(word))
-        }
+        [b' ', b'-', b'1'..=b'9', ..] => [&b"code:"[..], b"code  :", b"code =", b"code"]
+            .iter()
+            .any(|word| text[..at].ends_with(word)),
         [b'.', b'e', ..] => {
             ERROR_MODULES.iter().any(|name| text[at..].starts_with(name.as_bytes()))
         }
         [b'f', b'a', b'u', ..] => text[..at].ends_with(b"Segmentation "),
         [b'(', b')', b':', ..] => text[..at].ends_with(b"what"),
-        _ => [&b"f memory"[..], b"SSERT]", b"SIG", b"File \"", b"File \\\""]
-            .iter()
-            .any(|word| text[at..].starts_with(word)),
+        _ => [
+            &b"f memory"[..],
+            b"SSERT]",
+            b"SIG",
+            b"Killed",
+            b"(core dumped)",
+            b"File \"",
+            b"File \\\"",
+        ]
+        .iter()
+        .any(|word| text[at..].starts_with(word)),
     };
     range.clone().step_by(BLOCK).find_map(|start| {
         let may_hold = text[start..].first_chunk::<{ BLOCK + 2 }>().is_none_or(|block| {

@@ -40,7 +40,7 @@ const LOOKAHEAD: usize = 2 * REACH + 2 * SPAN;
 /// 1. a kernel's failed assertion;
 /// 2. memory that ran out, a fault that CANN names, or a rank's death of a `ValueError` or the like;
 /// 3. another exception, or an internal error of CANN's runtime;
-/// 4. a SIGKILL, another error in CANN's own log, a failed call to CANN, or a crash;
+/// 4. a SIGKILL, another error in CANN's own log, a vague exception, a failed call to CANN, or a crash;
 /// 5. an exception after which the job went on training;
 /// 6. an error line with a code of its own;
 /// 7. a timeout or a failed collective, which usually follows from a fault on another rank;

@@ -20,12 +20,12 @@ pub(super) fn may_start_clue(a: u8, b: u8, c: u8) -> bool {
     ((a == b'E') & (b != b'R') & (b.cast_signed() > b'0'.cast_signed()))
         // `out of memory` and `Segmentation fault`
         | ((a == b'f') & ((c == b'm') | (c == b'u')))
-        // `HCCL(40` and `what()`
-        | ((a == b'(') & (b.cast_signed() <= b'9'.cast_signed()))
+        // `HCCL(40`, `what()` and `(core dumped)`
+        | ((a == b'(') & ((b.cast_signed() <= b'9'.cast_signed()) | (b == b'c')))
         // `[ASSERT]` and `SIGKILL`
         | ((a == b'S') & ((b == b'S') | (b == b'I')))
-        // `File "`
-        | ((a == b'F') & (c == b'l'))
+        // `File "` and `Killed`
+        | (((a == b'F') | (a == b'K')) & (c == b'l'))
         // `torch._dynamo.exc.Unsupported`
         | ((a == b'.') & (b == b'e'))
         // `exitcode: -9`
@@ -112,6 +112,8 @@ mod tests {
             "SSERT",
             "SIG",
             "File",
+            "Killed",
+            "(core",
             " -9",
             ".exc",
         ];

@@ -61,6 +61,15 @@ const HANGUPS: &[&str] = &[
     "context was terminated",
     "main process disappeared",
     "end of file",
+    "failed to recv",
+    "lost connection",
+    "connection lost",
+    "is not connected",
+    "unreachable",
+    "no route to host",
+    "statuscode.unavailable",
+    "bad gateway",
+    "service unavailable",
 ];
 /// These begin where they are reported, whichever library reports them.
 const LOCAL_FAULTS: &[&str] = &[
@@ -68,6 +77,8 @@ const LOCAL_FAULTS: &[&str] = &[
     "no space left",
     "cannot open shared object",
     "too many open files",
+    "subprocess.timeoutexpired",
+    "file lock",
 ];
 /// How CANN's own log says that a device or its memory has failed.
 pub(super) const DEVICE_FAULTS: &[&str] = &[
@@ -104,7 +115,10 @@ pub(super) const POINTERS: &[&str] = &[
     "check the log",
     "check log",
     "check the worker",
+    "refer to its",
     "previous error",
+    "preceding",
+    "sub-exception",
     "earlier error",
     "in dataloader worker process",
     "in pin memory thread",
@@ -190,6 +204,7 @@ pub(super) const SETUP_FAULTS: &[&str] = &[
     "inconsistent",
     "exceed",
     "bind",
+    "already been bound",
     "link down",
 ];
 /// What a program logs at these levels, it has survived.
@@ -211,6 +226,8 @@ pub(super) fn is_hangup(lower: &str) -> bool {
     let bare = lower.trim_end_matches([':', ' ']);
     has_any(lower, HANGUPS)
         || bare == "eoferror"
+        || (lower.starts_with("eoferror")
+            && has_any(lower, &["connection", "pipe", "socket", "worker", "peer"]))
         || bare == "filenotfounderror: [errno 2] no such file or directory"
 }
 
@@ -221,7 +238,35 @@ pub(super) fn is_vague(lower: &str) -> bool {
     (class.ends_with("runtimeerror") || class == "exception" || class == "systemerror")
         && message.split_whitespace().count() <= MOST_WORDS
         && (message.trim().is_empty()
-            || has_any(message, &["fail", "error", "exception", "unknown", "wrong"]))
+            || has_any(
+                message,
+                &[
+                    "fail",
+                    "error",
+                    "exception",
+                    "unknown",
+                    "wrong",
+                    "could not",
+                    "unable to",
+                    "stopped",
+                    "abort",
+                ],
+            ))
+}
+
+/// Whether an exception's message has a number, a path or a quoted name.
+pub(super) fn has_particulars(lower: &str) -> bool {
+    let message = lower.split_once(':').unwrap_or_default().1;
+    message.contains(|c: char| c.is_ascii_digit() || "/'\"`_".contains(c))
+}
+
+/// Whether an exception says that another process has ended, as `Rank 3's scheduler has terminated`.
+pub(super) fn tells_of_death(lower: &str) -> bool {
+    const PROCESSES: &[&str] =
+        &["worker", "process", "server", "engine", "scheduler", "rank", "actor", "peer", "child"];
+    const ENDS: &[&str] = &["died", "dead", "exited", "terminated", "crashed"];
+    let words = || lower.split(|c: char| !c.is_ascii_alphabetic());
+    words().any(|word| ENDS.contains(&word)) && has_any(lower, PROCESSES)
 }
 
 /// Whether a trainer reports a loss in this text, or a server that it has started.

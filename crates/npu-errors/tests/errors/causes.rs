@@ -262,6 +262,9 @@ fn canns_own_log_names_the_cause() {
         format!("{open}\nloss: 2.31\n=> {waited}"),
         format!("{}\n=> {core}", plog("RUNTIME", 7, "GetResInCurrentThread:ctx is NULL!")),
         format!("{}\n=> RuntimeError: NPU out of memory.", plog("DRV", 7, "halMemAlloc failed")),
+        format!("=> {open}\nRuntimeError: model execution failed"),
+        format!("=> {table}\nException: the engine could not start"),
+        format!("=> RuntimeError: decoding failed\n{open}"),
         "=> [ERROR] RUNTIME(62299)model execute error, retCode=0x91".to_owned(),
         format!("{core}\nEZ9999: core error\n[AIV Block 3] => [ASSERT] a.h:13: Assertion `i < n'"),
     ] {
@@ -335,12 +338,19 @@ fn what_points_elsewhere_or_follows_a_death_gives_way() {
         "RuntimeError: The worker did not start, check the logs for details",
         "  File \"a.py\", line 1, in f\ntorch._dynamo.exc.BackendCompilerFailed: backend='npu' raised:",
         "  File \"a.py\", line 1, in f\nKeyboardInterrupt",
+        "RuntimeError: Rank 3's scheduler has terminated",
+        "EOFError: the worker has closed its pipe",
+        "RuntimeError: One or more workers failed",
+        "RuntimeError: Failed to recv, got 0 bytes.",
+        "urllib.error.HTTPError: HTTP Error 502: Bad Gateway",
+        "  File \"a.py\", line 1, in f\nExceptionGroup: errors in a TaskGroup (1 sub-exception)",
         "[rank1]: EI0013: An error CQE occurred during operator execution.",
         "[rank1]: EZ9999: The error from device(0), there is a sdma error",
     ] {
         for fault in [
             "=> RuntimeError: mat1 and mat2 shapes cannot be multiplied",
             "=> EOFError: Ran out of input",
+            "  File \"a.py\", line 1, in f\n=> subprocess.TimeoutExpired: 'cc' timed out",
             "=> torch.distributed.DistNetworkError: cannot listen: address already in use",
         ] {
             check(&[&format!("{echo}\n{fault}\n{echo}")]);
@@ -371,7 +381,7 @@ fn a_signal_is_the_cause_of_what_the_other_ranks_see() {
     };
     let (hangup, timeout) =
         ("EOFError\n[rank0]: RuntimeError: Connection closed by peer", "EI0002: no notify");
-    for (number, name) in [(9, "SIGKILL"), (11, "SIGSEGV"), (7, "SIGBUS")] {
+    for (number, name) in [(9, "SIGKILL"), (11, "SIGSEGV"), (7, "SIGBUS"), (24, "SIGXCPU")] {
         check(&[&format!("{hangup}\n{timeout}\n{}", summary("=> ", number, name))]);
         check(&[&format!("=> RuntimeError: size mismatch\n{}", summary("", number, name))]);
     }
@@ -383,10 +393,21 @@ fn a_signal_is_the_cause_of_what_the_other_ranks_see() {
         "=> torch.multiprocessing.spawn.ProcessExitedException: process 0 terminated with signal SIGSEGV",
         "=> subprocess.CalledProcessError: Command 'a' died with <Signals.SIGKILL: 9>.",
         "Fatal Python error: => Segmentation fault",
+        "Root Cause (first observed failure):\n  => exitcode  : -7 (pid: 71)",
+        "=> RuntimeError: DataLoader worker (pid 99) is killed by signal: Bus error.",
+        "=> run.sh: line 12:  4412 Killed                  python train.py",
+        "=> Illegal instruction (core dumped)",
+        "=> srun: error: n01: tasks 0-3: Killed",
+        "=> slurmstepd: error: Some of the step tasks have been OOM Killed.",
+        "mpirun noticed that process rank 2 => exited on signal 9 (Killed).",
     ] {
         check(&[&format!("{hangup}\n{death}")]);
     }
-    assert_eq!(triage(&["Sending process 70 closing signal SIGTERM\nreward -9"]).cause, None);
+    assert_eq!(
+        triage(&["Sending process 70 closing signal SIGTERM\nreward -9\nKilled 3 idle shells"])
+            .cause,
+        None
+    );
 }
 
 #[test]
