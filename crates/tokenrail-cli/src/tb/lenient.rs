@@ -100,7 +100,9 @@ impl<W: Write> Relay<W> {
             .and_then(|recorder| Some((find_record(&self.line, recorder.step_key())?, recorder)));
         if let Some(((start, record), recorder)) = found {
             let is_doubtful = record.is_doubtful;
-            let logged = recorder.record(record);
+            let logged = (records_before(&self.line[..start], recorder.step_key()).into_iter())
+                .chain([record])
+                .try_for_each(|record| recorder.record(record));
             // A record that cannot be logged is at least seen.
             if logged.is_ok() && !is_doubtful {
                 if is_blank(&self.line[..start]) {
@@ -146,6 +148,19 @@ fn find_record(line: &[u8], step_key: Option<&str>) -> Option<(usize, Line)> {
             is_blank(before) || is_bar || before.ends_with(b"]") || before.ends_with(b"]:");
         (is_apart || !record.is_doubtful).then_some((start, record))
     })
+}
+
+/// The records that end `text` back to back, as when ranks share a pipe and each writes its line
+/// break apart from its line.
+fn records_before(mut text: &[u8], step_key: Option<&str>) -> Vec<Line> {
+    let mut records = Vec::new();
+    while records.len() < MOST_STARTS
+        && let Some((start, record)) = find_record(text, step_key)
+    {
+        records.insert(0, record);
+        text = &text[..start];
+    }
+    records
 }
 
 fn is_blank(text: &[u8]) -> bool {

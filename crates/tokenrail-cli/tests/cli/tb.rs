@@ -137,6 +137,13 @@ fn lenient_finds_a_record_behind_other_text() {
             check_lenient("", &input, &["loss,4,0.5"], &format!("{before}{end}"));
         }
     }
+    let (first, second) = (r#"{"step": 1, "a": 1}"#, r#"{"step": 2, "a": 2}"#);
+    check_lenient(
+        "",
+        &format!("{first}{second}\n"),
+        &["a,1,1.0", "a,2,2.0"],
+        &format!("{first}\n"),
+    );
     let input = format!("Config: {{'lr': 0.1}}\n{bar}{{'loss': 2}}\n{bar}\r    \r{{'loss': 1}}\n");
     check_lenient("", &input, &["loss,0,2.0", "loss,1,1.0"], &input);
 }
