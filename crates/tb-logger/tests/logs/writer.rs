@@ -98,8 +98,10 @@ fn shapes_that_do_not_fit_are_refused() {
 fn many_series_hold_no_files_open_and_outlast_an_error() {
     let folder = tempdir().unwrap();
     let writer = Writer::create(folder.path()).unwrap();
-    let log = |step| writer.add_scalars("g", (0..1500).map(|n| (n.to_string(), n)), step).unwrap();
-    log(0);
+    let log = |order: &mut dyn Iterator<Item = i32>, step| {
+        writer.add_scalars("g", order.map(|n| (n.to_string(), n)), step).unwrap()
+    };
+    log(&mut (0..1500), 0);
     writer.flush().unwrap();
     if let Ok(open) = std::fs::read_dir("/proc/self/fd") {
         let targets = open.filter_map(|entry| std::fs::read_link(entry.ok()?.path()).ok());
@@ -108,7 +110,8 @@ fn many_series_hold_no_files_open_and_outlast_an_error() {
 
     let (run, aside) = (folder.path().join("g_700"), folder.path().join("aside"));
     std::fs::rename(&run, &aside).unwrap();
-    log(1);
+    // The lost run goes last, or the thread might report it before all are queued.
+    log(&mut (701..1500).chain(0..=700), 1);
     assert!(format!("{:?}", writer.flush().unwrap_err()).contains("g_700"));
     std::fs::rename(&aside, &run).unwrap();
     writer.sync().or_else(|_| writer.sync()).unwrap();
