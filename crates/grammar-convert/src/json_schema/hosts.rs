@@ -51,7 +51,7 @@ fn class(pattern: &str) -> Option<CharSet> {
 
 /// Names with letters beyond ASCII. The limits on length apply to their punycode, which no pattern can
 /// measure. So these are the lengths that fit whatever the letters are.
-fn international() -> Option<Expr> {
+fn international(room: u32) -> Option<Expr> {
     let allowed = |chars: &str| class(&format!(r"[[{chars}]--[{NOT_IN_NAMES}]]"));
     let letters = allowed(r"[\p{Ll}\p{Lo}\p{Lm}]&&\p{Age=9.0}")?.union(&CharSet::of("ßς"));
     // Only the scripts of South and South-East Asia need marks that cannot be composed with a letter.
@@ -77,18 +77,39 @@ fn international() -> Option<Expr> {
     let only = |range: &str| Some(letters.intersection(&class(range)?));
     let (forwards, none) = (letters.intersection(&backwards.complement()), CharSet::of(""));
     // The letters of one small alphabet take two characters each in punycode, and others up to four.
-    let label = Expr::choice([
-        word(&forwards, &marks, 14),
-        word(&only(r"[a-z\u{DF}-\u{17F}]")?, &none, 26),
-        word(&only(r"[\u{3AC}-\u{45F}]")?, &none, 26),
+    let rare_ideographs = class(r"[\u{20000}-\u{2A6D6}\u{2A700}-\u{2B734}]")?;
+    let forward_label = Expr::choice([
+        word(&forwards.union(&digits), &marks, 14),
+        word(&forwards.union(&rare_ideographs), &none, 10),
+        word(&only(r"[a-z\u{DF}-\u{17F}]")?.union(&digits), &none, 26),
+        word(&only(r"[\u{3AC}-\u{45F}]")?.union(&digits), &none, 26),
+        word(&only(r"[\u{E01}-\u{E46}]")?, &marks.intersection(&class(r"[\u{E31}-\u{E4E}]")?), 26),
+    ]);
+    let backward_label = Expr::choice([
         word(&only(r"[\u{5D0}-\u{5EA}]")?, &none, 26),
         word(&only(r"[\u{620}-\u{6D3}]")?, &none, 22),
         word(&letters.intersection(&backwards), &none, 14),
     ]);
-    let more =
-        |least, most| Expr::seq([Expr::literal("."), label.clone()]).repeat(least, Some(most));
-    let few = Expr::seq([label.clone(), more(0, 2)]);
-    Some(Expr::choice([few, Expr::and([Expr::seq([label.clone(), more(3, 5)]), at_most(56)])]))
+    let names = |label: Expr| {
+        Expr::seq([label.clone(), Expr::seq([Expr::literal("."), label]).repeat(0, None)])
+    };
+    let ascii = parse(&label(MAX_LABEL))?;
+    // No label may start with a digit in a name that has a label from right to left.
+    let two_way = Expr::and([
+        names(Expr::choice([ascii.clone(), forward_label.clone(), backward_label])),
+        parse(r"[^0-9.][^.]*(\.[^0-9.][^.]*)*")?,
+    ]);
+    let spelled = Expr::choice([names(Expr::choice([ascii, forward_label])), two_way]);
+    // Each label beyond ASCII may grow to a full one. Six short ones fit as well.
+    let fitting = (1..=3).map(|wide| {
+        let labels = parse(&format!(r"[ -~]*([^ -~][^.]*(\.[ -~]*)?){{1,{wide}}}"))?;
+        Some(Expr::and([labels, at_most(room.saturating_sub(wide * (MAX_LABEL - 1)))]))
+    });
+    let few = [
+        parse(r"[^.]*(\.[^.]*){0,2}"),
+        parse(r"[^.]*(\.[^.]*){3,5}").map(|six| Expr::and([six, at_most(56)])),
+    ];
+    Some(Expr::and([spelled, Expr::choice(fitting.chain(few).collect::<Option<Vec<_>>>()?)]))
 }
 
 /// `hostname`, `email` and their `idn-` forms.
@@ -98,7 +119,7 @@ pub(super) fn format(name: &str) -> Option<Format> {
         "a label with letters beyond ASCII has up to 14 of them, or 26 of one alphabet, in lower case",
     );
     let host = |room| {
-        let wide = if is_international { international()? } else { Expr::nothing() };
+        let wide = if is_international { international(room)? } else { Expr::nothing() };
         Some(Expr::choice([labels(room)?, wide]))
     };
     if name.ends_with("hostname") {
@@ -110,9 +131,13 @@ pub(super) fn format(name: &str) -> Option<Format> {
         let atom = format!(r"[\w!#$%&'*+/=?^`{{|}}~\-{more}]+");
         parse(&format!(r"{atom}(\.{atom})*"))
     };
-    // The limit is on bytes, of which a letter has up to three.
+    // The limit is on bytes, so it depends on the widest letter.
     let wide = match is_international {
-        true => Expr::and([atoms(r"\u{C0}-\u{D7FF}")?, at_most(MAX_LOCAL / 3)]),
+        true => Expr::choice([
+            Expr::and([atoms(r"\u{C0}-\u{7FF}")?, at_most(MAX_LOCAL / 2)]),
+            Expr::and([atoms(r"\u{C0}-\u{D7FF}")?, at_most(MAX_LOCAL / 3)]),
+            Expr::and([atoms(r"\u{C0}-\u{D7FF}\u{10000}-\u{3134A}")?, at_most(MAX_LOCAL / 4)]),
+        ]),
         false => Expr::nothing(),
     };
     let quoted = parse(r#""([ !#-\[\]-~]|\\[!-~])+""#)?;

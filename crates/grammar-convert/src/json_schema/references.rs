@@ -74,8 +74,17 @@ impl Schema<'_> {
         Ok(bound.map_or(target, |&(_, schema)| schema))
     }
 
-    /// Where `#/$defs/X` leads if the only definition of `X` is nested. That happens when a model's
-    /// schema is pasted into a tool's.
+    /// What a schema's `$ref` points to, if that is a plain pointer into the same resource.
+    pub(super) fn local_target(&mut self, schema: ValueId) -> Option<ValueId> {
+        let keyword = self.documents.member(schema, "$ref")?;
+        let reference = self.documents.string(keyword).filter(|text| text.starts_with("#/"))?;
+        self.documents.charge(1 + reference.len() / 4);
+        let pointer = decoded(&reference[1..]);
+        self.fragment(self.documents.resource(keyword), &pointer)
+    }
+
+    /// Where `#/$defs/X` leads if the only definition of `X` is nested, or else if a schema around the
+    /// reference has one. That happens when a model's schema is pasted into a tool's.
     fn nested_definition(&mut self, keyword: ValueId, fragment: &str) -> Option<ValueId> {
         let path = fragment.strip_prefix("/$defs/").or(fragment.strip_prefix("/definitions/"))?;
         let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
@@ -96,7 +105,13 @@ impl Schema<'_> {
             }
             by_name
         });
-        let only = (*definitions.get(&name.replace("~1", "/").replace("~0", "~"))?)?;
+        let only = *definitions.get(&name.replace("~1", "/").replace("~0", "~"))?;
+        let only = only.or_else(|| {
+            let around: Vec<ValueId> = self.documents.ancestors(keyword).collect();
+            self.documents.charge(around.len());
+            let pointer = &fragment[..fragment.len() - rest.len()];
+            around.into_iter().find_map(|schema| self.fragment(schema, pointer))
+        })?;
         let message = format!(
             "the reference `#{fragment}` points to nothing, and is read as {}",
             self.documents.pointer(only)

@@ -4,6 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::decimal::Decimal;
 use super::formula::{Formula, Formulas};
 use super::resources::References;
 use super::sides::StringSets;
@@ -27,6 +28,8 @@ pub(super) struct Schema<'a> {
     pub strings: StringSets,
     /// The answers of `is_unsatisfiable` so far.
     pub unsatisfiable: HashMap<Formula, bool>,
+    /// The numbers that an `enum` or a `const` writes with a point or an exponent.
+    pub listed_floats: HashSet<Decimal>,
     /// The current depth of recursion, which `nested` limits.
     pub depth: usize,
     /// The keyword to name if the work limit is passed.
@@ -54,6 +57,7 @@ impl<'a> Schema<'a> {
             terms: Terms::new(max_work),
             strings: StringSets::default(),
             unsatisfiable: HashMap::default(),
+            listed_floats: HashSet::default(),
             depth: 0,
             blamed: root,
             warnings: Vec::new(),

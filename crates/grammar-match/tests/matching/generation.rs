@@ -169,6 +169,12 @@ fn keywords_imply_a_type_only_where_the_schema_names_none() {
     generates(r#"{"minItems": 1, "minLength": 1}"#, &["[1]", r#""a""#], &["null"]);
     let all = r#"{"type": ["object", "array", "string", "number", "boolean", "null"], "properties": {"a": {}}}"#;
     generates(all, &["1", "[]", "{}"], &[]);
+    generates(r#"{"properties": {"a": {}}, "not": {"type": "null"}}"#, &["{}"], &["1"]);
+    generates(r#"{"oneOf": [{"required": ["a"]}, {"type": "array"}]}"#, &[r#"{"a": 1}"#], &["1"]);
+    generates(r#"{"required": ["a"], "not": {"type": "object"}}"#, &["1"], &["{}"]);
+    let branches = [record("t=a!"), record("t=b!")].join(",");
+    let tagged = format!(r#"{{"anyOf": [{branches}], "discriminator": {{"propertyName": "t"}}}}"#);
+    generates(&tagged, &[r#"{"t": "a"}"#], &["1"]);
 }
 
 #[test]
@@ -204,6 +210,19 @@ fn a_number_is_valid_as_a_float_too() {
     let repeats =
         ["[0.1, 0.10000000000000001]", "[0.29999999999999999, 0.3]", "[1, 0.99999999999999999]"];
     generates(r#"{"uniqueItems": true}"#, &["[0.3, 0.30000000000000004]"], &repeats);
+}
+
+#[test]
+fn a_whole_number_among_floats_may_have_a_point() {
+    generates(r#"{"enum": [0.5, 1, 1.5]}"#, &["1", "1.0", "1.5"], &["1.1"]);
+    generates(r#"{"const": 2.0}"#, &["2", "2.0"], &[]);
+    generates(r#"{"enum": [1, 2]}"#, &["1"], &["1.0"]);
+    generates(r#"{"type": "integer", "enum": [1.0]}"#, &["1"], &["1.0"]);
+    generates(
+        r#"{"items": {"enum": [1.0, 2.0]}, "uniqueItems": true}"#,
+        &["[1.0, 2]"],
+        &["[1.0, 1]"],
+    );
 }
 
 /// Each float near a bound, as it is printed, against the comparison of floats.
@@ -254,10 +273,16 @@ fn hosts_and_addresses_have_every_length() {
         "실례.테스트",
         "مثال.إختبار",
         "उदाहरण.परीक्षा",
+        "𠮷野家.jp",
+        "มหาวิทยาลัยเชียงใหม่.ไทย",
+        "3ü.123.Example.COM",
+        "münchen.web.api.production-us-east-payments.svc.cluster.local",
         &longest,
     ];
-    format("idn-hostname", &names, &["-ü.example", "ü..example", "a b"]);
-    format("idn-email", &["用户@例子.广告", "josé@example.org"], &["用户"]);
+    let too_long = format!("ü{}", &longest[62..].replacen('.', &format!(".{}.", &label[5..]), 1));
+    format("idn-hostname", &names, &["-ü.example", "ü..example", "a b", "1a.مثال", &too_long]);
+    let mailboxes = ["用户@例子.广告", "josé@example.org", "александр.константинович@почта.рф"];
+    format("idn-email", &mailboxes, &["用户", &format!("{}@a.b", "é".repeat(33))]);
     assert_eq!(Reader::new().exact(true).read(r#"{"format": "email"}"#).unwrap().warnings(), []);
 }
 
@@ -285,6 +310,9 @@ fn a_mistake_with_one_plain_meaning_is_read_with_a_warning() {
     }
     let flags = json!({"$schema": "http://json-schema.org/draft-03/schema#", "properties": {"a": {"required": true}, "b": {"required": false}}});
     is_mended(&flags, "draft 3", &[r#"{"a": 1}"#], &[r#"{"b": 1}"#]);
+    let referred = json!({"properties": {"a": {"$ref": "#/definitions/A"}}, "definitions": {"A": {"required": true}}});
+    is_mended(&referred, "draft 3", &[r#"{"a": 1}"#], &["{}"]);
+    is_mended(&json!({"if": true, "then": null}), "`then` is `null`", &["1"], &[]);
     is_mended(
         &json!({"type": "ARRAY", "items": {"type": ["int", "None"]}}),
         "`ARRAY`",
@@ -293,6 +321,11 @@ fn a_mistake_with_one_plain_meaning_is_read_with_a_warning() {
     );
     let nested = json!({"items": {"$ref": "#/$defs/A", "$defs": {"A": {"const": 1}}}});
     is_mended(&nested, "#/items/$defs/A", &["[1]"], &["[2]"]);
+    let pasted = [1, 2].map(|one| json!({"$ref": "#/$defs/A", "$defs": {"A": {"const": one}}}));
+    is_mended(&json!({"prefixItems": pasted}), "as #/prefixItems/", &["[1, 2]"], &["[1, 1]"]);
+    let draft = "http://json-schema.org/draft-07/schema#";
+    let no_reference = json!({"$schema": draft, "$ref": null, "type": "integer"});
+    is_mended(&no_reference, "`$ref` is `null`", &["1"], &["{}"]);
     is_mended(
         &json!({"type": "string", "pattern": r"^\x{e9}\Z"}),
         "ECMA",

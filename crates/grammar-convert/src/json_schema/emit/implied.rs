@@ -5,30 +5,62 @@
 
 use super::Emitter;
 use crate::Error;
-use crate::json_schema::formula::{ALL, ARRAY, Formula, NUMBER, Node, OBJECT, STRING, Types};
+use crate::json_schema::formula::{ARRAY, Formula, NUMBER, Node, OBJECT, STRING, Types};
+
+/// What a formula says of its values' types, outside negations.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Meant {
+    /// The types that it names or has a keyword for: `minLength` beside `minItems` means a string or
+    /// an array.
+    mentioned: Types,
+    /// Whether it means those alone. `minLength` by itself does not.
+    is_closed: bool,
+}
 
 impl Emitter<'_, '_> {
     /// The types of the formula's values that are written.
     pub(super) fn types(&mut self, formula: Formula) -> Result<Types, Error> {
         let some = self.schema.summary(formula)?.some;
-        if some != ALL || !self.schema.reader.options.is_for_generation() {
+        if some.count_ones() < 2 || !self.schema.reader.options.is_for_generation() {
             return Ok(some);
         }
+        let Meant { mentioned, is_closed } = self.meant(formula)?;
+        Ok(if is_closed && some & mentioned != 0 { some & mentioned } else { some })
+    }
+
+    fn meant(&mut self, formula: Formula) -> Result<Meant, Error> {
+        if let Some(&known) = self.meant.get(&formula) {
+            return Ok(known);
+        }
         self.schema.spend(1)?;
-        let body = self.schema.body(formula)?;
-        Ok(match self.schema.formulas.get(body).clone() {
-            Node::Or(list) => list.iter().try_fold(0, |any, &one| Ok(any | self.types(one)?))?,
-            Node::And(list) => {
-                let all = list.iter().try_fold(ALL, |all, &one| Ok(all & self.types(one)?))?;
-                let containers = if all == 0 { ARRAY | OBJECT } else { all };
-                // `minLength` beside `minItems` means a string or an array.
-                list.iter().try_fold(containers, |types, &one| {
-                    Ok(types | (!self.schema.summary(one)?.all & (NUMBER | STRING)))
-                })?
+        let (some, body) = (self.schema.summary(formula)?.some, self.schema.body(formula)?);
+        let closed = |mentioned| Meant { mentioned, is_closed: true };
+        let open = |mentioned| Meant { mentioned, is_closed: false };
+        let node = self.schema.formulas.get(body).clone();
+        let meant = match &node {
+            _ if body == Formula::TRUE => open(0),
+            _ if some == 0 => closed(0),
+            Node::And(list) | Node::Or(list) => {
+                let (mut mentioned, mut closed_parts) = (0, 0);
+                for &part in list.iter() {
+                    let part = self.meant(part)?;
+                    mentioned |= part.mentioned;
+                    closed_parts += usize::from(part.is_closed);
+                }
+                let needed = if matches!(node, Node::And(_)) { 1 } else { list.len() };
+                Meant { mentioned: mentioned & some, is_closed: closed_parts >= needed }
             }
-            Node::Object(_) => OBJECT,
-            Node::Array(_) => ARRAY,
-            _ => ALL,
-        })
+            Node::Not(_) | Node::Schema(..) => open(0),
+            Node::Types(_) | Node::Enum(_) => closed(some),
+            Node::Object(_) => closed(OBJECT),
+            Node::Array(_) => closed(ARRAY),
+            Node::Length(..) | Node::Text(_) => open(STRING),
+            Node::Compare(..)
+            | Node::Preferred(..)
+            | Node::Integer { .. }
+            | Node::Multiple { .. } => open(NUMBER),
+        };
+        self.meant.insert(formula, meant);
+        Ok(meant)
     }
 }

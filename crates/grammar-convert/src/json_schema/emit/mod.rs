@@ -20,6 +20,7 @@ mod unique;
 use foldhash::HashMap;
 
 use self::forbidden::Forbidden;
+use self::implied::Meant;
 use self::impossible::Declared;
 use self::key_order::Unions;
 use self::undeclared::Supply;
@@ -55,6 +56,7 @@ pub(super) fn rules(schema: &mut Schema<'_>, root: Formula) -> Result<(Vec<Rule>
         distinct_array: None,
         distinct_keys: None,
         supplies: HashMap::default(),
+        meant: HashMap::default(),
         unions: Unions::default(),
         declared: Vec::new(),
     };
@@ -133,6 +135,7 @@ struct Emitter<'s, 'a> {
     /// The same for the object whose keys are being written.
     distinct_keys: Option<u32>,
     supplies: HashMap<Formula, Supply>,
+    meant: HashMap<Formula, Meant>,
     unions: Unions,
     declared: Vec<Declared>,
 }
@@ -266,6 +269,10 @@ impl Emitter<'_, '_> {
             let texts: Vec<&str> = values.iter().filter_map(Scalar::as_text).collect();
             return Ok(self.json_texts(&texts));
         }
+        // Among `[0.5, 1, 1.5]` a model writes `1.0`. Without that, its `1.` would end as `1.5`.
+        let is_float = |value: &Scalar| matches!(value, Scalar::Number(number) if self.schema.listed_floats.contains(number));
+        let are_plain =
+            self.schema.reader.options.has_plain_integers() && !values.iter().any(is_float);
         let mut spellings = Vec::with_capacity(values.len());
         for value in &values {
             spellings.push(match value {
@@ -274,8 +281,7 @@ impl Emitter<'_, '_> {
                 Scalar::String(_) => continue,
                 Scalar::Number(number) => {
                     self.schema.spend(30 + number.exponent().unsigned_abs() as usize / 4)?;
-                    let is_plain =
-                        number.is_integer() && self.schema.reader.options.has_plain_integers();
+                    let is_plain = number.is_integer() && are_plain;
                     let may_have_point =
                         !is_plain && self.schema.holds(formula, value, true, Side::Inner)?;
                     self.schema.constant(number, may_have_point)

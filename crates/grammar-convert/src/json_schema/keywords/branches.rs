@@ -80,7 +80,9 @@ impl Schema<'_> {
         } else {
             self.formulas.or(others)
         };
-        let no_object = self.formulas.add(Node::Types(ALL & !OBJECT));
+        // As a negation, since a list of the other types would say that the author means them.
+        let objects = self.formulas.add(Node::Types(OBJECT));
+        let no_object = self.formulas.add(Node::Not(objects));
         cases.push(self.formulas.both(no_object, others));
         Ok(self.formulas.or(cases))
     }

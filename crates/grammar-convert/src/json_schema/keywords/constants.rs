@@ -15,7 +15,11 @@ impl Schema<'_> {
             match self.documents.get(value) {
                 Value::Null => scalars.push(Scalar::Null),
                 Value::Bool(value) => scalars.push(Scalar::Bool(value)),
-                Value::Number(_) => scalars.push(Scalar::Number(self.number(value)?)),
+                Value::Number(text) => {
+                    let (is_float, number) = (text.contains(['.', 'e', 'E']), self.number(value)?);
+                    self.listed_floats.extend(is_float.then(|| number.clone()));
+                    scalars.push(Scalar::Number(number));
+                }
                 Value::String(_) if self.documents.string_has_lone_surrogate(value) => {
                     let keyword = self.keyword_around(value);
                     let message =

@@ -28,6 +28,9 @@ const MAX_MODULUS: u32 = 200_000;
 /// The constraints that no later draft has.
 const DRAFT_3_KEYWORDS: [&str; 3] = ["extends", "disallow", "divisibleBy"];
 
+/// The constraints that another keyword reads.
+const DEPENDENT_KEYWORDS: [&str; 4] = ["then", "else", "minContains", "maxContains"];
+
 /// A schema object that is being read.
 #[derive(Clone, Copy)]
 pub(super) struct Site {
@@ -111,7 +114,7 @@ impl Schema<'_> {
             scope: self.enter_scope(schema, scope)?,
             draft: self.documents.draft(schema),
         };
-        let only_ref = self.documents.member(schema, "$ref").filter(|_| site.draft <= Draft::Seven);
+        let only_ref = self.sibling(site, "$ref").filter(|_| site.draft <= Draft::Seven);
         let (mut keywords, mut ignored, mut nulls) = (Vec::new(), Vec::new(), Vec::new());
         for (name, value) in self.documents.members(schema) {
             let why = match keyword(name) {
@@ -130,7 +133,11 @@ impl Schema<'_> {
                 Some(_) if name == "discriminator" && self.discriminated(schema).is_none() => {
                     "needs a `propertyName`, and `oneOf` or `anyOf` beside it"
                 }
-                Some(Known { keyword: Keyword::Passive, .. }) => continue,
+                Some(Known { keyword: Keyword::Passive, .. }) => {
+                    let is_null = self.documents.get(value) == Value::Null;
+                    nulls.extend((is_null && DEPENDENT_KEYWORDS.contains(&name)).then_some(value));
+                    continue;
+                }
                 Some(_) if only_ref.is_some_and(|reference| reference != value) => {
                     "has no effect beside `$ref` before draft 2019-09"
                 }

@@ -11,7 +11,10 @@ impl Schema<'_> {
         let (mut properties, mut required) = (Vec::new(), Vec::new());
         for (key, schema) in self.named(value)? {
             properties.push((key, self.subschema(schema, site.scope)));
-            let flag = self.documents.member(schema, "required");
+            let flag = self.documents.member(schema, "required").or_else(|| {
+                let target = self.local_target(schema)?;
+                self.documents.member(target, "required")
+            });
             if let Some(flag) = flag.filter(|&flag| self.documents.get(flag) == Value::Bool(true)) {
                 self.warn_of_required_flag(flag);
                 required.push(key);

@@ -20,7 +20,7 @@ fn named(name: &str) -> Option<(Types, &'static str)> {
         "number" | "float" | "double" => (NUMBER, "number"),
         "integer" | "int" => (INTEGER, "integer"),
         "string" | "str" => (STRING, "string"),
-        "array" | "list" | "tuple" => (ARRAY, "array"),
+        "array" | "list" | "tuple" | "set" => (ARRAY, "array"),
         "object" | "dict" => (OBJECT, "object"),
         "any" => (ALL, "any type"),
         _ => return None,
