@@ -22,7 +22,9 @@ def schema(document=AB, *arguments, **options):
 CALL = Tool("<f=", "x>", schema({"type": "null"}), "</f>")
 REFERENCE = schema({"$ref": "urn:ab"}, documents={"urn:ab": AB}, whitespace=(", ", ": "))
 CASES = [
-    (schema(), '{"a": 1, "b":null}', '{"b":null,"a":1}'),
+    (schema(), '{"b":null,"a":1}', '{"b":null,"b":null}'),
+    (schema(AB | {"required": ["a"]}), '{"a": 1, "b":null}', '{"b":null,"a":1}'),
+    (schema(reading="validation"), '{"x":1,"a":1.0}', '{"a":1.5}'),
     (schema(), "{}", '{"x":1}'),
     (schema(), '{"a":1}', '{"a":1.0}'),
     (schema(AB, False), '{"x":1}', "[]"),

@@ -35,8 +35,7 @@ class ToolFormat:
     reasoning, and "off" to forbid it. Decode with `grammar`, and read the output with `parse`.
     """
 
-    __slots__ = ("_handle", "grammar")
-    grammar: Grammar
+    __slots__ = ("_grammar", "_handle")
 
     def __init__(
         self,
@@ -50,7 +49,12 @@ class ToolFormat:
         texts = (one if isinstance(one, str) else json_text(one) for one in (tools, tool_choice))
         recipe = (name, next(texts), next(texts), parallel, thinking)
         self._handle = _native.ToolFormat(*recipe)
-        self.grammar = Grammar._of_tool_format(*recipe, native=self._handle)
+        self._grammar = Grammar._of_tool_format(*recipe, native=self._handle)
+
+    @property
+    def grammar(self) -> Grammar:
+        """What the model may write in answer to the request."""
+        return self._grammar
 
     @staticmethod
     def names() -> list[str]:
