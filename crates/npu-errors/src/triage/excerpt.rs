@@ -22,8 +22,12 @@ pub(super) fn next_candidate(text: &[u8], range: Range<usize>) -> Option<usize> 
         [b'E', b'r', b'r', b'o', b'r', ..] | [b'E', b'x', b'c', b'e', b'p', ..] => true,
         [b'E', b'1'..=b'Z', b'0'..=b'9', b'0'..=b'9', ..] => true,
         [b'(', b'0'..=b'9', ..] => {
-            let module = text[..at].iter().rev().take(16).take_while(|&&byte| byte != b' ').count();
-            text[..at - module].ends_with(b"[ERROR] ")
+            let is_in_name = |byte: &&u8| byte.is_ascii_uppercase() || **byte == b'_';
+            let module = text[..at].iter().rev().take(16).take_while(is_in_name).count();
+            // A page that it was pasted from may have changed the space.
+            ["[ERROR] ", "[ERROR]\u{a0}"]
+                .iter()
+                .any(|level| text[..at - module].ends_with(level.as_bytes()))
         }
         [b' ', b'-', b'1'..=b'9', ..] => [&b"code:"[..], b"code  :", b"code =", b"code"]
             .iter()

@@ -271,6 +271,7 @@ fn canns_own_log_names_the_cause() {
         check(&[&log]);
     }
     check(&[&waited, &format!("=> {core}"), failed_call]);
+    assert_eq!(triage(&[&core.replace(' ', "\u{a0}")]).cause.unwrap().text, core);
     assert_eq!(triage(&[&core.replace("ERROR", "WARNING")]).cause, None);
 }
 
