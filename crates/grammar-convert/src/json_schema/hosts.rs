@@ -100,16 +100,26 @@ fn international(room: u32) -> Option<Expr> {
         parse(r"[^0-9.][^.]*(\.[^0-9.][^.]*)*")?,
     ]);
     let spelled = Expr::choice([names(Expr::choice([ascii, forward_label])), two_way]);
-    // Each label beyond ASCII may grow to a full one. Six short ones fit as well.
+    // Each label beyond ASCII may grow to a full one. A few short ones fit as well.
     let fitting = (1..=3).map(|wide| {
         let labels = parse(&format!(r"[ -~]*([^ -~][^.]*(\.[ -~]*)?){{1,{wide}}}"))?;
         Some(Expr::and([labels, at_most(room.saturating_sub(wide * (MAX_LABEL - 1)))]))
     });
     let few = [
-        parse(r"[^.]*(\.[^.]*){0,2}"),
+        parse(r"[^.]*(\.[^.]*){0,2}").map(|three| Expr::and([three, at_most(80)])),
         parse(r"[^.]*(\.[^.]*){3,5}").map(|six| Expr::and([six, at_most(56)])),
     ];
     Some(Expr::and([spelled, Expr::choice(fitting.chain(few).collect::<Option<Vec<_>>>()?)]))
+}
+
+/// Counting the letters of every script takes a printer too many rules, so it leaves these texts out.
+fn unprinted(exact: Expr) -> Expr {
+    Expr::Simplified(Arc::new(Simplified {
+        exact,
+        printed: Expr::nothing(),
+        difference: "an `idn-` format is narrowed in print: it has no letters beyond ASCII",
+        narrows: true,
+    }))
 }
 
 /// `hostname`, `email` and their `idn-` forms.
@@ -119,7 +129,7 @@ pub(super) fn format(name: &str) -> Option<Format> {
         "a label with letters beyond ASCII has up to 14 of them, or 26 of one alphabet, in lower case",
     );
     let host = |room| {
-        let wide = if is_international { international(room)? } else { Expr::nothing() };
+        let wide = if is_international { unprinted(international(room)?) } else { Expr::nothing() };
         Some(Expr::choice([labels(room)?, wide]))
     };
     if name.ends_with("hostname") {
@@ -133,11 +143,11 @@ pub(super) fn format(name: &str) -> Option<Format> {
     };
     // The limit is on bytes, so it depends on the widest letter.
     let wide = match is_international {
-        true => Expr::choice([
+        true => unprinted(Expr::choice([
             Expr::and([atoms(r"\u{C0}-\u{7FF}")?, at_most(MAX_LOCAL / 2)]),
             Expr::and([atoms(r"\u{C0}-\u{D7FF}")?, at_most(MAX_LOCAL / 3)]),
             Expr::and([atoms(r"\u{C0}-\u{D7FF}\u{10000}-\u{3134A}")?, at_most(MAX_LOCAL / 4)]),
-        ]),
+        ])),
         false => Expr::nothing(),
     };
     let quoted = parse(r#""([ !#-\[\]-~]|\\[!-~])+""#)?;

@@ -138,3 +138,16 @@ fn the_largest_format_is_within_the_default_limits() {
     let texts = [r#""a.b@example.org""#, r#""a..b@example.org""#].map(String::from);
     assert_eq!(verdicts(&printed, &texts), [true, false]);
 }
+
+#[test]
+fn an_international_format_is_printed_in_ascii_with_a_warning() {
+    for (format, texts) in
+        [("idn-hostname", [r#""a.b""#, r#""é.b""#]), ("idn-email", [r#""a@b.c""#, r#""é@b.c""#])]
+    {
+        let grammar = Grammar::from_json_schema(&format!(r#"{{"format": "{format}"}}"#)).unwrap();
+        let printed = grammar.print_or_narrow(Dialect::Gbnf).unwrap();
+        assert!(printed.warnings.iter().any(|warning| warning.message().contains("`idn-`")));
+        let texts = texts.map(String::from);
+        assert_eq!(verdicts(&reread(&printed.text, Dialect::Gbnf), &texts), [true, false]);
+    }
+}

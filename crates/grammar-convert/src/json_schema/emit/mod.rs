@@ -270,7 +270,8 @@ impl Emitter<'_, '_> {
             return Ok(self.json_texts(&texts));
         }
         // Among `[0.5, 1, 1.5]` a model writes `1.0`. Without that, its `1.` would end as `1.5`.
-        let is_float = |value: &Scalar| matches!(value, Scalar::Number(number) if self.schema.listed_floats.contains(number));
+        let floats = &self.schema.listed_floats;
+        let is_float = |one: &Scalar| matches!(one, Scalar::Number(n) if floats.contains(n));
         let are_plain =
             self.schema.reader.options.has_plain_integers() && !values.iter().any(is_float);
         let mut spellings = Vec::with_capacity(values.len());
