@@ -62,11 +62,16 @@ def tag(tools: list[Json]) -> str:
         }
         for tool in tools
     ]
-    return json.dumps({"type": "structural_tag", "format": {"type": "or", "elements": tags}})
+    return json.dumps(
+        {"type": "structural_tag", "format": {"type": "or", "elements": tags}}
+    )
 
 
 def lark(tools: list[Json]) -> str:
-    calls = (f"{json.dumps(opening(tool))} %json {json.dumps(tool['parameters'])}" for tool in tools)
+    calls = (
+        f"{json.dumps(opening(tool))} %json {json.dumps(tool['parameters'])}"
+        for tool in tools
+    )
     return f"start: ({' | '.join(calls)}) {json.dumps('}' + CLOSE)}"
 
 
@@ -78,15 +83,21 @@ class Engines:
         self._guided = llguidance.hf.from_tokenizer(tokenizer)
 
     def masks(self, tools: list[Json]) -> dict[str, Mask]:
-        ours = self._ours.compile(tokenrail.Grammar.from_structural_tag(tag(tools))).matcher()
-        theirs = xgrammar.GrammarMatcher(self._theirs.compile_structural_tag(tag(tools)))
+        ours = self._ours.compile(
+            tokenrail.Grammar.from_structural_tag(tag(tools))
+        ).matcher()
+        theirs = xgrammar.GrammarMatcher(
+            self._theirs.compile_structural_tag(tag(tools))
+        )
         guided = llguidance.LLMatcher(self._guided, lark(tools), log_level=0)
         return {
             "No mask": Mask(lambda bitmask: bitmask.fill(-1), lambda token: True),
             "tokenrail": Mask(ours.fill_mask, ours.accept),
             "xgrammar": Mask(theirs.fill_next_token_bitmask, theirs.accept_token),
             "llguidance": Mask(
-                lambda bitmask: llguidance.numpy.fill_next_token_bitmask(guided, bitmask),
+                lambda bitmask: llguidance.numpy.fill_next_token_bitmask(
+                    guided, bitmask
+                ),
                 guided.consume_token,
             ),
         }
@@ -101,12 +112,21 @@ def choose(mask: Mask, logits: Any) -> int:
     return token
 
 
-def decode(model: Any, tokenizer: Any, prompts: list[str], rows: list[Row]) -> list[Row]:
+def decode(
+    model: Any, tokenizer: Any, prompts: list[str], rows: list[Row]
+) -> list[Row]:
     inputs = tokenizer(prompts, return_tensors="pt", padding=True, padding_side="left")
-    ids, attention, cache, finished = inputs["input_ids"], inputs["attention_mask"], None, []
+    ids, attention, cache, finished = (
+        inputs["input_ids"],
+        inputs["attention_mask"],
+        None,
+        [],
+    )
     for _ in range(MAX_TOKENS):
         positions = (attention.cumsum(1) - 1).clamp(min=0)[:, -ids.shape[1] :]
-        output = model(ids, attention, positions, cache, use_cache=True, logits_to_keep=1)
+        output = model(
+            ids, attention, positions, cache, use_cache=True, logits_to_keep=1
+        )
         parents, children = [], []
         for index, (row, logits) in enumerate(zip(rows, output.logits[:, -1].numpy())):
             by_token: dict[int, dict[str, Mask]] = {}
@@ -137,16 +157,20 @@ def is_right(text: str, call: Json) -> bool:
         return False
 
 
-@torch.inference_mode()
 def main() -> None:
     cases = [json.loads(line) for line in Path(sys.argv[1]).read_text().splitlines()]
     cases = [cases[index * len(cases) // QUESTIONS] for index in range(QUESTIONS)]
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        MODEL, dtype=torch.float32
+    )
     prompts = [
         tokenizer.apply_chat_template(
             [
-                {"role": "system", "content": SYSTEM.format(tools=json.dumps(case["tools"]))},
+                {
+                    "role": "system",
+                    "content": SYSTEM.format(tools=json.dumps(case["tools"])),
+                },
                 {"role": "user", "content": case["question"]},
             ],
             tokenize=False,
@@ -154,15 +178,22 @@ def main() -> None:
         )
         for case in cases
     ]
-    engines, order = Engines(tokenizer), sorted(range(QUESTIONS), key=lambda one: len(prompts[one]))
-    right: dict[str, set[int]] = {engine: set() for engine in engines.masks(cases[0]["tools"])}
+    engines, order = (
+        Engines(tokenizer),
+        sorted(range(QUESTIONS), key=lambda one: len(prompts[one])),
+    )
+    right: dict[str, set[int]] = {
+        engine: set() for engine in engines.masks(cases[0]["tools"])
+    }
     for start in range(0, QUESTIONS, BATCH):
         batch = order[start : start + BATCH]
         rows = [Row(one, engines.masks(cases[one]["tools"]), []) for one in batch]
         for row in decode(model, tokenizer, [prompts[one] for one in batch], rows):
             text = tokenizer.decode(row.tokens)
             print(row.question, *row.masks, repr(text), file=sys.stderr)
-            for engine in row.masks if is_right(text, cases[row.question]["call"]) else ():
+            for engine in (
+                row.masks if is_right(text, cases[row.question]["call"]) else ()
+            ):
                 right[engine].add(row.question)
     print("| Mask | Right | Right without a mask, and wrong under it |\n|---|--:|--:|")
     for engine, questions in right.items():
@@ -172,4 +203,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with torch.inference_mode():
+        main()

@@ -84,7 +84,7 @@ def fixed_texts(node: Any) -> Iterator[str]:
                 value, str
             ):
                 yield value
-            elif key != "json_schema":
+            elif key not in ("json_schema", "schema"):
                 yield from fixed_texts(value)
 
 

@@ -1,7 +1,10 @@
 """Samples texts from our masks and from xgrammar's, and requires each to match in the other.
 
 The vocabulary has a token for each character, each marker and each fixed text of the tag. Escapes and
-exponents are not sampled.
+exponents are not sampled. Our texts are sampled with `any_order=False`, since xgrammar takes keys in the
+schema's order only. After a token that the other is known to refuse, another is drawn in its place.
+
+Arguments: regexes for the names of the tags; by default, all.
 """
 
 import itertools
@@ -11,6 +14,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import tokenrail
@@ -24,20 +28,87 @@ MAX_TOKENS = 400
 EOS = 0
 CHARACTERS = [chr(code) for code in range(32, 127)] + ["\n", "\t", "\r", "é", "｜", "▁"]
 CLOSING = "|".join(re.escape(texts[-1]) for texts in STYLE_TEXTS.values())
+IN_JSON_STRING = r'"[^"]*'
+VALUE_START = r'(<parameter[^>]*>|string="\w+">|<arg_value>|type="\w+"(>|<\|sep\|>)|\[<\w+>|<\|"\|>)'
+IN_VALUE = rf"{VALUE_START}((?!{CLOSING}).)*"
+KEY_START = r'(<parameter=|parameter name="|argument key="|<arg_key>)'
+# A marker, or its last character.
+ENDS_MARKER = r".*[<｜].+|[>=]"
 
-# What xgrammar writes and we refuse: regexes for the tag's name and for the text, and the reason.
-EXPECTED = [
-    ("", r"\s{65}$", "a long run of whitespace"),
-    ("constrained", r"\d{4}-\d\d-(29|3|31)$", "a day that the month does not have"),
-    (
-        "",
-        rf'(?s)[\[{{,:]\s*"[^"]*({CLOSING})$',
-        "a closing tag inside a nested JSON string",
+
+class Difference(NamedTuple):
+    """After the reason come regexes: for the tag's name, the end of the text, and the next token."""
+
+    reason: str
+    tags: str
+    text: str
+    token: str = ".*"
+
+
+ONLY_XGRAMMARS = [
+    Difference("a long run of whitespace", "", r"\s{64}", r"\s"),
+    Difference(
+        "a day that the month does not have",
+        "constrained",
+        r"\d{4}-\d\d-[23]?",
+        "[139]",
     ),
-    (
-        "xgrammar kimi_k3 (constrained|loose)",
-        r'(?s)key="(?!city|unit|days|hourly|code|day|extras)\w+" type="((?!argument key).)*$',
+    Difference("a marker in a string", "", f"{IN_JSON_STRING}|{IN_VALUE}", ENDS_MARKER),
+    Difference("whitespace at a key's end", "cohere loose", r'name="[^"]* ', '".*'),
+    Difference(
+        "a closing marker in a string", "kimi_k3", rf"{IN_VALUE}<\|close\|>[a-z]*"
+    ),
+    Difference("a closing marker in a string", "vllm hy_v4", "</arg_value>.*"),
+    Difference(
+        "a control character in a key", "cohere loose", r'name="[^"]*', r"[\t\r\n]"
+    ),
+    Difference(
+        "whitespace around a word or a string with bounds",
+        "",
+        rf"{VALUE_START}[\w\n-]*",
+        r"\s+",
+    ),
+    Difference("whitespace before a word", "", rf"{VALUE_START}\s+", "[tfn]"),
+    Difference(
         "a value that is not of the type in its tag",
+        "xgrammar kimi_k3 (constrained|loose)",
+        r'key="(?!city|unit|days|hourly|code|day|extras)\w+" type="((?!argument key).)*',
+    ),
+    Difference(
+        "a required key that is missing under `any_order`",
+        "vllm ergo",
+        r"[^{]",
+        r"\}.*",
+    ),
+    Difference(
+        "a key that repeats under `any_order`", "vllm ergo", r',\s*"\w*', r'\w|"'
+    ),
+    Difference(
+        "a comma after the last of the keys under `any_order`",
+        "vllm ergo",
+        r'["\]\w]\s*',
+        ",",
+    ),
+]
+ONLY_OURS = [
+    Difference(
+        "a key that is no identifier",
+        "gemma_4 (loose|constrained)",
+        r"[{,]\s*\w*",
+        r"[^A-Za-z_].*|.{2,}",
+    ),
+    Difference(
+        "a key that is no identifier",
+        "loose",
+        rf"{KEY_START}\w*",
+        r"[^A-Za-z_].*|.{2,}",
+    ),
+    Difference("Python's words in Qwen's style", "", r"<parameter=\w+>\n?", "[TF]"),
+    Difference(
+        "one line break in a call without arguments",
+        "",
+        r"<function=\w+>\n?<?",
+        r"\n?</function>.*|/",
     ),
 ]
 
@@ -70,15 +141,16 @@ class Engines:
         self.tokens = ["<eos>", *CHARACTERS, *sorted(texts | self.markers)]
         self.ids = {text: token for token, text in enumerate(self.tokens)}
         self.names_tokens = '"token"' in tag
-        grammar = tokenrail.Grammar.from_structural_tag(tag)
-        self.ours = [
+        compilers = [
             tokenrail.Compiler(
                 tokenrail.Vocabulary.from_tokenizer(
                     _Tokenizer(self.ids, special), eos=EOS
                 )
-            ).compile(grammar)
+            )
             for special in (set(), self.markers)
         ]
+        self.ours = [one.compile_text(tag) for one in compilers]
+        self.ordered = [one.compile_text(tag, any_order=False) for one in compilers]
         info = xgrammar.TokenizerInfo(self.tokens, stop_token_ids=[EOS])
         self.theirs = xgrammar.GrammarCompiler(
             info, max_threads=1
@@ -86,11 +158,17 @@ class Engines:
         self._rng = rng
         self._choices: dict[bytes, tuple[list[int], list[float]]] = {}
 
-    def _sample(
-        self, fill: Callable[[NDArray[np.int32]], object], accept: Callable[[int], bool]
-    ) -> Iterator[tuple[int, bool]]:
-        """Tokens up to EOS, each with whether it stands in free text or a string."""
-        bitmask = self.ours[0].allocate_bitmask()
+    def _refusals(
+        self,
+        fill: Callable[[NDArray[np.int32]], object],
+        accept: Callable[[int], bool],
+        other_takes: Callable[[int, bool], bool],
+    ) -> Iterator[tuple[str, str]]:
+        """Samples a text, and gives each token that the other engine refuses, after the text so far.
+
+        `other_takes` is also told whether the token stands in free text or a string.
+        """
+        bitmask, text = self.ours[0].allocate_bitmask(), ""
         for _ in range(MAX_TOKENS):
             fill(bitmask)
             if (key := bitmask.tobytes()) not in self._choices:
@@ -100,45 +178,44 @@ class Engines:
                 self._choices[key] = allowed, list(itertools.accumulate(weights))
             allowed, totals = self._choices[key]
             [token] = self._rng.choices(allowed, cum_weights=totals)
+            if not other_takes(token, len(allowed) > len(CHARACTERS) * 3 // 4):
+                yield text, self.tokens[token]
+                continue
             assert accept(token)
-            yield token, len(allowed) > len(CHARACTERS) * 3 // 4
+            text += self.tokens[token]
             if token == EOS:
                 return
 
-    def refused_by_xgrammar(self, compiled: tokenrail.CompiledGrammar) -> str | None:
-        ours, theirs, text = (
-            compiled.matcher(),
-            xgrammar.GrammarMatcher(self.theirs),
-            "",
+    def refused_by_xgrammar(
+        self, compiled: tokenrail.CompiledGrammar
+    ) -> Iterator[tuple[str, str]]:
+        ours, theirs = compiled.matcher(), xgrammar.GrammarMatcher(self.theirs)
+        return self._refusals(
+            ours.fill_mask, ours.accept, lambda token, _: theirs.accept_token(token)
         )
-        for token, _ in self._sample(ours.fill_mask, ours.accept):
-            text += self.tokens[token]
-            if not theirs.accept_token(token):
-                return text
-        return None
 
-    def refused_by_us(self, compiled: tokenrail.CompiledGrammar) -> str | None:
-        ours, theirs, text = (
-            compiled.matcher(),
-            xgrammar.GrammarMatcher(self.theirs),
-            "",
-        )
-        for token, is_free in self._sample(
-            theirs.fill_next_token_bitmask, theirs.accept_token
-        ):
+    def refused_by_us(
+        self, compiled: tokenrail.CompiledGrammar
+    ) -> Iterator[tuple[str, str]]:
+        ours, theirs = compiled.matcher(), xgrammar.GrammarMatcher(self.theirs)
+
+        def takes(token: int, is_free: bool) -> bool:
             written = self.tokens[token]
-            text += written
             # In free text xgrammar may mean a marker's token as text, which we take spelled out.
             may_be_text = is_free and written in self.markers
             if (self.names_tokens or not may_be_text) and ours.accept(token):
-                continue
+                return True
             # It also lets one token end a fixed text and go on in `any_tokens`.
             may_spell = may_be_text or (
                 self.names_tokens and written not in self.markers
             )
-            if not (may_spell and all(ours.accept(self.ids[char]) for char in written)):
-                return text
-        return None
+            spelled = [self.ids[char] for char in written]
+            is_valid = may_spell and ours.count_valid(spelled) == len(spelled)
+            return is_valid and all(map(ours.accept, spelled))
+
+        return self._refusals(
+            theirs.fill_next_token_bitmask, theirs.accept_token, takes
+        )
 
 
 def weight(token: str) -> float:
@@ -152,7 +229,9 @@ def weight(token: str) -> float:
 
 def main() -> None:
     names = {
-        tag: name for name, tag in [*tool_tags.of_xgrammar(), *tool_tags.of_vllm()]
+        tag: name
+        for name, tag in [*tool_tags.of_xgrammar(), *tool_tags.of_vllm()]
+        if any(re.search(wanted, name) for wanted in sys.argv[1:] or [""])
     }
     outcomes: Counter[str] = Counter()
     for tag, name in names.items():
@@ -161,32 +240,35 @@ def main() -> None:
         except RuntimeError as error:
             print(f"{name}: only we compile it: {str(error).splitlines()[0][-80:]}")
             continue
-        for compiled in engines.ours * (SAMPLES // 2):
-            unexpected = []
-            if text := engines.refused_by_xgrammar(compiled):
-                unexpected.append(f"xgrammar refuses {text!r}")
-            else:
-                outcomes["our texts that xgrammar takes"] += 1
-            if not (text := engines.refused_by_us(compiled)):
-                outcomes["xgrammar's texts that we take"] += 1
-            elif reason := next(reasons(name, text), None):
-                outcomes[f"xgrammar's texts that we refuse for {reason}"] += 1
-            else:
-                unexpected.append(f"we refuse {text!r}")
-            if unexpected:
-                outcomes["unexpected"] += 1
-                print(f"{name}: {unexpected[0]}")
-                break
+        for compiled, ordered in [*zip(engines.ours, engines.ordered)] * (SAMPLES // 2):
+            for whose, refusals, known in [
+                ("our", engines.refused_by_xgrammar(ordered), ONLY_OURS),
+                ("xgrammar's", engines.refused_by_us(compiled), ONLY_XGRAMMARS),
+            ]:
+                outcomes[f"texts from {whose} masks"] += 1
+                for text, token in refusals:
+                    if reason := next(reasons(known, name, text, token), None):
+                        outcomes[f"tokens only in {whose} masks, for {reason}"] += 1
+                        continue
+                    outcomes["unexpected"] += 1
+                    print(
+                        f"{name}: only {whose} masks allow {token!r} after {text[-120:]!r}"
+                    )
+                    break
     print(f"{len(names)} distinct tags")
     for outcome, count in outcomes.most_common():
         print(f"{count:6} {outcome}")
     sys.exit("unexpected" in outcomes)
 
 
-def reasons(name: str, text: str) -> Iterator[str]:
-    for names, texts, reason in EXPECTED:
-        if re.search(names, name) and re.search(texts, text):
-            yield reason
+def reasons(known: list[Difference], name: str, text: str, token: str) -> Iterator[str]:
+    for one in known:
+        if (
+            re.search(one.tags, name)
+            and re.fullmatch(one.token, token, re.DOTALL)
+            and re.search(rf"(?:{one.text})\Z", text, re.DOTALL)
+        ):
+            yield one.reason
 
 
 if __name__ == "__main__":

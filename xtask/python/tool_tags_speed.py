@@ -1,6 +1,6 @@
 """Times tags of 100 tools in our engine, xgrammar and llguidance, all through Python.
 
-The argument is Llama 3's tokenizer.model.
+The argument is Llama 3's tokenizer.model. Times are the CPU time of all threads.
 """
 
 import base64
@@ -11,7 +11,7 @@ import statistics
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 from typing import Any
 
 import llguidance
@@ -144,17 +144,17 @@ def engines(
 
 def first_mask(engine: Engine, tools: list[Tool]) -> tuple[float, Step]:
     write, start = engine
-    text, clock = write(tools), perf_counter()
+    text, clock = write(tools), process_time()
     step = start(text)
     step(None)
-    return perf_counter() - clock, step
+    return process_time() - clock, step
 
 
 def mean_step(step: Step, tokens: list[int]) -> float:
-    clock = perf_counter()
+    clock = process_time()
     for token in tokens:
         step(token)
-    return (perf_counter() - clock) / len(tokens)
+    return (process_time() - clock) / len(tokens)
 
 
 def main() -> None:

@@ -62,9 +62,14 @@ def valid(schema):
 
 
 question = ["--prompt", "What is the capital of France?", "--temperature=0"]
-for regex, count in [("The capital of France is Paris\\.", 0), ("The capital of Italy", 2)]:
+for regex, count in [
+    ("The capital of France is Paris\\.", 0),
+    ("The capital of Italy", 2),
+]:
     command = [BINARY, "generate", "--regex", regex, *question, "--explain"]
-    told = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stderr
+    told = subprocess.run(
+        command, capture_output=True, encoding="utf-8", check=True
+    ).stderr
     assert f"first choice in {count} places" in told and told.count("▶") == count, told
 # That is in forced text, which the model is never asked to choose.
 assert "The capital of▶ at byte 14, the model wanted ` France`" in told, told
