@@ -178,6 +178,21 @@ def test_tool_calls(server, choice):
     validate(calls[0]["function"]["arguments"])
 
 
+def test_a_schema_beyond_xgrammar_still_leaves_the_tools_callable(server):
+    if server.has_rust_frontend:
+        pytest.skip("that frontend refuses the schema by its own list")
+    function = {"name": "wait", "parameters": {"type": "object", "properties": {}}, "strict": True}
+    call = json.dumps({"name": "wait", "arguments": {}})
+    response = post(
+        server,
+        {"json": {"type": "array", "uniqueItems": True}},
+        f"Repeat this exactly: <tool_call>{call}</tool_call>",
+        tools=[{"type": "function", "function": function}],
+        parallel_tool_calls=False,
+    )
+    assert response.json()["choices"][0]["finish_reason"] == "tool_calls", response.text
+
+
 def test_a_structural_tag_as_the_response_format(server):
     content = {"type": "json_schema", "json_schema": SCHEMA, "style": "qwen_xml"}
     tag = {"type": "tag", "begin": "<|im_start|>", "content": content, "end": "</f>"}

@@ -18,10 +18,6 @@ from ._config import NAME, with_backend
 _STAND_IN = "xgrammar:tokenrail"
 
 
-def is_stand_in(params: Any) -> bool:
-    return bool(getattr(params.structured_outputs, "_backend", None) == _STAND_IN)
-
-
 def validate(
     vllm_checks: Callable[..., None], params: Any, model_config: Any, config: Any, tokenizer: Any
 ) -> None:

@@ -5,12 +5,14 @@ chooses us, that is only the two that find out. This file imports vLLM only insi
 that a vLLM without them gets a clear message.
 """
 
+import copy
 import functools
 import importlib
 import importlib.metadata
 import inspect
 import logging
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 from . import _config
@@ -22,6 +24,7 @@ _OUR_CONFIG = "vllm.config:StructuredOutputsConfig"
 _MANAGER = "vllm.v1.structured_output:StructuredOutputManager"
 _SCHEDULER = "vllm.v1.core.sched.scheduler:Scheduler"
 _LOGGERS = "vllm.v1.metrics.loggers:StatLoggerManager"
+_RUST_FRONTEND = "vllm.v1.utils:RustFrontendProcessManager"
 _PARAMS = "vllm.sampling_params:SamplingParams"
 _XGRAMMAR = "vllm.v1.structured_output.backend_xgrammar:"
 _BEAM_SEARCH = "vllm.entrypoints.generate.beam_search.offline:BeamSearchOfflineMixin"
@@ -47,6 +50,7 @@ _SERVING: list[_Hook] = [
     (_SCHEDULER, "_update_request_as_session", 3),
     (_LOGGERS, "__init__", "vllm_config"),
     (_LOGGERS, "record", "scheduler_stats"),
+    (_RUST_FRONTEND, "__init__", "args"),
     (_BEAM_SEARCH, "_init_beam_search_structured_output", 3),
     (_CLIENT, "generate", "sampling_params"),
     (_RESPONSES, "_generate_with_builtin_tools", "sampling_params"),
@@ -59,6 +63,7 @@ _SERVING: list[_Hook] = [
 # Under vLLM's name, to be printed by its handlers.
 _logger = logging.getLogger("vllm.tokenrail")
 _serves_every_engine = False
+_validates_for_another_backend = ContextVar("validates_for_another_backend", default=False)
 
 
 def register() -> None:
@@ -128,13 +133,28 @@ def _attach_to_frontend(frontend: Any) -> None:
     def validate(vllms: Any, params: Any, model_config: Any, config: Any, tokenizer: Any) -> None:
         if _is_chosen(config):
             frontend.validate(vllms, params, model_config, config, tokenizer)
-        else:
+            return
+        earlier = _validates_for_another_backend.set(True)
+        try:
             vllms(params, model_config, config, tokenizer)
+        finally:
+            _validates_for_another_backend.reset(earlier)
 
+    # The server also asks xgrammar about a request's tag, and before it joins a schema with tools,
+    # whatever the backend.
     @_around(_XGRAMMAR, "validate_xgrammar_grammar")
     def validate_for_xgrammar(vllms: Any, params: Any) -> None:
-        if not frontend.is_stand_in(params):
+        if _validates_for_another_backend.get():
             vllms(params)
+
+    # That frontend is given the command's arguments, and stops at a name that it does not know.
+    @_around(_RUST_FRONTEND, "__init__")
+    def start_rust_frontend(vllms: Any, *given: Any, **named: Any) -> None:
+        call = inspect.signature(vllms).bind(*given, **named)
+        args = call.arguments["args"] = copy.copy(call.arguments["args"])
+        if _is_chosen(config := args.structured_outputs_config):
+            args.structured_outputs_config = _config.with_backend(config, "auto")
+        vllms(*call.args, **call.kwargs)
 
     # `LLM.beam_search` builds a backend of its own, outside the engine.
     @_around(_BEAM_SEARCH, "_init_beam_search_structured_output")
