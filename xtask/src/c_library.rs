@@ -23,7 +23,14 @@ pub fn check_distribution(shell: &Shell) -> Result<()> {
     let script = steps.lines.join("\n").replace("$HOME", &folder.path().display().to_string());
     // Cargo would take an earlier clone's build for this one's.
     let target = root.join("target/c-outside");
-    let ours = ["grammar-convert", "grammar-match", "logits-mask", "outlines-vocab", "tokenrail-c"];
+    let ours = [
+        "grammar-convert",
+        "grammar-core",
+        "grammar-match",
+        "logits-mask",
+        "outlines-vocab",
+        "tokenrail-c",
+    ];
     let ours = ours.map(|name| format!("--package={name}"));
     cmd!(shell, "cargo clean --quiet --release --target-dir {target} {ours...}").run()?;
     let printed = cmd!(outside, "sh -ec {script}")

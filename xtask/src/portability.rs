@@ -8,8 +8,8 @@ use xshell::{Shell, cmd};
 use crate::workspace::{self, CLI};
 
 const WASM: &str = "wasm32-unknown-unknown";
-const WASM_CRATES: [&str; 4] =
-    ["grammar-convert", "grammar-match", "logits-mask", "outlines-vocab"];
+const WASM_CRATES: [&str; 5] =
+    ["grammar-convert", "grammar-core", "grammar-match", "logits-mask", "outlines-vocab"];
 /// conda-forge's cross targets trail the newest Rust. This is also the workspace's minimum version.
 const RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 

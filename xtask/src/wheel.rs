@@ -8,8 +8,14 @@ use xshell::{Shell, cmd};
 use crate::{markdown, python};
 
 pub const PACKAGE: &str = "crates/tokenrail-py";
-const OUR_CRATES: [&str; 5] =
-    ["grammar-convert", "grammar-match", "logits-mask", "outlines-vocab", "tokenrail-py"];
+const OUR_CRATES: [&str; 6] = [
+    "grammar-convert",
+    "grammar-core",
+    "grammar-match",
+    "logits-mask",
+    "outlines-vocab",
+    "tokenrail-py",
+];
 const DOCUMENTS: &[&str] = &[
     "docs/gpu.md",
     "README.md",

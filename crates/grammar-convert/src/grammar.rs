@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::quality::RandomState;
+use grammar_core::ir::{Expr, MarkerNames, Rule, RuleId};
 
-use crate::ir::{Expr, MarkerNames, Rule, RuleId};
 use crate::{Error, Warning};
 
 /// A language of texts, read from any syntax. Cloning is cheap.

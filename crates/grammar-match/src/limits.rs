@@ -44,7 +44,7 @@ impl Limits {
     }
 
     /// The memory of the compiled grammars that a compiler keeps. A grammar that alone holds more
-    /// is not kept. Default: 256 MiB.
+    /// is not kept. The tools of recent structural tags may take an eighth as much again. Default: 256 MiB.
     pub fn grammar_cache_bytes(mut self, bytes: usize) -> Self {
         self.grammar_cache_bytes = bytes;
         self

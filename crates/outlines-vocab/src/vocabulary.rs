@@ -16,7 +16,7 @@ pub struct Vocabulary {
 
 struct Shared {
     table: Table,
-    trie: OnceLock<Trie>,
+    trie: OnceLock<Arc<Trie>>,
     hash: OnceLock<VocabularyHash>,
 }
 
@@ -111,7 +111,9 @@ impl Vocabulary {
 
     /// Every text token that spells exactly `bytes`, in ascending order.
     pub fn token_ids(&self, bytes: impl AsRef<[u8]>) -> &[TokenId] {
-        self.trie().find(bytes.as_ref()).unwrap_or_default()
+        self.trie()
+            .descend(Trie::ROOT, bytes.as_ref())
+            .map_or(&[], |node| self.trie().tokens_at(node))
     }
 
     /// The special tokens with their names, in order of id.
@@ -138,8 +140,10 @@ impl Vocabulary {
 
     /// The text tokens as a prefix tree, built on first use.
     #[inline]
-    pub fn trie(&self) -> &Trie {
-        self.shared.trie.get_or_init(|| Trie::new(self.tokens()))
+    pub fn trie(&self) -> &Arc<Trie> {
+        self.shared
+            .trie
+            .get_or_init(|| Arc::new(Trie::new(self.tokens().map(|(id, bytes)| (bytes, id)))))
     }
 
     /// The reduced vocabulary, as vLLM builds it for Outlines: each distinct spelling, in byte

@@ -1,10 +1,10 @@
 //! Assertions that look past the ends of a match, at the text around it.
 
+use grammar_core::ir::CharSet;
+use grammar_core::{Fuel, OutOfFuel};
+
+use crate::automaton::pattern::{Direction, Neighbour, Pattern};
 use crate::automaton::{Dfa, Semantics};
-use crate::ir::CharSet;
-use crate::pattern::{Direction, Neighbour, Pattern};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 
 /// Some matches of a pattern, with what must stand around them.
 ///
@@ -17,15 +17,15 @@ pub(crate) struct Placement {
 }
 
 /// Where each text is the pattern's first match. The pattern may see one character behind it.
-pub(crate) fn placements(pattern: &Pattern, work: &mut Work) -> Result<Vec<Placement>, OutOfFuel> {
-    let at_start = Dfa::of_pattern(pattern, Semantics::FirstMatchAndRest, work)?;
+pub(crate) fn placements(pattern: &Pattern, fuel: &Fuel) -> Result<Vec<Placement>, OutOfFuel> {
+    let at_start = Dfa::of_pattern(pattern, Semantics::FirstMatchAndRest, fuel)?;
     let mut automata = vec![(Neighbour::edge_or(""), at_start)];
     if reach(pattern, Direction::Behind) == 0 {
         automata[0].0.chars = CharSet::any();
     } else {
         let later = Pattern::Seq(vec![Pattern::Class(CharSet::any()), pattern.clone()]);
-        let later = Dfa::of_pattern(&later, Semantics::FirstMatchAndRest, work)?;
-        for (chars, dfa) in later.by_first_char(work)? {
+        let later = Dfa::of_pattern(&later, Semantics::FirstMatchAndRest, fuel)?;
+        for (chars, dfa) in later.by_first_char(fuel)? {
             if dfa == automata[0].1 {
                 automata[0].0.chars = chars;
             } else {
@@ -35,7 +35,7 @@ pub(crate) fn placements(pattern: &Pattern, work: &mut Work) -> Result<Vec<Place
     }
     let mut placements = Vec::new();
     for (before, dfa) in automata {
-        for [text, rest] in dfa.split_at_mark(work)? {
+        for [text, rest] in dfa.split_at_mark(fuel)? {
             placements.push(Placement { before: before.clone(), text, rest });
         }
     }

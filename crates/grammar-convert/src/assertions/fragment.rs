@@ -7,12 +7,13 @@
 
 use std::rc::Rc;
 
+use grammar_core::Fuel;
+use grammar_core::ir::Expr;
+
 use super::guarded::Guarded;
 use super::lengths::Lengths;
 use crate::Error;
-use crate::ir::Expr;
-use crate::pattern::{Direction, Neighbour, Pattern};
-use crate::work::Work;
+use crate::automaton::pattern::{Direction, Neighbour, Pattern};
 
 /// Bounds the alternatives and their parts, and so the size and the depth of the result.
 const MAX_WAYS: usize = 256;
@@ -83,44 +84,44 @@ impl Fragment {
         }
     }
 
-    pub fn new(pattern: &Pattern, work: &mut Work) -> Result<Self, Error> {
+    pub fn new(pattern: &Pattern, fuel: &Fuel) -> Result<Self, Error> {
         match pattern {
             Pattern::Seq(parts) => {
                 let mut fragments = Vec::new();
                 let is_char = |part: &Pattern| matches!(part, Pattern::Char(_));
                 for run in parts.chunk_by(|a, b| is_char(a) && is_char(b)) {
                     fragments.push(match run {
-                        [only] => Self::new(only, work)?,
+                        [only] => Self::new(only, fuel)?,
                         _ => word(run).into(),
                     });
                 }
-                Self::sequence(fragments, work)
+                Self::sequence(fragments, fuel)
             }
             Pattern::Choice(list) => {
                 let mut alternatives = Vec::with_capacity(list.len());
                 for one in list {
-                    alternatives.push(Self::new(one, work)?);
+                    alternatives.push(Self::new(one, fuel)?);
                 }
-                Self::choice(alternatives, work)
+                Self::choice(alternatives, fuel)
             }
             Pattern::Repeat { body, min, max, .. } => {
-                Self::new(body, work)?.repeat(*min, *max, work)
+                Self::new(body, fuel)?.repeat(*min, *max, fuel)
             }
             Pattern::Look { direction: Direction::Ahead, negated, body } => {
-                Self::new(body, work)?.ahead(!negated, work)
+                Self::new(body, fuel)?.ahead(!negated, fuel)
             }
-            Pattern::Look { negated, body, .. } => Self::new(body, work)?.behind(!negated),
-            _ => Self::leaf(pattern, work),
+            Pattern::Look { negated, body, .. } => Self::new(body, fuel)?.behind(!negated),
+            _ => Self::leaf(pattern, fuel),
         }
     }
 
     #[inline(never)]
-    fn leaf(pattern: &Pattern, work: &mut Work) -> Result<Self, Error> {
+    fn leaf(pattern: &Pattern, fuel: &Fuel) -> Result<Self, Error> {
         let starts_with = |chars| Expr::seq([Expr::Class(chars), Expr::anything()]);
         let part = match pattern {
             Pattern::Behind(before) => Part::After(before.clone()),
             Pattern::Ahead(Neighbour { chars, edge }) => {
-                spend(work, chars.ranges().len())?;
+                spend(fuel, chars.ranges().len())?;
                 let rest = match edge {
                     true if chars.is_empty() => Expr::empty(),
                     true => starts_with(chars.complement()).complement(),
@@ -133,13 +134,13 @@ impl Fragment {
         Ok(Self::of([vec![part]]))
     }
 
-    pub fn choice(alternatives: Vec<Self>, work: &mut Work) -> Result<Self, Error> {
+    pub fn choice(alternatives: Vec<Self>, fuel: &Fuel) -> Result<Self, Error> {
         let (mut plain, mut ways) = (Vec::new(), Vec::new());
         for alternative in alternatives {
             match alternative.0 {
                 Kind::Plain(expr) => plain.push(expr),
                 Kind::Ways(more) => {
-                    spend(work, copying_steps(&more))?;
+                    spend(fuel, copying_steps(&more))?;
                     ways.extend_from_slice(&more);
                 }
             }
@@ -151,7 +152,7 @@ impl Fragment {
         Ok(Self::of(ways))
     }
 
-    pub fn sequence(parts: Vec<Self>, work: &mut Work) -> Result<Self, Error> {
+    pub fn sequence(parts: Vec<Self>, fuel: &Fuel) -> Result<Self, Error> {
         let (mut runs, mut plain) = (Vec::new(), Vec::new());
         for part in parts {
             match part.0 {
@@ -172,7 +173,7 @@ impl Fragment {
             {
                 return Err(too_many());
             }
-            spend(work, copying_steps(&ways) * run.len() + copying_steps(&run) * ways.len())?;
+            spend(fuel, copying_steps(&ways) * run.len() + copying_steps(&run) * ways.len())?;
             ways = ways
                 .iter()
                 .flat_map(|head| run.iter().map(move |tail| [&head[..], tail].concat()))
@@ -181,8 +182,8 @@ impl Fragment {
         Ok(Self::of(ways))
     }
 
-    fn ahead(self, holds: bool, work: &mut Work) -> Result<Self, Error> {
-        let matches = self.resolve(work)?;
+    fn ahead(self, holds: bool, fuel: &Fuel) -> Result<Self, Error> {
+        let matches = self.resolve(fuel)?;
         let reach = if let Kind::Plain(text) = &self.0 { Lengths::of(text).max } else { None };
         let way = |Match { before, rest }| vec![Part::After(before), Part::Ahead { rest, reach }];
         if holds {
@@ -195,7 +196,7 @@ impl Fragment {
                 way(Match { before, rest: rest.complement() }),
             ]),
         };
-        Self::sequence(matches.into_iter().map(fails).collect(), work)
+        Self::sequence(matches.into_iter().map(fails).collect(), fuel)
     }
 
     fn behind(self, holds: bool) -> Result<Self, Error> {
@@ -207,7 +208,7 @@ impl Fragment {
     }
 
     /// The strings in which the fragment matches somewhere.
-    pub fn search(self, work: &mut Work) -> Result<Expr, Error> {
+    pub fn search(self, fuel: &Fuel) -> Result<Expr, Error> {
         let mut alternatives = Vec::new();
         for way in self.ways().iter() {
             // Just before `$`, a look-behind is about the whole string.
@@ -219,7 +220,7 @@ impl Fragment {
                 way.remove(way.len() - 2);
             }
             way.insert(0, Part::Text(Expr::anything()));
-            let matches = Self::of([way]).resolve(work)?.into_iter();
+            let matches = Self::of([way]).resolve(fuel)?.into_iter();
             let found = matches.filter(|one| one.before.edge).map(|one| one.rest);
             alternatives.push(Expr::and([Expr::choice(found)].into_iter().chain(wholes)));
         }
@@ -227,12 +228,12 @@ impl Fragment {
     }
 
     /// Each way in which the fragment can match from some position.
-    pub fn resolve(&self, work: &mut Work) -> Result<Vec<Match>, Error> {
+    pub fn resolve(&self, fuel: &Fuel) -> Result<Vec<Match>, Error> {
         let mut all = Vec::new();
         for way in self.ways().iter() {
             let mut matches = vec![Match::anywhere(Expr::anything())];
             for part in way.iter().rev() {
-                matches = prepend_to_all(part, matches, work)?;
+                matches = prepend_to_all(part, matches, fuel)?;
             }
             all.append(&mut matches);
         }
@@ -246,8 +247,8 @@ fn word(chars: &[Pattern]) -> Expr {
     Expr::literal(&String::from_iter(chars))
 }
 
-fn spend(work: &mut Work, steps: usize) -> Result<(), Error> {
-    work.spend(steps).map_err(|_| too_many())
+fn spend(fuel: &Fuel, steps: usize) -> Result<(), Error> {
+    fuel.spend(steps).map_err(|_| too_many())
 }
 
 fn copying_steps(ways: &[Vec<Part>]) -> usize {
@@ -266,12 +267,12 @@ fn fits(expr: &Expr, nodes_left: &mut u64, depth: usize) -> bool {
 pub(super) fn prepend_to_all(
     part: &Part,
     matches: Vec<Match>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Vec<Match>, Error> {
     let mut longer = Vec::new();
     for Match { before, rest } in matches {
         if let Part::After(other) = part {
-            spend(work, before.chars.ranges().len() + other.chars.ranges().len())?;
+            spend(fuel, before.chars.ranges().len() + other.chars.ranges().len())?;
         }
         longer.extend(prepend(part, before, rest)?.into_iter().flatten());
     }
@@ -279,11 +280,11 @@ pub(super) fn prepend_to_all(
         (before.edge || !before.chars.is_empty()) && !rest.is_nothing()
     });
     // Four nodes are a step.
-    let allowed = 4 * work.left();
+    let allowed = 4 * fuel.left();
     let mut left = allowed;
     let is_small =
         longer.len() <= MAX_WAYS && longer.iter().all(|one| fits(&one.rest, &mut left, 0));
-    spend(work, ((allowed - left) / 4) as usize)?;
+    spend(fuel, ((allowed - left) / 4) as usize)?;
     if is_small { Ok(longer) } else { Err(too_many()) }
 }
 

@@ -1,9 +1,10 @@
 //! A repeat of one character, with a look-ahead at each round.
 
+use grammar_core::ir::{CharSet, Expr};
+
 use super::lengths::Lengths;
 use crate::Error;
-use crate::ir::{CharSet, Expr};
-use crate::pattern::Neighbour;
+use crate::automaton::pattern::Neighbour;
 
 /// A repeat of one character with look-aheads, such as `((?!ab).)*` or `(a|-(?!-))+`.
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Bounds on the length of an expression's texts.
 
-use crate::ir::Expr;
+use grammar_core::ir::Expr;
 
 /// Bounds in characters. They are safe, but need not be tight.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -12,12 +12,12 @@ mod lengths;
 mod repeat;
 
 pub(crate) use self::context::{Placement, placements, reach};
+use grammar_core::ir::{CharSet, Expr, Rule};
+use grammar_core::{Fuel, OutOfFuel};
+
 use self::fragment::Fragment;
+use crate::automaton::pattern::{Neighbour, Pattern};
 use crate::automaton::{Dfa, Semantics};
-use crate::ir::{CharSet, Expr, Rule};
-use crate::pattern::{Neighbour, Pattern};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 use crate::{Error, Reader};
 
 /// The work that intersections may take, besides what the pattern's size explains.
@@ -29,15 +29,15 @@ const MAX_EXPRESSION_NODES: usize = 4000;
 pub(crate) fn whole_matches(
     pattern: Pattern,
     rules: &mut Vec<Rule>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Expr, OutOfFuel> {
     if let Some(plain) = pattern.plain() {
         return Ok(plain);
     }
     let edge = Neighbour::edge_or("");
     let anchored = Pattern::Seq(vec![Pattern::Behind(edge.clone()), pattern, Pattern::Ahead(edge)]);
-    intersections(&anchored, work).or_else(|_| {
-        Ok(Dfa::of_pattern(&anchored, Semantics::AnyMatch, work)?.network().spell("state", rules))
+    intersections(&anchored, fuel).or_else(|_| {
+        Ok(Dfa::of_pattern(&anchored, Semantics::AnyMatch, fuel)?.network().spell("state", rules))
     })
 }
 
@@ -45,19 +45,19 @@ pub(crate) fn whole_matches(
 pub(crate) fn texts_with_a_match(
     pattern: Pattern,
     reader: &Reader,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Expr, Error> {
-    intersections(&pattern, work).or_else(|refusal| {
+    intersections(&pattern, fuel).or_else(|refusal| {
         let body = Box::new(Pattern::Class(CharSet::any()));
         let anything = Pattern::Repeat { body, min: 0, max: None, lazy: false };
         let padded = Pattern::Seq(vec![anything.clone(), pattern, anything]);
-        let dfa = Dfa::of_pattern(&padded, Semantics::AnyMatch, work);
-        let dfa = dfa.and_then(|dfa| work.spend(10 * MAX_EXPRESSION_NODES).map(|()| dfa));
+        let dfa = Dfa::of_pattern(&padded, Semantics::AnyMatch, fuel);
+        let dfa = dfa.and_then(|dfa| fuel.spend(10 * MAX_EXPRESSION_NODES).map(|()| dfa));
         let network = dfa.map_err(|_| reader.too_much_work())?.network();
         network.expression(MAX_EXPRESSION_NODES).ok_or(refusal)
     })
 }
 
-fn intersections(pattern: &Pattern, work: &mut Work) -> Result<Expr, Error> {
-    work.at_most(INTERSECTION_WORK, |work| Fragment::new(pattern, work)?.search(work))
+fn intersections(pattern: &Pattern, fuel: &Fuel) -> Result<Expr, Error> {
+    fuel.at_most(INTERSECTION_WORK, || Fragment::new(pattern, fuel)?.search(fuel))
 }

@@ -5,9 +5,7 @@
 //! automaton has finitely many.
 
 use foldhash::HashMap;
-
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use grammar_core::{Fuel, OutOfFuel};
 
 /// Operations recurse once for each question of a condition.
 const MAX_QUESTIONS: usize = 500;
@@ -77,20 +75,20 @@ impl Conditions {
     pub fn select(
         &mut self,
         [test, yes, no]: [Condition; 3],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Condition, OutOfFuel> {
         match (test, yes, no) {
             (Condition::TRUE, ..) => return Ok(yes),
             (Condition::FALSE, ..) => return Ok(no),
             (_, Condition::TRUE, Condition::FALSE) => return Ok(test),
             _ if yes == no => return Ok(yes),
-            _ => work.spend(2)?,
+            _ => fuel.spend(2)?,
         }
         let operands = [test, yes, no];
         if let Some(&known) = self.selections.get(&operands) {
             return Ok(known);
         }
-        work.spend(6)?;
+        fuel.spend(6)?;
         let decisions = operands.map(|operand| self.decision(operand));
         let node = decisions.iter().flatten().map(|decision| decision.node).max().unwrap_or(0);
         let (mut if_yes, mut if_no) = (operands, operands);
@@ -99,7 +97,7 @@ impl Conditions {
                 (if_yes[index], if_no[index]) = (decision.yes, decision.no);
             }
         }
-        let (yes, no) = (self.select(if_yes, work)?, self.select(if_no, work)?);
+        let (yes, no) = (self.select(if_yes, fuel)?, self.select(if_no, fuel)?);
         let selection = self.intern(Decision { node, yes, no })?;
         self.selections.insert(operands, selection);
         Ok(selection)

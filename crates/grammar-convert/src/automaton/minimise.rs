@@ -1,17 +1,17 @@
 //! Drops dead states, merges equivalent ones, and numbers the rest canonically.
 
+use grammar_core::{Fuel, OutOfFuel};
+
 use super::{Dfa, Edge, State};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 
 pub(super) fn minimise(
     mut states: Vec<State>,
     start: usize,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Dfa, OutOfFuel> {
     let mut sources = vec![Vec::new(); states.len()];
     for (number, state) in states.iter().enumerate() {
-        work.spend(4 + state.edges.len() / 4)?;
+        fuel.spend(4 + state.edges.len() / 4)?;
         for edge in &state.edges {
             if sources[edge.target].last() != Some(&number) {
                 sources[edge.target].push(number);
@@ -29,7 +29,7 @@ pub(super) fn minimise(
     }
     states.iter_mut().for_each(|state| state.edges.retain(|edge| is_live[edge.target]));
 
-    let blocks = equivalence(&states, &sources, work)?;
+    let blocks = equivalence(&states, &sources, fuel)?;
     let mut numbers = vec![None; states.len()];
     numbers[blocks[start]] = Some(0);
     let (mut members, mut merged) = (vec![start], Vec::new());
@@ -49,7 +49,7 @@ pub(super) fn minimise(
 fn equivalence(
     states: &[State],
     sources: &[Vec<usize>],
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Vec<usize>, OutOfFuel> {
     let (mut blocks, mut sizes) = (vec![0; states.len()], vec![states.len()]);
     let mut stale: Vec<usize> = (0..states.len()).collect();
@@ -58,7 +58,7 @@ fn equivalence(
         stale.dedup();
         let mut signed = Vec::with_capacity(stale.len());
         for state in stale.drain(..) {
-            work.spend(6 + states[state].edges.len() / 2)?;
+            fuel.spend(6 + states[state].edges.len() / 2)?;
             let State { accepts, edges } = redirected(&states[state], |target| blocks[target]);
             signed.push((blocks[state], (accepts, edges), state));
         }

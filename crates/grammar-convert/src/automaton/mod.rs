@@ -5,6 +5,7 @@ mod conditions;
 mod minimise;
 mod network;
 mod nfa;
+pub(crate) mod pattern;
 mod shorten;
 mod step;
 mod subsets;
@@ -15,10 +16,9 @@ pub(crate) use subsets::Semantics;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-
-use crate::ir::{CharSet, Expr};
-use crate::terms::{OutOfFuel, TermId, Terms};
-use crate::work::Work;
+use grammar_core::ir::{CharSet, Expr};
+use grammar_core::terms::{TermId, Terms};
+use grammar_core::{Fuel, OutOfFuel};
 
 /// A symbol that is no character. In an automaton it separates a match from the text after it.
 const MARK: u32 = 0x11_0001;
@@ -45,7 +45,7 @@ struct Edge {
 }
 
 impl Dfa {
-    pub fn of_term(terms: &mut Terms, start: TermId, work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn of_term(terms: &mut Terms, start: TermId, fuel: &Fuel) -> Result<Self, OutOfFuel> {
         let mut found = vec![start];
         let mut numbers = HashMap::from_iter([(start, 0)]);
         let mut states = Vec::new();
@@ -59,10 +59,10 @@ impl Dfa {
                 Edge { low: edge.low, high: edge.high, target }
             });
             let edges: Vec<Edge> = edges.collect();
-            work.spend(20 + edges.len())?;
+            fuel.spend(20 + edges.len())?;
             states.push(State { accepts, edges });
         }
-        minimise::minimise(states, 0, work)
+        minimise::minimise(states, 0, fuel)
     }
 
     /// The states, and the pairs of them that an edge joins.
@@ -90,23 +90,23 @@ impl Dfa {
     }
 
     /// The texts that lead from a state to a sentence.
-    pub fn starting_at(&self, state: usize, work: &mut Work) -> Result<Self, OutOfFuel> {
-        minimise::minimise(self.states.clone(), state, work)
+    pub fn starting_at(&self, state: usize, fuel: &Fuel) -> Result<Self, OutOfFuel> {
+        minimise::minimise(self.states.clone(), state, fuel)
     }
 
     /// The characters that sentences begin with, grouped by what can follow them.
-    pub fn by_first_char(&self, work: &mut Work) -> Result<Vec<(CharSet, Self)>, OutOfFuel> {
+    pub fn by_first_char(&self, fuel: &Fuel) -> Result<Vec<(CharSet, Self)>, OutOfFuel> {
         let mut groups = BTreeMap::<usize, Vec<(u32, u32)>>::new();
         for edge in self.states.iter().take(1).flat_map(|start| &start.edges) {
             groups.entry(edge.target).or_default().push((edge.low, edge.high));
         }
-        let group = |(state, ranges)| Ok((CharSet::new(ranges), self.starting_at(state, work)?));
+        let group = |(state, ranges)| Ok((CharSet::new(ranges), self.starting_at(state, fuel)?));
         groups.into_iter().map(group).collect()
     }
 
     /// Splits the sentences at [`MARK`] into pairs of languages: the matches, and what can follow
     /// them.
-    pub fn split_at_mark(&self, work: &mut Work) -> Result<Vec<[Self; 2]>, OutOfFuel> {
+    pub fn split_at_mark(&self, fuel: &Fuel) -> Result<Vec<[Self; 2]>, OutOfFuel> {
         let mut sources = BTreeMap::<usize, Vec<usize>>::new();
         for (number, state) in self.states.iter().enumerate() {
             if let Some(mark) = state.edges.last().filter(|edge| edge.low == MARK) {
@@ -114,7 +114,7 @@ impl Dfa {
             }
         }
         let pair = |(rest, ends): (usize, Vec<usize>)| {
-            Ok([self.ending_in(&ends, work)?, self.starting_at(rest, work)?])
+            Ok([self.ending_in(&ends, fuel)?, self.starting_at(rest, fuel)?])
         };
         sources.into_iter().map(pair).collect()
     }
@@ -124,23 +124,23 @@ impl Dfa {
     }
 
     /// The sentences that end in one of these states.
-    pub fn ending_in(&self, ends: &[usize], work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn ending_in(&self, ends: &[usize], fuel: &Fuel) -> Result<Self, OutOfFuel> {
         let mut states = self.states.clone();
         states.iter_mut().for_each(|state| state.accepts = false);
         ends.iter().for_each(|&end| states[end].accepts = true);
-        minimise::minimise(states, 0, work)
+        minimise::minimise(states, 0, fuel)
     }
 
     /// The sentences that begin with no shorter one.
-    pub fn shortest(&self, work: &mut Work) -> Result<Self, OutOfFuel> {
-        minimise::minimise(self.stopping_at_sentences(), 0, work)
+    pub fn shortest(&self, fuel: &Fuel) -> Result<Self, OutOfFuel> {
+        minimise::minimise(self.stopping_at_sentences(), 0, fuel)
     }
 
     /// The shortest texts, other than the empty one, that lead from `state` to a sentence.
-    pub fn extensions(&self, state: usize, work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn extensions(&self, state: usize, fuel: &Fuel) -> Result<Self, OutOfFuel> {
         let mut states = self.stopping_at_sentences();
         states.push(State { accepts: false, edges: self.states[state].edges.clone() });
-        minimise::minimise(states, self.states.len(), work)
+        minimise::minimise(states, self.states.len(), fuel)
     }
 
     fn stopping_at_sentences(&self) -> Vec<State> {
@@ -164,12 +164,9 @@ impl Dfa {
 }
 
 /// All characters, divided into the classes that none of these sets tells apart.
-pub(crate) fn partition(
-    mut sets: Vec<CharSet>,
-    work: &mut Work,
-) -> Result<Vec<CharSet>, OutOfFuel> {
+pub(crate) fn partition(mut sets: Vec<CharSet>, fuel: &Fuel) -> Result<Vec<CharSet>, OutOfFuel> {
     sets.push(CharSet::any());
-    let alphabet = nfa::Alphabet::new(&sets, work)?;
+    let alphabet = nfa::Alphabet::new(&sets, fuel)?;
     let mut classes = vec![Vec::new(); alphabet.classes];
     for range in alphabet.ranges {
         classes[range.class].push((range.low, range.high));

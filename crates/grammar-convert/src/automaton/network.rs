@@ -3,8 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Expr, Rule, RuleId};
-use crate::work::size;
+use grammar_core::ir::{Expr, Rule, RuleId, size};
 
 /// Eliminating states takes cubic time, and its result is unreadable long before this many.
 const MAX_ELIMINATED_STATES: usize = 48;

@@ -1,11 +1,10 @@
 //! Thompson's construction, with each choice's branches in the order a backtracker tries them.
 
 use foldhash::HashMap;
+use grammar_core::ir::CharSet;
+use grammar_core::{Fuel, OutOfFuel};
 
-use crate::ir::CharSet;
-use crate::pattern::{Direction, Neighbour, Pattern};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use crate::automaton::pattern::{Direction, Neighbour, Pattern};
 
 /// `set` indexes [`Nfa::sets`]; the other numbers are nodes.
 pub(super) enum Node {
@@ -51,11 +50,11 @@ pub(super) struct Nfa {
 }
 
 impl Nfa {
-    pub fn new(pattern: &Pattern, work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn new(pattern: &Pattern, fuel: &Fuel) -> Result<Self, OutOfFuel> {
         let (sets, look_behinds, numbers, look_bodies) = Default::default();
         let mut nfa =
             Self { nodes: vec![Node::Match], sets, start: 0, look_behinds, numbers, look_bodies };
-        nfa.start = nfa.before(pattern, 0, work)?;
+        nfa.start = nfa.before(pattern, 0, fuel)?;
         Ok(nfa)
     }
 
@@ -64,51 +63,51 @@ impl Nfa {
         &mut self,
         pattern: &Pattern,
         mut next: usize,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<usize, OutOfFuel> {
-        work.spend(4)?;
+        fuel.spend(4)?;
         let node = match pattern {
             Pattern::Char(c) => {
-                Node::Step { set: self.set(&CharSet::new([(*c, *c)]), work)?, next }
+                Node::Step { set: self.set(&CharSet::new([(*c, *c)]), fuel)?, next }
             }
-            Pattern::Class(set) => Node::Step { set: self.set(set, work)?, next },
+            Pattern::Class(set) => Node::Step { set: self.set(set, fuel)?, next },
             Pattern::Behind(Neighbour { chars, edge }) => {
-                Node::Behind { set: self.set(chars, work)?, edge: *edge, next }
+                Node::Behind { set: self.set(chars, fuel)?, edge: *edge, next }
             }
             Pattern::Ahead(Neighbour { chars, edge }) => {
-                Node::Ahead { set: self.set(chars, work)?, edge: *edge, next }
+                Node::Ahead { set: self.set(chars, fuel)?, edge: *edge, next }
             }
             &Pattern::Look { direction, negated, ref body } => Node::Look {
                 direction,
                 negated,
-                body: self.look_body(direction, body, work)?,
+                body: self.look_body(direction, body, fuel)?,
                 next,
             },
-            Pattern::Named(_, inner) => return self.before(inner, next, work),
+            Pattern::Named(_, inner) => return self.before(inner, next, fuel),
             Pattern::Seq(parts) => {
                 return parts
                     .iter()
                     .rev()
-                    .try_fold(next, |next, part| self.before(part, next, work));
+                    .try_fold(next, |next, part| self.before(part, next, fuel));
             }
             Pattern::Choice(list) => {
-                let branches = list.iter().map(|one| self.before(one, next, work));
+                let branches = list.iter().map(|one| self.before(one, next, fuel));
                 Node::Split(branches.collect::<Result<_, _>>()?)
             }
             &Pattern::Repeat { ref body, min, max, lazy } => {
                 let exit = next;
                 if let Some(max) = max {
                     for _ in min..max {
-                        let more = self.before(body, next, work)?;
+                        let more = self.before(body, next, fuel)?;
                         let order = if lazy { [exit, more] } else { [more, exit] };
                         next = self.push(Node::Split(order.into()));
                     }
                 } else {
                     next = self.push(Node::Match);
-                    let body = self.before(body, next, work)?;
+                    let body = self.before(body, next, fuel)?;
                     self.nodes[next] = Node::Loop { body, exit, lazy };
                 }
-                return (0..min).try_fold(next, |next, _| self.before(body, next, work));
+                return (0..min).try_fold(next, |next, _| self.before(body, next, fuel));
             }
         };
         Ok(self.push(node))
@@ -118,13 +117,13 @@ impl Nfa {
         &mut self,
         direction: Direction,
         body: &Pattern,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<usize, OutOfFuel> {
         if let Some(&known) = self.look_bodies.get(&std::ptr::from_ref(body)) {
             return Ok(known);
         }
         let end = self.push(Node::Match);
-        let mut number = self.before(body, end, work)?;
+        let mut number = self.before(body, end, fuel)?;
         if direction == Direction::Behind {
             self.look_behinds.push(number);
             number = self.look_behinds.len() - 1;
@@ -138,8 +137,8 @@ impl Nfa {
         self.nodes.len() - 1
     }
 
-    fn set(&mut self, set: &CharSet, work: &mut Work) -> Result<usize, OutOfFuel> {
-        work.spend(set.ranges().len() / 8)?;
+    fn set(&mut self, set: &CharSet, fuel: &Fuel) -> Result<usize, OutOfFuel> {
+        fuel.spend(set.ranges().len() / 8)?;
         Ok(*self.numbers.entry(set.clone()).or_insert_with(|| {
             self.sets.push(set.clone());
             self.sets.len() - 1
@@ -165,7 +164,7 @@ pub(super) struct ClassRange {
 }
 
 impl Alphabet {
-    pub fn new(sets: &[CharSet], work: &mut Work) -> Result<Self, OutOfFuel> {
+    pub fn new(sets: &[CharSet], fuel: &Fuel) -> Result<Self, OutOfFuel> {
         let all = sets.iter().flat_map(CharSet::ranges);
         let mut cuts: Vec<u32> = all.flat_map(|&(low, high)| [low, high + 1]).collect();
         cuts.sort_unstable();
@@ -174,7 +173,7 @@ impl Alphabet {
         for (number, set) in sets.iter().enumerate() {
             for &(low, high) in set.ranges() {
                 let [first, end] = [low, high + 1].map(|at| cuts.partition_point(|&cut| cut < at));
-                work.spend(2 + end - first)?;
+                fuel.spend(2 + end - first)?;
                 holders[first..end].iter_mut().for_each(|holders| holders.push(number));
             }
         }

@@ -5,12 +5,11 @@
 //! fewer times. A text that spends its whole length in one loop is lost.
 
 use foldhash::HashMap;
+use grammar_core::ir::components;
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::minimise::minimise;
 use super::{Dfa, Edge, State};
-use crate::ir::components;
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 
 /// The most characters that are counted in one loop.
 const MAX_LOOP_CHARS: usize = 256;
@@ -21,7 +20,7 @@ impl Dfa {
     pub fn shortened(
         &self,
         max_chars: usize,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Option<(Self, usize)>, OutOfFuel> {
         // Each group of states that reach one another comes after those that it leads to.
         let (mut group_of, mut groups) = (vec![0; self.states.len()], Vec::<Vec<u32>>::new());
@@ -61,7 +60,7 @@ impl Dfa {
         let mut states = Vec::new();
         while let Some(&(state, stayed)) = found.get(states.len()) {
             let State { accepts, edges }: &State = &self.states[state];
-            work.spend(20 + edges.len())?;
+            fuel.spend(20 + edges.len())?;
             let counted = edges.iter().filter_map(|edge| {
                 let stayed = if group_of[edge.target] == group_of[state] { stayed + 1 } else { 0 };
                 let key = (stayed <= stay).then_some((edge.target, stayed))?;
@@ -73,7 +72,7 @@ impl Dfa {
             });
             states.push(State { accepts: *accepts, edges: counted.collect() });
         }
-        let shortened = minimise(states, 0, work)?;
+        let shortened = minimise(states, 0, fuel)?;
         Ok((!shortened.states.is_empty()).then_some((shortened, stay)))
     }
 }

@@ -5,12 +5,11 @@
 //! started at each place, so that its answer is there when it is asked.
 
 use foldhash::HashMap;
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::conditions::{Condition, Conditions};
 use super::nfa::{Alphabet, Nfa, Node};
-use crate::pattern::Direction;
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use crate::automaton::pattern::Direction;
 
 /// A class of the alphabet, or `None` for an end of the text.
 pub(super) type Side = Option<usize>;
@@ -66,7 +65,7 @@ pub(super) struct Step<'s, 'a> {
     stepper: &'s mut Stepper<'a>,
     past: &'s Past,
     next: Side,
-    work: &'s mut Work,
+    fuel: &'s Fuel,
     moved_conditions: HashMap<Condition, Condition>,
     moved_look_behinds: HashMap<usize, Moved>,
 }
@@ -77,9 +76,9 @@ impl<'a> Stepper<'a> {
         Self { nfa, alphabet, conditions: Conditions::default(), reached, round: 0 }
     }
 
-    pub fn step<'s>(&'s mut self, past: &'s Past, next: Side, work: &'s mut Work) -> Step<'s, 'a> {
+    pub fn step<'s>(&'s mut self, past: &'s Past, next: Side, fuel: &'s Fuel) -> Step<'s, 'a> {
         let (moved_conditions, moved_look_behinds) = Default::default();
-        Step { stepper: self, past, next, work, moved_conditions, moved_look_behinds }
+        Step { stepper: self, past, next, fuel, moved_conditions, moved_look_behinds }
     }
 }
 
@@ -94,7 +93,7 @@ impl Step<'_, '_> {
         let (nfa, round) = (self.stepper.nfa, self.stepper.round);
         let mut moved = Moved { threads: Vec::new(), matched: Condition::FALSE };
         while let Some(Thread { node, mut condition }) = pending.pop() {
-            self.work.spend(1)?;
+            self.fuel.spend(1)?;
             if are_ordered {
                 condition = self.unless(condition, moved.matched)?;
             }
@@ -158,7 +157,7 @@ impl Step<'_, '_> {
         if let Some(&known) = self.moved_conditions.get(&condition) {
             return Ok(known);
         }
-        self.work.spend(4)?;
+        self.fuel.spend(4)?;
         let test = self.matches_from(decision.node)?;
         let (yes, no) = (self.condition(decision.yes)?, self.condition(decision.no)?);
         let moved = self.select([test, yes, no])?;
@@ -172,7 +171,7 @@ impl Step<'_, '_> {
         if let Some(&known) = self.moved_conditions.get(&question) {
             return Ok(known);
         }
-        self.work.spend(8)?;
+        self.fuel.spend(8)?;
         let Moved { threads, mut matched } =
             self.threads(&[Thread { node, condition: Condition::TRUE }], false)?;
         for thread in threads {
@@ -185,7 +184,7 @@ impl Step<'_, '_> {
     }
 
     fn look_behind(&mut self, index: usize) -> Result<Moved, OutOfFuel> {
-        self.work.spend(8 + self.past.look_behinds[index].len())?;
+        self.fuel.spend(8 + self.past.look_behinds[index].len())?;
         if let Some(known) = self.moved_look_behinds.get(&index) {
             return Ok(known.clone());
         }
@@ -227,7 +226,7 @@ impl Step<'_, '_> {
     }
 
     fn select(&mut self, operands: [Condition; 3]) -> Result<Condition, OutOfFuel> {
-        self.stepper.conditions.select(operands, self.work)
+        self.stepper.conditions.select(operands, self.fuel)
     }
 
     fn both(&mut self, a: Condition, b: Condition) -> Result<Condition, OutOfFuel> {

@@ -1,16 +1,15 @@
 //! The subset construction, over ordered lists of threads.
 
 use foldhash::HashMap;
+use grammar_core::ir::CharSet;
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::conditions::Condition;
 use super::minimise::minimise;
 use super::nfa::{Alphabet, ClassRange, Nfa, Node};
 use super::step::{Past, Step, Stepper, Thread};
 use super::{Dfa, Edge, MARK, State};
-use crate::ir::CharSet;
-use crate::pattern::Pattern;
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use crate::automaton::pattern::Pattern;
 
 /// Which texts a pattern stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +36,12 @@ impl Dfa {
     pub fn of_pattern(
         pattern: &Pattern,
         semantics: Semantics,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Self, OutOfFuel> {
-        let mut nfa = Nfa::new(pattern, work)?;
+        let mut nfa = Nfa::new(pattern, fuel)?;
         let has_rest = semantics == Semantics::FirstMatchAndRest;
         nfa.sets.extend(has_rest.then(CharSet::any));
-        let alphabet = Alphabet::new(&nfa.sets, work)?;
+        let alphabet = Alphabet::new(&nfa.sets, fuel)?;
         let needs_last = nfa.nodes.iter().any(|node| matches!(node, Node::Behind { .. }));
         let mut stepper = Stepper::new(&nfa, &alphabet);
 
@@ -59,11 +58,11 @@ impl Dfa {
                     found.len() - 1
                 })
             };
-            let accepts = progress.accepts(&mut stepper.step(&past, None, work), semantics)?;
+            let accepts = progress.accepts(&mut stepper.step(&past, None, fuel), semantics)?;
             let mut targets = Vec::with_capacity(alphabet.classes);
             for class in 0..alphabet.classes {
-                work.spend(2)?;
-                let step = &mut stepper.step(&past, Some(class), work);
+                fuel.spend(2)?;
+                let step = &mut stepper.step(&past, Some(class), fuel);
                 let Some(next) = progress.after(step, semantics)? else {
                     targets.push(None);
                     continue;
@@ -71,7 +70,7 @@ impl Dfa {
                 let (last, look_behinds) = (needs_last.then_some(class), step.look_behinds()?);
                 targets.push(Some(number((next, Past { last, look_behinds }))));
             }
-            work.spend(20 + alphabet.ranges.len() / 2)?;
+            fuel.spend(20 + alphabet.ranges.len() / 2)?;
             let edges = alphabet.ranges.iter().filter_map(|&ClassRange { low, high, class }| {
                 targets[class].map(|target| Edge { low, high, target })
             });
@@ -82,7 +81,7 @@ impl Dfa {
             }
             states.push(State { accepts, edges });
         }
-        minimise(states, 0, work)
+        minimise(states, 0, fuel)
     }
 }
 

@@ -7,8 +7,9 @@
 
 use std::sync::Arc;
 
-use crate::free_text::cuts;
-use crate::ir::{Expr, TokenSet};
+use grammar_core::ir::{Expr, TokenSet};
+
+use crate::languages::free_text::cuts;
 
 const MARKERS: [&str; 5] = ["<|channel|>", "<|constrain|>", "<|end|>", "<|message|>", "<|start|>"];
 /// What tells Harmony's vocabulary from others that have an `<|end|>`.

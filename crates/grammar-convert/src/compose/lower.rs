@@ -6,14 +6,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, Expr, MarkerNames, Rule, RuleId};
 
 use super::format::{Node, Text};
 use super::harmony::{States, Step};
 use super::{Format, Marker, marker};
 use crate::grammar::Contents;
-use crate::ir::{CharSet, Expr, MarkerNames, Rule, RuleId};
-use crate::work::Work;
-use crate::{Error, Grammar, Reader, Warning, free_text};
+use crate::languages::free_text;
+use crate::{Error, Grammar, Reader, Warning};
 
 /// The work of lowering one node.
 const NODE_WORK: usize = 16;
@@ -25,7 +26,7 @@ impl Grammar {
     /// When a part of the format is not valid, or it passes a limit.
     pub fn from_format(format: &Format) -> Result<Self, Error> {
         let reader = Reader::new();
-        format.lower(&reader, &mut Work::new(reader.options.max_work), Vec::new())
+        format.lower(&reader, &Fuel::new(reader.options.max_work), Vec::new())
     }
 }
 
@@ -33,12 +34,12 @@ impl Format {
     pub(crate) fn lower(
         &self,
         reader: &Reader,
-        work: &mut Work,
+        fuel: &Fuel,
         warnings: Vec<Warning>,
     ) -> Result<Grammar, Error> {
         let mut lowering = Lowering {
             reader,
-            work,
+            fuel,
             contents: Contents {
                 rules: vec![Rule::new("root", Expr::nothing())],
                 start: RuleId::new(0),
@@ -87,7 +88,7 @@ struct ExclusionsKey {
 
 struct Lowering<'a> {
     reader: &'a Reader,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     contents: Contents,
     parts: HashMap<Grammar, u32>,
     /// The rules of the formats that have been cloned, and so may be met again.
@@ -99,7 +100,7 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work())
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work())
     }
 
     fn format(&mut self, format: &Format, around: &Surroundings) -> Result<Expr, Error> {
@@ -212,8 +213,8 @@ impl Lowering<'_> {
         let mut ends = Vec::new();
         if let Some(next) = next {
             // A marker that overlaps itself at every place has that many endings to rule out.
-            let work = |text: &Arc<str>| text.len() * (1 + text.len().min(next.len()) / 16);
-            self.spend(texts.iter().map(work).sum())?;
+            let fuel = |text: &Arc<str>| text.len() * (1 + text.len().min(next.len()) / 16);
+            self.spend(texts.iter().map(fuel).sum())?;
             ends = free_text::overlaps(next, texts);
         }
         let next = next.filter(|_| !ends.is_empty());

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::ir::{Expr, TokenSet};
+use grammar_core::ir::{Expr, TokenSet};
 
 /// Something that a model writes to open or close a part of its output.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Format, Marker};
-use crate::{Error, Grammar, Reader, Warning, enclosing};
+use crate::style::enclosing;
+use crate::{Error, Grammar, Reader, Warning};
 
 /// How many tool calls an output has. [`ToolCalls`] has more options.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

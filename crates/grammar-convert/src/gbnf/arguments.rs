@@ -2,7 +2,7 @@
 
 use super::text::{self, name, skip_blanks};
 use crate::Error;
-use crate::scanner::Scanner;
+use crate::source::Scanner;
 
 /// A tuple may hold no deeper ones.
 const MAX_DEPTH: usize = 2;

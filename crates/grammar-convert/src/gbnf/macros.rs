@@ -1,10 +1,12 @@
 //! xgrammar's macros.
 
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId, TokenSet};
+
 use super::arguments::Argument;
-use crate::ir::{CharSet, Expr, Rule, RuleId, TokenSet};
+use crate::languages::{free_text, substrings};
 use crate::regex::{self, rust};
-use crate::work::Work;
-use crate::{Error, Grammar, Reader, free_text, substrings};
+use crate::{Error, Grammar, Reader};
 
 pub(super) const NAMES: [&str; 6] =
     ["Token", "ExcludeToken", "Regex", "Substring", "TagDispatch", "TokenTagDispatch"];
@@ -26,7 +28,7 @@ pub(super) fn token(arguments: &[Argument<'_>], negated: bool) -> Result<Expr, E
 pub(super) fn regex(
     arguments: &[Argument<'_>],
     reader: &Reader,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Grammar, Error> {
     // Only without flags does `.` match a line break.
     let (mut source, mut letters, mut is_in_string) = (None, "s", false);
@@ -41,9 +43,9 @@ pub(super) fn regex(
     let source = source.ok_or_else(|| Error::invalid("`Regex` needs a pattern"))?;
     let flags = rust::Flags::with_ascii_classes(letters)
         .map_err(|letter| source.invalid(format!("`{letter}` is not a flag of a regex")))?;
-    let pattern = regex::whole_text_pattern(reader, source.text()?, flags, work)
+    let pattern = regex::whole_text_pattern(reader, source.text()?, flags, fuel)
         .map_err(|error| error.at(source.at.source, source.at.offset))?;
-    let grammar = regex::grammar(reader, pattern, Vec::new(), work)?;
+    let grammar = regex::grammar(reader, pattern, Vec::new(), fuel)?;
     let mut rules = grammar.rules().to_vec();
     let start = &mut rules[grammar.start().index()];
     start.name = "regex".to_owned();
@@ -57,12 +59,12 @@ pub(super) fn regex(
 pub(super) fn substring(
     arguments: &[Argument<'_>],
     reader: &Reader,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Grammar, Error> {
     let chunks: Vec<&str> = arguments.iter().map(Argument::text).collect::<Result<_, _>>()?;
     let mut rules = vec![Rule::new("substrings", Expr::nothing())];
     rules[0].body =
-        substrings::runs_of(&chunks, &mut rules, work).map_err(|_| reader.too_much_work())?;
+        substrings::runs_of(&chunks, &mut rules, fuel).map_err(|_| reader.too_much_work())?;
     Ok(Grammar::from_rules(rules, RuleId::new(0)))
 }
 
@@ -105,7 +107,7 @@ impl<'a, 's> Dispatch<'a, 's> {
         if self.loops { Expr::seq([call.star(), text]) } else { Expr::choice([call, text]) }
     }
 
-    pub fn in_text(&self, reader: &Reader, work: &mut Work) -> Result<Expr, Error> {
+    pub fn in_text(&self, reader: &Reader, fuel: &Fuel) -> Result<Expr, Error> {
         let mut barred = Vec::new();
         for argument in self.barred() {
             match argument.text()? {
@@ -114,7 +116,7 @@ impl<'a, 's> Dispatch<'a, 's> {
             }
         }
         let bytes: usize = barred.iter().map(|text| 4 + text.len() * (1 + text.len() / 16)).sum();
-        work.spend(bytes.saturating_mul(self.calls.len())).map_err(|_| reader.too_much_work())?;
+        fuel.spend(bytes.saturating_mul(self.calls.len())).map_err(|_| reader.too_much_work())?;
         let text = free_text::without(&barred);
         let (mut plain, mut calls) = (Vec::new(), Vec::new());
         for (&trigger, (_, rule)) in barred.iter().zip(&self.calls) {

@@ -1,20 +1,21 @@
 //! GBNF's rules and expressions.
 
 use foldhash::HashMap;
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
 
 use super::arguments::{self, RuleOptions, is_at_definition};
 use super::macros::{self, Dispatch};
 use super::text::{self, is_name_char, name, skip_blanks};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::scanner::{Scanner, unix_lines};
-use crate::work::Work;
-use crate::{Error, ErrorKind, Grammar, Reader, Warning, rule_limits, undefined};
+use crate::languages::rule_limits;
+use crate::source::{Scanner, undefined, unix_lines};
+use crate::{Error, ErrorKind, Grammar, Reader, Warning};
 
 /// The work of one element, alternative or repeat, and of a rule.
 const NODE_WORK: usize = 6;
 const RULE_WORK: usize = 20;
 
-pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
+pub(crate) fn read(reader: &Reader, source: &str, fuel: &Fuel) -> Result<Grammar, Error> {
     let source = unix_lines(source);
     let mut parser = Parser {
         reader,
@@ -25,7 +26,7 @@ pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Gra
         macro_grammars: Vec::new(),
         likely_unclosed: None,
         warnings: Vec::new(),
-        work,
+        fuel,
     };
     parser.rules().map_err(|error| parser.blame_unclosed(error))?;
     parser.finish()
@@ -59,7 +60,7 @@ struct Parser<'s> {
     /// fails, its closing quote or bracket was probably forgotten.
     likely_unclosed: Option<usize>,
     warnings: Vec<Warning>,
-    work: &'s mut Work,
+    fuel: &'s Fuel,
 }
 
 impl<'s> Parser<'s> {
@@ -112,7 +113,7 @@ impl<'s> Parser<'s> {
 
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
         let Scanner { source, offset } = self.scanner;
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work().at(source, offset))
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work().at(source, offset))
     }
 
     fn number(&mut self, text: &'s str, first_seen: usize) -> RuleId {
@@ -223,8 +224,8 @@ impl<'s> Parser<'s> {
         let arguments = arguments::list(&mut self.scanner, ")", 0)?;
         self.spend(self.scanner.offset - start)?;
         let grammar = match name {
-            "Regex" => macros::regex(&arguments, self.reader, self.work)?,
-            "Substring" => macros::substring(&arguments, self.reader, self.work)?,
+            "Regex" => macros::regex(&arguments, self.reader, self.fuel)?,
+            "Substring" => macros::substring(&arguments, self.reader, self.fuel)?,
             "Token" | "ExcludeToken" if arguments.is_empty() => {
                 return Err(self.scanner.invalid("expected a token id", start + 1));
             }
@@ -233,7 +234,7 @@ impl<'s> Parser<'s> {
                 let dispatch =
                     Dispatch::read(&arguments, |rule, at| Expr::Rule(self.number(rule, at)))?;
                 return match name {
-                    "TagDispatch" => dispatch.in_text(self.reader, self.work),
+                    "TagDispatch" => dispatch.in_text(self.reader, self.fuel),
                     _ => dispatch.in_tokens(),
                 };
             }

@@ -1,8 +1,9 @@
 //! GBNF's names, strings, classes and token references.
 
+use grammar_core::ir::{CharSet, Expr, TokenSet};
+
 use crate::Error;
-use crate::ir::{CharSet, Expr, TokenSet};
-use crate::scanner::Scanner;
+use crate::source::Scanner;
 
 pub(super) fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_')

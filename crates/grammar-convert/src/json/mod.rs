@@ -4,7 +4,6 @@
 //! `serde_json` gives the first two only through features that would change it for the whole
 //! program that uses this crate.
 
-pub(crate) mod escapes;
 mod parse;
 
 use std::cell::Cell;
@@ -12,8 +11,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use foldhash::HashMap;
-
-use crate::work::text_steps;
+use grammar_core::ir::text_steps;
 
 pub(crate) const LONE_SURROGATE: &str = "has half of a surrogate pair, which is not a character";
 

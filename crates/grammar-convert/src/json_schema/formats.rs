@@ -2,10 +2,11 @@
 
 use std::sync::OnceLock;
 
+use grammar_core::Fuel;
+use grammar_core::ir::Expr;
+
 use super::{hosts, pattern};
 use crate::Reader;
-use crate::ir::Expr;
-use crate::work::Work;
 
 pub(super) struct Format {
     /// Only valid strings.
@@ -70,8 +71,8 @@ const POINTER: &str = "(/([^~/]|~[01])*)*";
 
 /// The texts that a pattern of ours matches as a whole.
 pub(super) fn parse(pattern: &str) -> Option<Expr> {
-    let work = &mut Work::new(u64::MAX);
-    Some(pattern::parse(&format!("^({pattern})$"), &Reader::new(), work).ok()?.language)
+    let fuel = &Fuel::new(u64::MAX);
+    Some(pattern::parse(&format!("^({pattern})$"), &Reader::new(), fuel).ok()?.language)
 }
 
 fn build(name: &str) -> Option<Format> {

@@ -6,11 +6,12 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use grammar_core::Fuel;
+use grammar_core::ir::text_steps;
 
 use super::decimal::Decimal;
 use super::resources::Scope;
 use crate::json::ValueId;
-use crate::work::text_steps;
 
 /// A set of JSON values. Equal nodes have one id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -214,21 +215,18 @@ pub(super) struct Formulas {
     keys: Vec<Rc<str>>,
     key_ids: HashMap<Rc<str>, Key>,
     requirements: HashMap<Key, ValueId>,
-    /// The work that has not been charged to the schema's budget yet.
-    pub uncharged: usize,
-    max_work: usize,
+    pub fuel: Fuel,
 }
 
 impl Formulas {
-    pub fn new(max_work: u64) -> Self {
+    pub fn new(fuel: &Fuel) -> Self {
         let mut formulas = Self {
             entries: Vec::with_capacity(64),
             ids: HashMap::with_capacity_and_hasher(64, Default::default()),
             keys: Vec::new(),
             key_ids: HashMap::default(),
             requirements: HashMap::default(),
-            uncharged: 0,
-            max_work: usize::try_from(max_work).unwrap_or(usize::MAX),
+            fuel: fuel.clone(),
         };
         formulas.add(Node::Types(ALL));
         formulas.add(Node::Types(0));
@@ -262,7 +260,7 @@ impl Formulas {
 
     pub fn add(&mut self, node: Node) -> Formula {
         *self.ids.entry(node).or_insert_with_key(|node| {
-            self.uncharged += 4;
+            self.fuel.charge(4);
             self.entries.push(Entry {
                 node: node.clone(),
                 summary: None,
@@ -283,7 +281,7 @@ impl Formulas {
     }
 
     pub fn key(&mut self, name: &str) -> Key {
-        self.uncharged += 1 + text_steps(name);
+        self.fuel.charge(1 + text_steps(name));
         self.key_ids.get(name).copied().unwrap_or_else(|| {
             let (name, key) = (Rc::<str>::from(name), Key(self.keys.len() as u32));
             self.keys.push(name.clone());
@@ -297,7 +295,7 @@ impl Formulas {
     }
 
     pub fn one_of_values(&mut self, mut values: Vec<Scalar>) -> Formula {
-        self.uncharged += 2 * values.iter().map(Scalar::steps).sum::<usize>();
+        self.fuel.charge(2 * values.iter().map(Scalar::steps).sum::<usize>());
         if self.is_overdrawn() {
             return Formula::FALSE;
         }
@@ -338,7 +336,7 @@ impl Formulas {
 
     /// Whether the schema is sure to be refused at the next check, so that any answer will do.
     fn is_overdrawn(&self) -> bool {
-        self.uncharged > self.max_work
+        self.fuel.spend(0).is_err()
     }
 
     /// Makes an `And` or an `Or`. `unit` is the operand that changes nothing, and `zero` the one
@@ -354,7 +352,7 @@ impl Formulas {
             match (&self.entries[operand.0 as usize].node, unit) {
                 _ if operand == zero || self.is_overdrawn() => return zero,
                 (Node::And(inner), Formula::TRUE) | (Node::Or(inner), Formula::FALSE) => {
-                    self.uncharged += inner.len() / 4;
+                    self.fuel.charge(inner.len() / 4);
                     list.extend_from_slice(inner)
                 }
                 _ => list.push(operand),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use grammar_core::ir::{CharSet, Expr, Simplified};
+
 use super::formats::{Format, IPV4, ipv6, parse};
-use crate::ir::{CharSet, Expr, Simplified};
 
 /// RFC 1035's limits on a label and on a name, and RFC 5321's on the part before an `@` and on an address.
 const MAX_LABEL: u32 = 63;

@@ -28,11 +28,12 @@ mod sides;
 mod subschemas;
 mod uri;
 
+use grammar_core::Fuel;
+
 use self::resources::Scope;
 use self::schema::Schema;
 use crate::grammar::Contents;
 use crate::json::{Documents, Value};
-use crate::work::Work;
 use crate::{Error, ErrorKind, Grammar, Reader, Syntax};
 
 impl Grammar {
@@ -55,7 +56,7 @@ impl Grammar {
 }
 
 /// `text` has been through [`Reader::admit`].
-pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Grammar, Error> {
+pub(crate) fn read(reader: &Reader, text: &str, fuel: &Fuel) -> Result<Grammar, Error> {
     let mut documents = Documents::default();
     let root = documents.parse(text, reader)?;
     let is_list =
@@ -64,7 +65,7 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
         // As a schema it would allow any JSON.
         return Err(Error::invalid("`structures` and `triggers` are not keywords of a schema"));
     }
-    let mut schema = Schema::new(reader, text, documents, root, work.left());
+    let mut schema = Schema::new(reader, text, documents, root, fuel);
     schema.refuse_wrapper(root)?;
     let formula = schema.subschema(root, Scope::EMPTY);
     let rules = emit::rules(&mut schema, formula);
@@ -77,7 +78,6 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     if let Some(refusal) = schema.first_loss {
         return Err(refusal);
     }
-    work.spend((work.left() - schema.terms.fuel()) as usize).map_err(|_| schema.out_of_fuel())?;
     let (parts, markers, warnings) = (Vec::new(), Default::default(), schema.warnings);
     let is_for_validation = !reader.options.is_for_generation();
     Ok(Grammar::new(Contents { rules, start, parts, markers, warnings, is_for_validation }))

@@ -1,13 +1,13 @@
 //! Finds the schema that a `$ref`, `$dynamicRef` or `$recursiveRef` points to.
 
 use foldhash::HashMap;
+use grammar_core::ir::text_steps;
 
 use super::Schema;
 use super::resources::{Draft, Scope};
 use super::uri::{decoded, join, split_fragment};
 use crate::Error;
 use crate::json::{Documents, LONE_SURROGATE, Value, ValueId};
-use crate::work::text_steps;
 
 /// A resolver could go on supplying new documents for ever.
 const MAX_DOCUMENTS: usize = 1000;

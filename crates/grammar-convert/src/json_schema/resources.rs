@@ -4,9 +4,9 @@
 //! Within one, `#` means that resource, and an anchor names one of its subschemas.
 
 use foldhash::HashMap;
+use grammar_core::ir::text_steps;
 
 use crate::json::{Documents, ValueId};
-use crate::work::text_steps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Draft {

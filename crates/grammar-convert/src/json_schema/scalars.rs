@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
+use grammar_core::ir::{CharSet, Expr, expr_steps};
+use grammar_core::terms::TermId;
+
 use super::Schema;
 use super::formula::{ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Scalar, Types};
 use super::sides::{Side, StringSet};
 use crate::Error;
-use crate::ir::{CharSet, Expr};
-use crate::terms::TermId;
-use crate::work::expr_steps;
 
 impl Schema<'_> {
     /// Whether a value is in a formula. `has_point` is whether an integer is written like `1.0`.
@@ -27,13 +27,13 @@ impl Schema<'_> {
         let body = self.body(formula)?;
         Ok(match (self.formulas.get(body).clone(), value) {
             (Node::And(list), _) => {
-                self.formulas.uncharged += list.len() / 8;
+                self.formulas.fuel.charge(list.len() / 8);
                 list.iter().try_fold(true, |all, &one| {
                     Ok(all && self.holds(one, value, has_point, side)?)
                 })?
             }
             (Node::Or(list), _) => {
-                self.formulas.uncharged += list.len() / 8;
+                self.formulas.fuel.charge(list.len() / 8);
                 list.iter().try_fold(false, |any, &one| {
                     Ok(any || self.holds(one, value, has_point, side)?)
                 })?
@@ -60,7 +60,7 @@ impl Schema<'_> {
                 let term = *term.get_or_insert_with(|| {
                     self.terms.from_expr(language, &|_| None).unwrap_or(TermId::NOTHING)
                 });
-                self.formulas.uncharged += text.len() / 4;
+                self.formulas.fuel.charge(text.len() / 4);
                 self.terms.matches(term, text).map_err(|_| self.out_of_fuel())?
             }
             _ => true,
@@ -171,7 +171,7 @@ impl Schema<'_> {
                     list.iter().map(|&one| self.candidates(one, json_type)).collect();
                 lists?.map(|lists| {
                     let mut values = lists.concat();
-                    self.formulas.uncharged += values.len();
+                    self.formulas.fuel.charge(values.len());
                     values.sort_unstable();
                     values.dedup();
                     values

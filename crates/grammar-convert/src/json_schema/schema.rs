@@ -3,14 +3,15 @@
 //! Each of the other modules adds its own step to [`Schema`] as methods.
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::Fuel;
+use grammar_core::ir::text_steps;
+use grammar_core::terms::Terms;
 
 use super::decimal::Decimal;
 use super::formula::{Formula, Formulas};
 use super::resources::References;
 use super::sides::StringSets;
 use crate::json::{Documents, ValueId};
-use crate::terms::Terms;
-use crate::work::{Work, text_steps};
 use crate::{Error, Reader, Warning};
 
 /// After this many warnings, those that do not narrow are summed up in one.
@@ -46,15 +47,15 @@ impl<'a> Schema<'a> {
         text: &'a str,
         documents: Documents,
         root: ValueId,
-        max_work: u64,
+        fuel: &Fuel,
     ) -> Self {
         Self {
             reader,
             text,
             documents,
             references: References::default(),
-            formulas: Formulas::new(max_work),
-            terms: Terms::new(max_work),
+            formulas: Formulas::new(fuel),
+            terms: Terms::new(fuel),
             strings: StringSets::default(),
             unsatisfiable: HashMap::default(),
             listed_floats: HashSet::default(),
@@ -74,17 +75,7 @@ impl<'a> Schema<'a> {
     /// work, since the schema will be refused at the next check.
     #[inline]
     pub fn try_to_spend(&mut self, steps: usize) -> bool {
-        let uncharged =
-            self.documents.uncharged.take() + std::mem::take(&mut self.formulas.uncharged);
-        self.terms.spend(steps + uncharged).is_ok()
-    }
-
-    /// Runs code that takes a [`Work`] with what is left of the budget, and charges what it used.
-    pub fn lend<T>(&mut self, read: impl FnOnce(&mut Work) -> T) -> T {
-        let mut work = Work::new(self.terms.fuel());
-        let outcome = read(&mut work);
-        self.try_to_spend((self.terms.fuel() - work.left()) as usize);
-        outcome
+        self.terms.fuel.spend(steps + self.documents.uncharged.take()).is_ok()
     }
 
     pub fn out_of_fuel(&self) -> Error {

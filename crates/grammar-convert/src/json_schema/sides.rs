@@ -6,10 +6,10 @@
 //! invalid value gets in.
 
 use foldhash::HashMap;
+use grammar_core::ir::Expr;
+use grammar_core::terms::TermId;
 
 use super::formula::Formula;
-use crate::ir::Expr;
-use crate::terms::TermId;
 
 /// Where a set is known only roughly, which side of it to take. Negation swaps them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

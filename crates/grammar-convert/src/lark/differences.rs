@@ -1,12 +1,13 @@
 //! Finds the literals that Python's lark and llguidance both read, as different texts.
 
+use grammar_core::Fuel;
+use grammar_core::ir::Expr;
+
 use super::literal;
 use super::rule_terms::RuleTerms;
 use super::tree::{Flavour, Literal};
-use crate::ir::Expr;
 use crate::regex::{self, python, rust};
-use crate::scanner::Scanner;
-use crate::work::Work;
+use crate::source::Scanner;
 use crate::{Reader, Warning};
 
 pub(super) const FIRST_MATCH: &str = "it matches only what Python's `re` finds first, so an earlier \
@@ -34,7 +35,7 @@ pub(super) fn is_spelled_otherwise(
     ours: &Literal,
     source: &str,
     reader: &Reader,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> bool {
     let scanner = &mut Scanner::new(source);
     let Literal::Regex { text, flags } = ours else {
@@ -44,22 +45,22 @@ pub(super) fn is_spelled_otherwise(
     let Ok(Literal::Regex { text: raw, .. }) = literal::regex(scanner, Flavour::Llguidance) else {
         return false;
     };
-    let compare = |work: &mut Work| {
+    let compare = || {
         let mut python_flags = python::Flags::default();
         python_flags.set(flags, true).ok()?;
-        let branches = python::parse(reader, text, python_flags, work).ok()?.branches;
+        let branches = python::parse(reader, text, python_flags, fuel).ok()?.branches;
         let ours =
             Expr::choice(branches.iter().map(|one| one.plain()).collect::<Option<Vec<_>>>()?);
         let rust_flags = rust::Flags::of_letters(flags, true).ok()?;
-        let theirs = regex::whole_text_pattern(reader, &raw, rust_flags, work).ok()?.plain()?;
+        let theirs = regex::whole_text_pattern(reader, &raw, rust_flags, fuel).ok()?.plain()?;
         if ours == theirs {
             return Some(false);
         }
-        let mut terms = RuleTerms::new(work);
-        let [ours, theirs] = [ours, theirs].map(|texts| terms.automaton(&texts, &[], work));
-        terms.settle(work).ok()?;
+        let mut terms = RuleTerms::new(fuel);
+        let [ours, theirs] = [ours, theirs].map(|texts| terms.automaton(&texts, &[], fuel));
+        fuel.spend(0).ok()?;
         Some(ours.ok()? != theirs.ok()?)
     };
     SUSPECTS.iter().any(|suspect| raw.contains(suspect))
-        && work.at_most(COMPARISON_WORK, compare) == Some(true)
+        && fuel.at_most(COMPARISON_WORK, compare) == Some(true)
 }

@@ -5,14 +5,14 @@
 //! text alone is all of it. `/a+/` matches every run of `a`, but `/a|ab/` matches only `a`, and
 //! `/".*?"/` ends at the second quote.
 
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
+use grammar_core::{Fuel, OutOfFuel};
+
 use super::neighbours::Placed;
 use super::rule_terms::{RuleTerms, expression};
 use crate::assertions::{Placement, placements, reach};
+use crate::automaton::pattern::{Direction, Pattern};
 use crate::automaton::{Dfa, Semantics};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::pattern::{Direction, Pattern};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 
 /// An expression of up to this size is easy to read when it is printed.
 const MAX_READABLE_NODES: usize = 40;
@@ -34,35 +34,35 @@ pub(super) fn language(
     pattern: &Pattern,
     name: &str,
     rules: &mut Vec<Rule>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Language, OutOfFuel> {
     let plain = pattern.plain();
     match &plain {
         Some(plain)
-            if is_longest_first(pattern) || is_deterministic(pattern, &CharSet::of(""), work)? =>
+            if is_longest_first(pattern) || is_deterministic(pattern, &CharSet::of(""), fuel)? =>
         {
             return Ok(Language::Plain(plain.clone()));
         }
         None => match [Direction::Behind, Direction::Ahead].map(|side| reach(pattern, side)) {
             [0, 0] => {}
-            [0 | 1, _] => return placed(pattern, name, rules, work).map(Language::LooksAround),
+            [0 | 1, _] => return placed(pattern, name, rules, fuel).map(Language::LooksAround),
             _ => return Ok(Language::LooksFarBehind),
         },
         _ => {}
     }
-    let tokens = Dfa::of_pattern(pattern, Semantics::FirstMatch, work)?;
+    let tokens = Dfa::of_pattern(pattern, Semantics::FirstMatch, fuel)?;
     let network = tokens.network();
     if let Some(plain) = plain {
-        let all = Dfa::of_pattern(pattern, Semantics::AnyMatch, work)?;
+        let all = Dfa::of_pattern(pattern, Semantics::AnyMatch, fuel)?;
         if all == tokens {
             return Ok(Language::Plain(plain));
         }
-        if network.expression(MAX_READABLE_NODES).is_none() && all.shortest(work)? == tokens {
+        if network.expression(MAX_READABLE_NODES).is_none() && all.shortest(fuel)? == tokens {
             let longer = Expr::seq([plain.clone(), Expr::Class(CharSet::any()).plus()]);
             return Ok(Language::Narrowed(Expr::and([plain, longer.complement()])));
         }
     }
-    work.spend(MAX_EXPRESSION_NODES)?;
+    fuel.spend(MAX_EXPRESSION_NODES)?;
     Ok(Language::Narrowed(
         network.expression(MAX_EXPRESSION_NODES).unwrap_or_else(|| network.rules(name, rules)),
     ))
@@ -73,18 +73,18 @@ fn placed(
     pattern: &Pattern,
     name: &str,
     rules: &mut Vec<Rule>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Vec<Placed>, OutOfFuel> {
     // Assertions often rule out no text, only places, and then the counts can stay as written.
     let written = pattern.without_assertions();
-    let mut terms = RuleTerms::new(work);
-    let all = terms.automaton(&written, rules, work)?;
-    terms.settle(work)?;
+    let mut terms = RuleTerms::new(fuel);
+    let all = terms.automaton(&written, rules, fuel)?;
+    fuel.spend(0)?;
     let mut placed = Vec::new();
-    for Placement { before, text, rest } in placements(pattern, work)? {
+    for Placement { before, text, rest } in placements(pattern, fuel)? {
         let text = match text == all {
             true => written.clone(),
-            false => expression(&text, work).unwrap_or_else(|_| text.network().rules(name, rules)),
+            false => expression(&text, fuel).unwrap_or_else(|_| text.network().rules(name, rules)),
         };
         rules.push(Rule::terminal(name, text));
         placed.push(Placed { before, text: Expr::Rule(RuleId::new(rules.len() - 1)), rest });
@@ -112,23 +112,19 @@ fn is_longest_first(pattern: &Pattern) -> bool {
 /// Whether the next character settles every choice, and stopping is always tried last. Then the
 /// first match hides nothing. Most terminals pass, and need no automaton however large their counts
 /// are. `follow` has the characters that can come after the pattern.
-fn is_deterministic(
-    pattern: &Pattern,
-    follow: &CharSet,
-    work: &mut Work,
-) -> Result<bool, OutOfFuel> {
+fn is_deterministic(pattern: &Pattern, follow: &CharSet, fuel: &Fuel) -> Result<bool, OutOfFuel> {
     if has_one_width(pattern) {
         return Ok(true);
     }
     match pattern {
-        Pattern::Named(_, inner) => is_deterministic(inner, follow, work),
+        Pattern::Named(_, inner) => is_deterministic(inner, follow, fuel),
         Pattern::Seq(parts) => {
             let mut follow = follow.clone();
             for part in parts.iter().rev() {
-                if !is_deterministic(part, &follow, work)? {
+                if !is_deterministic(part, &follow, fuel)? {
                     return Ok(false);
                 }
-                follow = first(part, &follow, work)?;
+                follow = first(part, &follow, fuel)?;
             }
             Ok(true)
         }
@@ -136,23 +132,23 @@ fn is_deterministic(
             let mut ranges = Vec::new();
             for (index, one) in list.iter().enumerate() {
                 let stops_early = index + 1 < list.len() && one.width().min == 0;
-                if stops_early || !is_deterministic(one, follow, work)? {
+                if stops_early || !is_deterministic(one, follow, fuel)? {
                     return Ok(false);
                 }
-                ranges.extend_from_slice(first(one, follow, work)?.ranges());
+                ranges.extend_from_slice(first(one, follow, fuel)?.ranges());
             }
             ranges.sort_unstable();
             Ok(ranges.is_sorted_by(|a, b| a.1 < b.0))
         }
         Pattern::Repeat { body, max, lazy, .. } => {
-            let again = first(body, follow, work)?;
+            let again = first(body, follow, fuel)?;
             if *lazy || body.width().min == 0 || !again.intersection(follow).is_empty() {
                 return Ok(false);
             }
             is_deterministic(
                 body,
                 &if *max == Some(1) { follow.clone() } else { again.union(follow) },
-                work,
+                fuel,
             )
         }
         _ => Ok(false),
@@ -160,7 +156,7 @@ fn is_deterministic(
 }
 
 /// The characters that the pattern, and then one of `follow`, can begin with.
-fn first(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<CharSet, OutOfFuel> {
+fn first(pattern: &Pattern, follow: &CharSet, fuel: &Fuel) -> Result<CharSet, OutOfFuel> {
     fn gather(pattern: &Pattern, ranges: &mut Vec<(u32, u32)>) -> bool {
         match pattern {
             Pattern::Char(c) => ranges.push((u32::from(*c), u32::from(*c))),
@@ -179,6 +175,6 @@ fn first(pattern: &Pattern, follow: &CharSet, work: &mut Work) -> Result<CharSet
     if gather(pattern, &mut ranges) {
         ranges.extend_from_slice(follow.ranges());
     }
-    work.spend(ranges.len() / 4)?;
+    fuel.spend(ranges.len() / 4)?;
     Ok(CharSet::new(ranges))
 }

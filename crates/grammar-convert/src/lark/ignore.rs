@@ -6,12 +6,12 @@
 //! what may not come next. After `# note`, that is anything but a line break.
 
 use foldhash::HashMap;
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
+use grammar_core::terms::TermId;
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::rule_terms::{Overlap, RuleTerms, expression};
 use crate::automaton::{Dfa, Network};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::terms::{OutOfFuel, TermId};
-use crate::work::Work;
 
 /// The largest expression for a run of ignored text.
 const MAX_RUN_NODES: usize = 200;
@@ -44,10 +44,10 @@ impl Gaps {
         ignored: &[Ignored],
         is_once: bool,
         rules: &[Rule],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Self, OutOfFuel> {
         let mut gaps = Self {
-            terms: RuleTerms::new(work),
+            terms: RuleTerms::new(fuel),
             is_once,
             forbidden: vec![Forbidden { texts: Expr::nothing(), term: TermId::NOTHING }],
             network: Network::default(),
@@ -57,17 +57,17 @@ impl Gaps {
         let mut matches = Vec::new();
         for Ignored { terminal, looks_around } in ignored {
             let terminal = gaps.without_empty(terminal, rules)?.0;
-            let dfa = gaps.terms.automaton(&terminal, rules, work)?;
+            let dfa = gaps.terms.automaton(&terminal, rules, fuel)?;
             let mut ends = Vec::new();
             for end in dfa.accepting_states() {
-                ends.push((gaps.state_after(&dfa.extensions(end, work)?, rules, work)?, end));
+                ends.push((gaps.state_after(&dfa.extensions(end, fuel)?, rules, fuel)?, end));
             }
             ends.sort_unstable();
             for group in ends.chunk_by(|a, b| a.0 == b.0) {
                 let mut part = terminal.clone();
                 if group.len() < ends.len() {
                     let ends: Vec<usize> = group.iter().map(|&(_, end)| end).collect();
-                    let texts = expression(&dfa.ending_in(&ends, work)?, work)?;
+                    let texts = expression(&dfa.ending_in(&ends, fuel)?, fuel)?;
                     part = if *looks_around { Expr::and([part, texts]) } else { texts };
                 }
                 matches.push((part, group[0].0));
@@ -85,12 +85,7 @@ impl Gaps {
                 }
             }
         }
-        gaps.settle(work).map(|()| gaps)
-    }
-
-    /// Charges the work that has been done since the last call.
-    pub fn settle(&mut self, work: &mut Work) -> Result<(), OutOfFuel> {
-        self.terms.settle(work)
+        fuel.spend(0).map(|()| gaps)
     }
 
     /// The state that forbids every text that starts with one of `extensions`.
@@ -98,11 +93,11 @@ impl Gaps {
         &mut self,
         extensions: &Dfa,
         rules: &[Rule],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<usize, OutOfFuel> {
-        let texts = Expr::seq([expression(extensions, work)?, Expr::anything()]);
+        let texts = Expr::seq([expression(extensions, fuel)?, Expr::anything()]);
         let term = self.terms.term(&texts, rules).ok_or(OutOfFuel)?;
-        work.spend(self.forbidden.len())?;
+        fuel.spend(self.forbidden.len())?;
         // A single match must not lead back to the start.
         let mut states = usize::from(self.is_once)..self.forbidden.len();
         Ok(states.find(|&state| self.forbidden[state].term == term).unwrap_or_else(|| {
@@ -152,7 +147,7 @@ impl Gaps {
         if let Some(known) = self.runs.get(&ends) {
             return Ok(known.clone());
         }
-        self.terms.terms.spend(100 * ends.len() * ends.len())?;
+        self.terms.terms.fuel.spend(100 * ends.len() * ends.len())?;
         ends.iter()
             .enumerate()
             .for_each(|(state, &is_end)| self.network.set_accepts(state, is_end));
@@ -186,7 +181,7 @@ impl Gaps {
         rules: &[Rule],
     ) -> Result<(Expr, bool), OutOfFuel> {
         let is_nullable = self.terms.is_nullable(terminal, rules);
-        self.terms.terms.spend(1)?;
+        self.terms.terms.fuel.spend(1)?;
         Ok(match is_nullable {
             true => (Expr::and([terminal.clone(), Expr::Class(CharSet::any()).plus()]), true),
             false => (terminal.clone(), false),

@@ -9,14 +9,14 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId, expr_steps};
+use grammar_core::terms::TermId;
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::ignore::Gaps;
 use super::product::{State, Transitions, Ways, product, united};
 use super::rows::{Row, Symbol, rows};
 use super::rule_terms::RuleTerms;
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::terms::{OutOfFuel, TermId};
-use crate::work::{Work, expr_steps};
 
 /// The deepest term that the matcher can intersect. `%regex` over a long text is deeper.
 const MAX_TERM_DEPTH: u16 = 580;
@@ -79,7 +79,7 @@ impl Lexer {
         self,
         start: RuleId,
         rules: &mut Vec<Rule>,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<RuleId, OutOfFuel> {
         let has_lazy = self.lexemes.values().any(|lexeme| lexeme.lazy.is_some());
         if self.gaps.is_none() && !has_lazy {
@@ -89,7 +89,7 @@ impl Lexer {
         let mut lexing = Lexing {
             allows_final_gap: self.may_go_on(start, rules),
             lexer: self,
-            terms: RuleTerms::new(work),
+            terms: RuleTerms::new(fuel),
             symbols: Vec::new(),
             symbol_numbers: HashMap::default(),
             rows: Vec::new(),
@@ -99,13 +99,13 @@ impl Lexer {
             states: HashMap::default(),
         };
         if has_lazy {
-            let symbol_of = &mut |leaf: &Expr, work: &mut Work| lexing.symbol(leaf, rules, work);
-            lexing.rows = rows(rules, start, symbol_of, work)?;
-            lexing.find_lazy_conflicts(rules, work)?;
+            let symbol_of = &mut |leaf: &Expr, fuel: &Fuel| lexing.symbol(leaf, rules, fuel);
+            lexing.rows = rows(rules, start, symbol_of, fuel)?;
+            lexing.find_lazy_conflicts(rules, fuel)?;
         }
         let row = lexing.matters.first().is_some_and(|&matters| matters).then_some(0);
         lexing.state(Place { is_first, row, written: None });
-        product(&mut lexing, start, rules, work)
+        product(&mut lexing, start, rules, fuel)
     }
 
     /// `None` for a rule that is made of lexemes.
@@ -211,13 +211,13 @@ impl Lexing {
         &mut self,
         leaf: &Expr,
         rules: &[Rule],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Option<Symbol>, OutOfFuel> {
         let Some(lexeme) = self.lexeme(leaf, rules) else { return Ok(None) };
         let whole = Expr::seq([lexeme.text.clone(), lexeme.suffix()]);
-        work.spend(expr_steps(&whole))?;
+        fuel.spend(expr_steps(&whole))?;
         let term = if lexeme.is_grammar { None } else { self.terms.term(&whole, rules) };
-        self.terms.settle(work)?;
+        fuel.spend(0)?;
         let identity = term.map_or(Identity::Other(whole), |term| Identity::Regular {
             term,
             is_lazy: lexeme.lazy.is_some(),
@@ -232,7 +232,7 @@ impl Lexing {
     }
 
     /// Fills `lazy_texts` and `matters`.
-    fn find_lazy_conflicts(&mut self, rules: &[Rule], work: &mut Work) -> Result<(), OutOfFuel> {
+    fn find_lazy_conflicts(&mut self, rules: &[Rule], fuel: &Fuel) -> Result<(), OutOfFuel> {
         let mut sources = vec![Vec::new(); self.rows.len()];
         let mut changing = Vec::new();
         for number in 0..self.rows.len() {
@@ -245,7 +245,7 @@ impl Lexing {
                 if lexeme.stop.is_some() || self.surviving(&lexeme, number, rules)? != lexeme.text {
                     changing.push(number);
                 }
-                self.terms.settle(work)?;
+                fuel.spend(0)?;
             }
         }
         self.matters = vec![false; self.rows.len()];
@@ -296,10 +296,10 @@ impl Transitions for Lexing {
         leaf: &Expr,
         state: State,
         rules: &mut Vec<Rule>,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Option<Ways>, OutOfFuel> {
         let Some(lexeme) = self.lexeme(leaf, rules) else { return Ok(None) };
-        let Some(symbol) = self.symbol(leaf, rules, work)? else { return Ok(None) };
+        let Some(symbol) = self.symbol(leaf, rules, fuel)? else { return Ok(None) };
         let Place { is_first, row, written } = self.places[state].clone();
         let next = self.state(self.after(symbol, row, rules));
         let mut text = match (row, &written) {
@@ -322,12 +322,12 @@ impl Transitions for Lexing {
                     true => Expr::seq([gaps.last(rules)?, lexeme.spell(text)]),
                     false => gaps.before(&text, rules)?,
                 };
-                gaps.settle(work).map(|()| text)?
+                fuel.spend(0).map(|()| text)?
             }
             _ => lexeme.spell(text),
         };
         ways.push((next, text));
-        self.terms.settle(work).map(|()| Some(united(ways)))
+        fuel.spend(0).map(|()| Some(united(ways)))
     }
 
     fn finish(&mut self, state: State, rules: &mut Vec<Rule>) -> Result<Expr, OutOfFuel> {

@@ -1,9 +1,10 @@
 //! Lark's strings, regexes, ranges, special tokens and inline schemas.
 
+use grammar_core::ir::TokenSet;
+
 use super::tree::{Flavour, Literal};
 use crate::Error;
-use crate::ir::TokenSet;
-use crate::scanner::Scanner;
+use crate::source::Scanner;
 
 const BAD_ESCAPE: &str = "bad escape: write \\xXX, \\uXXXX or \\UXXXXXXXX";
 

@@ -1,12 +1,13 @@
 //! Joins a Lark file with those it imports into one table of definitions.
 
 use foldhash::HashMap;
+use grammar_core::Fuel;
+use grammar_core::ir::text_steps;
 
 use super::tree::{Definition, Ending, Flavour, Import, ImportedName, Node, Place, Statement};
 use super::{library, parse};
-use crate::scanner::unix_lines;
-use crate::work::{Work, text_steps};
-use crate::{Error, Reader, undefined};
+use crate::source::{undefined, unix_lines};
+use crate::{Error, Reader};
 
 /// What an import counts for towards the size limit, besides its text.
 const IMPORT_BYTES: usize = 1024;
@@ -60,12 +61,12 @@ pub(super) fn load(
     reader: &Reader,
     source: &str,
     flavour: Flavour,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Definitions, Error> {
     let mut loader = Loader {
         reader,
         table: Definitions { flavour, ..Definitions::default() },
-        work,
+        fuel,
         importers: Vec::new(),
         bytes: source.len(),
     };
@@ -76,7 +77,7 @@ pub(super) fn load(
 struct Loader<'r> {
     reader: &'r Reader,
     table: Definitions,
-    work: &'r mut Work,
+    fuel: &'r Fuel,
     /// The files that are being loaded.
     importers: Vec<usize>,
     bytes: usize,
@@ -126,13 +127,13 @@ impl Loader<'_> {
         let file = self.table.files.len();
         self.table.files.push(File { path, text: unix_lines(text).into_owned() });
         let statements =
-            parse::parse(self.reader, self.table.source(file), file, self.table.flavour, self.work)
+            parse::parse(self.reader, self.table.source(file), file, self.table.flavour, self.fuel)
                 .map_err(|error| self.table.name_file(error, file))?;
         let scope = Scope { file, exported };
         // Each name of the file may be replaced by the longest that its importer has for one.
         let longest_alias = scope.exported.values().map(|alias| text_steps(alias)).max();
         let steps = text_steps(text) + longest_alias.unwrap_or(0) * text.len();
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work())?;
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work())?;
 
         self.importers.push(file);
         for imports in imports_by_file(&statements) {
@@ -205,7 +206,7 @@ impl Loader<'_> {
         addition.visit_names(&mut |node| {
             if let Node::Name { name, .. } = node
                 && let Some(&position) = positions.get(name)
-                && self.work.spend(longest).is_ok()
+                && self.fuel.spend(longest).is_ok()
             {
                 name.clone_from(&parameters[position]);
             }
@@ -214,7 +215,7 @@ impl Loader<'_> {
             Node::Choice(alternatives) => alternatives.push(addition),
             _ => *body = Node::Choice(vec![addition]),
         }
-        self.work.spend(1).map(|()| index).map_err(|_| self.reader.too_much_work())
+        self.fuel.spend(1).map(|()| index).map_err(|_| self.reader.too_much_work())
     }
 
     /// Loads the file that all of `imports` name.

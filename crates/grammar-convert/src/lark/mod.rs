@@ -32,7 +32,8 @@ mod tree;
 
 pub(crate) use self::parse::is_llguidance;
 pub(crate) use self::tree::Flavour;
-use crate::work::Work;
+use grammar_core::Fuel;
+
 use crate::{Error, Grammar, Reader, Syntax};
 
 impl Grammar {
@@ -77,8 +78,8 @@ pub(crate) fn read(
     reader: &Reader,
     source: &str,
     flavour: Flavour,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Grammar, Error> {
-    let definitions = load::load(reader, source, flavour, work)?;
-    lower::lower(reader, &definitions, work)
+    let definitions = load::load(reader, source, flavour, fuel)?;
+    lower::lower(reader, &definitions, fuel)
 }

@@ -7,14 +7,13 @@
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::product::{State, Transitions, Ways, product, united};
 use super::rule_terms::{RuleTerms, expression};
+use crate::automaton::pattern::Neighbour;
 use crate::automaton::{Dfa, partition};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
-use crate::pattern::Neighbour;
-use crate::terms::OutOfFuel;
-use crate::work::Work;
 
 /// Some texts of a terminal, with what must stand around them.
 pub(super) struct Placed {
@@ -32,15 +31,15 @@ pub(super) fn enforce(
     look_arounds: &LookArounds,
     start: RuleId,
     rules: &mut Vec<Rule>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<RuleId, OutOfFuel> {
     let befores = look_arounds.values().flatten().map(|placed| &placed.before);
     let looks_behind = befores.clone().any(|before| !before.is_anything());
     let mut neighbours = Neighbours {
         look_arounds,
-        terms: RuleTerms::new(work),
+        terms: RuleTerms::new(fuel),
         classes: match looks_behind {
-            true => partition(befores.map(|before| before.chars.clone()).collect(), work)?,
+            true => partition(befores.map(|before| before.chars.clone()).collect(), fuel)?,
             false => Vec::new(),
         },
         demands: Vec::new(),
@@ -49,10 +48,10 @@ pub(super) fn enforce(
         boundaries: Vec::new(),
         states: HashMap::default(),
     };
-    let free = neighbours.terms.automaton(&Expr::anything(), rules, work)?;
+    let free = neighbours.terms.automaton(&Expr::anything(), rules, fuel)?;
     let demand = neighbours.demand(free);
     neighbours.state(Boundary { last: None, demand });
-    product(&mut neighbours, start, rules, work)
+    product(&mut neighbours, start, rules, fuel)
 }
 
 /// If `expr` is a terminal that looks around, or some of its texts, that terminal's placements.
@@ -120,26 +119,26 @@ impl Neighbours<'_> {
         })
     }
 
-    fn both(&mut self, pair: [usize; 2], work: &mut Work) -> Result<usize, OutOfFuel> {
+    fn both(&mut self, pair: [usize; 2], fuel: &Fuel) -> Result<usize, OutOfFuel> {
         if let Some(&known) = self.conjunctions.get(&pair) {
             return Ok(known);
         }
-        let [first, second] = pair.map(|demand| expression(&self.demands[demand].dfa, work));
-        let dfa = self.terms.automaton(&Expr::and([first?, second?]), &[], work)?;
+        let [first, second] = pair.map(|demand| expression(&self.demands[demand].dfa, fuel));
+        let dfa = self.terms.automaton(&Expr::and([first?, second?]), &[], fuel)?;
         let demand = self.demand(dfa);
         self.conjunctions.insert(pair, demand);
         Ok(demand)
     }
 
-    fn remainders(&mut self, demand: usize, work: &mut Work) -> Result<Rc<[Remainder]>, OutOfFuel> {
+    fn remainders(&mut self, demand: usize, fuel: &Fuel) -> Result<Rc<[Remainder]>, OutOfFuel> {
         let Demand { dfa, remainders } = &self.demands[demand];
         if let Some(known) = remainders {
             return Ok(known.clone());
         }
         let (dfa, mut remainders) = (dfa.clone(), Vec::new());
         for state in 0..dfa.state_count() {
-            let texts = expression(&dfa.ending_in(&[state], work)?, work)?;
-            let demand = self.demand(dfa.starting_at(state, work)?);
+            let texts = expression(&dfa.ending_in(&[state], fuel)?, fuel)?;
+            let demand = self.demand(dfa.starting_at(state, fuel)?);
             remainders.push(Remainder { after: texts, demand });
         }
         Ok(self.demands[demand].remainders.insert(remainders.into()).clone())
@@ -151,9 +150,9 @@ impl Neighbours<'_> {
         texts: &Expr,
         from: Boundary,
         rules: &[Rule],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Vec<(Boundary, Expr)>, OutOfFuel> {
-        let remainders = self.remainders(from.demand, work)?;
+        let remainders = self.remainders(from.demand, fuel)?;
         if let Expr::Literal(text) = texts {
             let last = text.chars().next_back().map_or(from.last, |last| {
                 self.classes.iter().position(|class| class.contains(last))
@@ -196,20 +195,20 @@ impl Transitions for Neighbours<'_> {
         leaf: &Expr,
         state: State,
         rules: &mut Vec<Rule>,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Option<Ways>, OutOfFuel> {
         let from = self.boundaries[state];
         let mut parts = Vec::new();
         if let Some(all) = look_around(leaf, self.look_arounds, rules) {
             for Placed { before, text, rest } in all {
-                work.spend(20 + rest.size())?;
+                fuel.spend(20 + rest.size())?;
                 if !self.allows(before, from.last) {
                     continue;
                 }
                 let own = self.demand(rest.clone());
                 let text = self.terms.narrow(text, leaf, rules)?;
-                for (after, part) in self.divide(&text, from, rules, work)? {
-                    let demand = self.both([after.demand, own], work)?;
+                for (after, part) in self.divide(&text, from, rules, fuel)? {
+                    let demand = self.both([after.demand, own], fuel)?;
                     parts.push((Boundary { demand, ..after }, part));
                 }
             }
@@ -218,9 +217,9 @@ impl Transitions for Neighbours<'_> {
             if is_inner || self.terms.term(leaf, rules).is_none() {
                 return Ok(None);
             }
-            parts = self.divide(leaf, from, rules, work)?;
+            parts = self.divide(leaf, from, rules, fuel)?;
         }
-        self.terms.settle(work)?;
+        fuel.spend(0)?;
         Ok(Some(united(parts.into_iter().map(|(boundary, part)| (self.state(boundary), part)))))
     }
 

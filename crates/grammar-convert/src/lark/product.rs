@@ -8,11 +8,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use grammar_core::ir::{Expr, Rule, RuleId, expr_steps};
+use grammar_core::{Fuel, OutOfFuel};
 
 use crate::automaton::Network;
-use crate::ir::{Expr, Rule, RuleId};
-use crate::terms::OutOfFuel;
-use crate::work::{Work, expr_steps};
 
 /// The number of a state. The text begins in state 0.
 pub(super) type State = usize;
@@ -30,7 +29,7 @@ pub(super) trait Transitions {
         leaf: &Expr,
         state: State,
         rules: &mut Vec<Rule>,
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Option<Ways>, OutOfFuel>;
 
     /// What ends the text in a state: `Expr::nothing()` if it cannot end there.
@@ -42,11 +41,11 @@ pub(super) fn product(
     transitions: &mut dyn Transitions,
     start: RuleId,
     rules: &mut Vec<Rule>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<RuleId, OutOfFuel> {
     let (leaves, numbers, stale) = Default::default();
     let mut product =
-        Product { transitions, rules, work, leaves, calls: Vec::new(), numbers, stale, current: 0 };
+        Product { transitions, rules, fuel, leaves, calls: Vec::new(), numbers, stale, current: 0 };
     let name = product.rules[start.index()].name.clone();
     let whole = product.add(name.clone(), Expr::Rule(start))?;
     product.call(whole, 0);
@@ -80,7 +79,7 @@ type Prefixes = BTreeMap<State, Vec<Expr>>;
 struct Product<'a> {
     transitions: &'a mut dyn Transitions,
     rules: &'a mut Vec<Rule>,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     leaves: HashMap<(Expr, State), Option<Ways>>,
     calls: Vec<Call>,
     numbers: HashMap<(RuleId, State), usize>,
@@ -111,7 +110,7 @@ impl Product<'_> {
             }
             let copy = self.add(self.name(), body)?;
             self.calls[call].copies.insert(end, copy);
-            self.work.spend(self.calls[call].callers.len())?;
+            self.fuel.spend(self.calls[call].callers.len())?;
             self.stale.extend(&self.calls[call].callers);
         }
         Ok(())
@@ -122,7 +121,7 @@ impl Product<'_> {
     }
 
     fn add(&mut self, name: String, body: Expr) -> Result<RuleId, OutOfFuel> {
-        self.work.spend(RULE_WORK + name.len() / 16)?;
+        self.fuel.spend(RULE_WORK + name.len() / 16)?;
         self.rules.push(Rule::new(name, body));
         Ok(RuleId::new(self.rules.len() - 1))
     }
@@ -136,7 +135,7 @@ impl Product<'_> {
     }
 
     fn ways(&mut self, expr: &Expr, state: State) -> Result<Ways, OutOfFuel> {
-        self.work.spend(4)?;
+        self.fuel.spend(4)?;
         match expr {
             Expr::Seq(parts) => {
                 let mut prefixes = Prefixes::from([(state, Vec::new())]);
@@ -160,10 +159,10 @@ impl Product<'_> {
 
     #[inline(never)]
     fn leaf(&mut self, leaf: &Expr, state: State) -> Result<Ways, OutOfFuel> {
-        self.work.spend(expr_steps(leaf))?;
+        self.fuel.spend(expr_steps(leaf))?;
         let key = (leaf.clone(), state);
         if !self.leaves.contains_key(&key) {
-            let ways = self.transitions.read(leaf, state, self.rules, self.work)?;
+            let ways = self.transitions.read(leaf, state, self.rules, self.fuel)?;
             self.leaves.insert(key.clone(), ways);
         }
         let ways = match (&self.leaves[&key], leaf) {
@@ -176,7 +175,7 @@ impl Product<'_> {
             }
             (None, _) => return Err(OutOfFuel),
         };
-        self.work.spend(4 * ways.len()).map(|()| ways)
+        self.fuel.spend(4 * ways.len()).map(|()| ways)
     }
 
     /// The prefixes with one more part.
@@ -188,7 +187,7 @@ impl Product<'_> {
         let mut longer = BTreeMap::<State, Vec<Vec<Expr>>>::new();
         for (state, mut prefix) in prefixes {
             let mut ways = part(self, state)?;
-            self.work.spend(4 * ways.len())?;
+            self.fuel.spend(4 * ways.len())?;
             let Some((last_end, last_text)) = ways.pop_last() else { continue };
             if !ways.is_empty() {
                 prefix = vec![self.shared(Expr::seq(prefix))?];
@@ -259,13 +258,13 @@ impl Product<'_> {
                 });
                 network.add_edge(from, text, to);
                 edges += 1;
-                self.work.spend(states.len() / 16)?;
+                self.fuel.spend(states.len() / 16)?;
             }
             from += 1;
         }
         let mut ways = Ways::new();
         for (number, &state) in states.iter().enumerate() {
-            self.work.spend(RULE_WORK * edges * states.len().min(8))?;
+            self.fuel.spend(RULE_WORK * edges * states.len().min(8))?;
             network.set_accepts(number, true);
             ways.insert(state, network.spell(&self.name(), self.rules));
             network.set_accepts(number, false);
@@ -289,7 +288,7 @@ impl Rounds<'_> {
             }
             self.known.insert(state, ways);
         }
-        product.work.spend(4 + self.known[&state].len())?;
+        product.fuel.spend(4 + self.known[&state].len())?;
         Ok(self.known[&state].clone())
     }
 }

@@ -8,10 +8,8 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-
-use crate::ir::{Expr, Rule, RuleId, components};
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use grammar_core::ir::{Expr, Rule, RuleId, components};
+use grammar_core::{Fuel, OutOfFuel};
 
 /// Until the graph has this many nodes, each use of a rule and each round of a small count gets its
 /// own copy. After that they share one, which is less exact.
@@ -29,14 +27,14 @@ pub(super) struct Symbol {
 pub(super) type Row = BTreeMap<usize, usize>;
 
 /// `None` for a rule that is no terminal.
-type SymbolOf<'a> = dyn FnMut(&Expr, &mut Work) -> Result<Option<Symbol>, OutOfFuel> + 'a;
+type SymbolOf<'a> = dyn FnMut(&Expr, &Fuel) -> Result<Option<Symbol>, OutOfFuel> + 'a;
 
 /// The rows, from the first.
 pub(super) fn rows(
     rules: &[Rule],
     start: RuleId,
     symbol_of: &mut SymbolOf<'_>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Vec<Row>, OutOfFuel> {
     let mut cycle_of = vec![0; rules.len()];
     components(
@@ -48,14 +46,14 @@ pub(super) fn rows(
         |members| members.iter().for_each(|&rule| cycle_of[rule as usize] = members[0]),
     );
     let (nodes, copies, pending) = Default::default();
-    let mut graph = Graph { symbol_of, work, cycle_of, nodes, copies, pending };
+    let mut graph = Graph { symbol_of, fuel, cycle_of, nodes, copies, pending };
     let first = graph.node()?;
     graph.add(&Expr::Rule(start), first, None)?;
     while let Some(copy) = graph.pending.pop() {
         let end = graph.add(&rules[copy.rule.index()].body, copy.entry, Some(copy))?;
         graph.nodes[end].free.push(copy.exit);
     }
-    subsets(&graph.nodes, work)
+    subsets(&graph.nodes, fuel)
 }
 
 #[derive(Default)]
@@ -82,7 +80,7 @@ struct RuleCopy {
 
 struct Graph<'a, 'f> {
     symbol_of: &'a mut SymbolOf<'f>,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     cycle_of: Vec<u32>,
     nodes: Vec<Node>,
     copies: HashMap<(RuleId, usize), RuleCopy>,
@@ -92,7 +90,7 @@ struct Graph<'a, 'f> {
 
 impl Graph<'_, '_> {
     fn node(&mut self) -> Result<usize, OutOfFuel> {
-        self.work.spend(6)?;
+        self.fuel.spend(6)?;
         self.nodes.push(Node::default());
         Ok(self.nodes.len() - 1)
     }
@@ -133,7 +131,7 @@ impl Graph<'_, '_> {
                 self.nodes[after].free.push(end);
             }
             _ if expr.is_empty() => return Ok(from),
-            _ => match ((self.symbol_of)(expr, self.work)?, expr) {
+            _ => match ((self.symbol_of)(expr, self.fuel)?, expr) {
                 (Some(Symbol { number, is_nullable }), _) => {
                     self.nodes[from].steps.push(Step { symbol: number, to: end });
                     self.nodes[from].free.extend(is_nullable.then_some(end));
@@ -165,16 +163,16 @@ impl Graph<'_, '_> {
     }
 }
 
-fn subsets(nodes: &[Node], work: &mut Work) -> Result<Vec<Row>, OutOfFuel> {
+fn subsets(nodes: &[Node], fuel: &Fuel) -> Result<Vec<Row>, OutOfFuel> {
     let (mut found, mut numbers) = (vec![vec![0]], HashMap::default());
     let mut rows = Vec::new();
     while let Some(mut pending) = found.get_mut(rows.len()).map(std::mem::take) {
         let (mut seen, mut targets) = (HashSet::default(), BTreeMap::<usize, Vec<usize>>::new());
         while let Some(node) = pending.pop() {
-            work.spend(1)?;
+            fuel.spend(1)?;
             if seen.insert(node) {
                 let Node { free, steps } = &nodes[node];
-                work.spend(4 * steps.len())?;
+                fuel.spend(4 * steps.len())?;
                 pending.extend(free);
                 steps
                     .iter()

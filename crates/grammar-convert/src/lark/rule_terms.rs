@@ -3,11 +3,11 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
+use grammar_core::ir::{Expr, Rule, RuleId};
+use grammar_core::terms::{TermId, Terms};
+use grammar_core::{Fuel, OutOfFuel};
 
 use crate::automaton::Dfa;
-use crate::ir::{Expr, Rule, RuleId};
-use crate::terms::{OutOfFuel, TermId, Terms};
-use crate::work::Work;
 
 /// The largest expression that is made of an automaton.
 const MAX_EXPRESSION_NODES: usize = 2000;
@@ -24,22 +24,11 @@ pub(super) struct RuleTerms {
     pub terms: Terms,
     /// `None` for a rule that is not regular as it is written.
     known: HashMap<RuleId, Option<TermId>>,
-    /// The fuel of `terms` when its work was last charged.
-    settled: u64,
 }
 
 impl RuleTerms {
-    pub fn new(work: &Work) -> Self {
-        Self { terms: Terms::new(work.left()), known: HashMap::default(), settled: work.left() }
-    }
-
-    /// Charges what the terms have done since the last call.
-    pub fn settle(&mut self, work: &mut Work) -> Result<(), OutOfFuel> {
-        work.spend((self.settled - self.terms.fuel()) as usize)?;
-        self.terms.spend(0)?;
-        self.settled = work.left();
-        self.terms.refuel(self.settled);
-        Ok(())
+    pub fn new(fuel: &Fuel) -> Self {
+        Self { terms: Terms::new(fuel), known: HashMap::default() }
     }
 
     /// `None` for the rare terminal that was too intricate to write without recursion.
@@ -65,7 +54,7 @@ impl RuleTerms {
     }
 
     pub fn overlap(&mut self, language: TermId, within: TermId) -> Result<Overlap, OutOfFuel> {
-        self.terms.spend(4)?;
+        self.terms.fuel.spend(4)?;
         let outside = self.terms.not(within);
         let [lost, kept] = [outside, within].map(|part| self.terms.and(&[language, part]));
         Ok(if !self.terms.is_live(lost)? {
@@ -101,15 +90,15 @@ impl RuleTerms {
         &mut self,
         expr: &Expr,
         rules: &[Rule],
-        work: &mut Work,
+        fuel: &Fuel,
     ) -> Result<Dfa, OutOfFuel> {
         let term = self.term(expr, rules).ok_or(OutOfFuel)?;
-        Dfa::of_term(&mut self.terms, term, work)
+        Dfa::of_term(&mut self.terms, term, fuel)
     }
 }
 
 /// An automaton's language as one expression.
-pub(super) fn expression(dfa: &Dfa, work: &mut Work) -> Result<Expr, OutOfFuel> {
-    work.spend(10 * dfa.size() + dfa.state_count().min(48).pow(2))?;
+pub(super) fn expression(dfa: &Dfa, fuel: &Fuel) -> Result<Expr, OutOfFuel> {
+    fuel.spend(10 * dfa.size() + dfa.state_count().min(48).pow(2))?;
     dfa.network().expression(MAX_EXPRESSION_NODES).ok_or(OutOfFuel)
 }

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, RuleId};
+
 use super::tree::Literal;
 use crate::Reader;
-use crate::ir::{CharSet, RuleId};
-use crate::pattern::{BYTE_WORK, Pattern};
+use crate::automaton::pattern::{BYTE_WORK, Pattern};
 use crate::regex::python::{self, Flags, ParseError, Parsed};
-use crate::work::Work;
 
 /// The characters that Python's `re.escape` puts a backslash before.
 const ESCAPED: &str = "()[]{}?*+-|^$\\.&~# \t\n\r\u{b}\u{c}";
@@ -31,11 +32,7 @@ pub(super) struct Piece {
 }
 
 impl Piece {
-    pub fn literal(
-        reader: &Reader,
-        literal: &Literal,
-        work: &mut Work,
-    ) -> Result<Self, ParseError> {
+    pub fn literal(reader: &Reader, literal: &Literal, fuel: &Fuel) -> Result<Self, ParseError> {
         let mut flags = Flags::default();
         let with_flags = |length: usize, count: usize| length + count * (GROUP + 1);
         Ok(match literal {
@@ -45,9 +42,9 @@ impl Piece {
             Literal::String { text, ignore_case } => {
                 flags.set("i", *ignore_case).map_err(|error| ParseError { error, offset: 0 })?;
                 let too_much = |_| ParseError { error: reader.too_much_work(), offset: 0 };
-                work.spend(BYTE_WORK / 2 * text.len()).map_err(too_much)?;
+                fuel.spend(BYTE_WORK / 2 * text.len()).map_err(too_much)?;
                 let chars = text.chars().map(|c| match ignore_case {
-                    true => flags.fold(CharSet::new([(c, c)]), work).map(Pattern::class),
+                    true => flags.fold(CharSet::new([(c, c)]), fuel).map(Pattern::class),
                     false => Ok(Pattern::Char(c)),
                 });
                 let chars = chars.collect::<Result<_, _>>().map_err(too_much)?;
@@ -59,7 +56,7 @@ impl Piece {
                 flags
                     .set(letters, true)
                     .map_err(|error| ParseError { error, offset: text.len() })?;
-                let Parsed { mut branches, height, .. } = python::parse(reader, text, flags, work)?;
+                let Parsed { mut branches, height, .. } = python::parse(reader, text, flags, fuel)?;
                 if !letters.is_empty() {
                     branches = vec![Pattern::choice(branches)];
                 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::ir::TokenSet;
+use grammar_core::ir::TokenSet;
 
 /// Whose Lark a grammar is written in.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

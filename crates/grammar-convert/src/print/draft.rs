@@ -1,9 +1,9 @@
 //! The rules of a grammar while the printer rewrites them.
 
 use foldhash::HashMap;
+use grammar_core::Fuel;
+use grammar_core::ir::{Expr, Rule, RuleId};
 
-use crate::ir::{Expr, Rule, RuleId};
-use crate::work::Work;
 use crate::{Error, Warning};
 
 /// What a new rule counts for towards the work limit.
@@ -11,7 +11,7 @@ pub(super) const RULE_WORK: usize = 40;
 
 pub(super) struct Draft {
     pub rules: Vec<Rule>,
-    pub work: Work,
+    pub fuel: Fuel,
     pub max_work: u64,
     pub warnings: Vec<Warning>,
     /// The rule made for each expression that was given a name.
@@ -20,8 +20,8 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn new(rules: Vec<Rule>, max_work: u64, extra_work: u64) -> Self {
-        let work = Work::new(max_work.saturating_add(extra_work));
-        Self { rules, work, max_work, warnings: Vec::new(), named: HashMap::default() }
+        let fuel = Fuel::new(max_work.saturating_add(extra_work));
+        Self { rules, fuel, max_work, warnings: Vec::new(), named: HashMap::default() }
     }
 
     /// Goes on with rules that have other ids.

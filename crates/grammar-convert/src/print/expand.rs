@@ -1,12 +1,13 @@
 //! Writes out intersections, complements, multiples and unordered lists as plain rules.
 
 use foldhash::HashMap;
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{CharSet, Distinct, Expr, Rule, RuleId, components};
+use grammar_core::terms::{TermId, Terms};
 
 use super::draft::{Draft, RULE_WORK, rebuild, try_rebuild};
 use super::unordered;
 use crate::automaton::{Dfa, one_of};
-use crate::ir::{CharSet, Distinct, Expr, Rule, RuleId, components};
-use crate::terms::{OutOfFuel, TermId, Terms};
 use crate::{Error, Warning};
 
 /// Derivatives recurse as deeply as a term nests.
@@ -27,7 +28,7 @@ pub(super) fn expand(
     roots: &[RuleId],
     strings: LongStrings,
 ) -> Result<(), Error> {
-    let mut terms = Terms::new(draft.max_work);
+    let mut terms = Terms::new(&draft.fuel);
     let rule_terms = operand_terms(&draft.rules, &mut terms);
     let mut is_done = vec![false; draft.rules.len()];
     let mut expander = Expander {
@@ -71,7 +72,7 @@ fn operand_terms(rules: &[Rule], terms: &mut Terms) -> Vec<Option<TermId>> {
     let mut known = vec![None; rules.len()];
     let successors = |rule: u32, found: &mut Vec<u32>| mentions(&rules[rule as usize].body, found);
     components(rules.len(), operands, successors, |members| {
-        if let (&[only], Ok(())) = (members, terms.spend(1)) {
+        if let (&[only], Ok(())) = (members, terms.fuel.spend(1)) {
             let term = terms.from_expr(&rules[only as usize].body, &|rule| known[rule.index()]);
             known[only as usize] = term.filter(|&term| terms.facts(term).depth <= MAX_TERM_DEPTH);
         }
@@ -187,12 +188,12 @@ impl Expander<'_> {
         }
         let dfa = match self.narrowed(expr)? {
             Some(narrowed) => narrowed,
-            None => Dfa::of_term(&mut self.terms, term, &mut self.draft.work)?,
+            None => Dfa::of_term(&mut self.terms, term, &self.draft.fuel)?,
         };
-        self.draft.work.spend(RULE_WORK * dfa.size())?;
+        self.draft.fuel.spend(RULE_WORK * dfa.size())?;
         let name = format!("{}_state", self.name);
         let mut expr = dfa.network().spell(&name, &mut self.draft.rules);
-        if crate::work::size(&expr) > 16 {
+        if grammar_core::ir::size(&expr) > 16 {
             expr = self.draft.name(&name, expr);
         }
         self.known.insert(term, expr.clone());
@@ -216,11 +217,11 @@ impl Expander<'_> {
         else {
             return Ok(None);
         };
-        let dfa = Dfa::of_term(&mut self.terms, any_length, &mut self.draft.work)?;
+        let dfa = Dfa::of_term(&mut self.terms, any_length, &self.draft.fuel)?;
         if dfa.size().saturating_mul(max_chars as usize) < LARGE_AUTOMATON {
             return Ok(None);
         }
-        let Some((dfa, run)) = dfa.shortened(max_chars as usize, &mut self.draft.work)? else {
+        let Some((dfa, run)) = dfa.shortened(max_chars as usize, &self.draft.fuel)? else {
             return Ok(None);
         };
         let message = format!(

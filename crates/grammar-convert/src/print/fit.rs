@@ -1,10 +1,11 @@
 //! Moves parts of rules into rules of their own, where an engine would choke on the whole.
 
+use grammar_core::ir::{Expr, Rule, RuleId};
+
 use super::Dialect;
 use super::draft::Draft;
 use super::write::swallows_digits;
-use crate::ir::{Expr, Rule, RuleId};
-use crate::reachable::reachable;
+use crate::languages::reachable::reachable;
 
 /// Brackets nest no deeper than this.
 const MAX_DEPTH: usize = 24;

@@ -1,13 +1,12 @@
 //! Writes out JSON strings: each character of the value, in every spelling that JSON has for it.
 
 use foldhash::HashMap;
+use grammar_core::ir::{CharSet, Expr, RuleId, SHORT_ESCAPES, UNESCAPED};
 
 use super::draft::{Draft, RULE_WORK, rebuild};
 use crate::Error;
 use crate::automaton::{joined, one_of};
-use crate::ir::{CharSet, Expr, RuleId};
-use crate::json::escapes::{SHORT_ESCAPES, UNESCAPED};
-use crate::reachable::reachable;
+use crate::languages::reachable::reachable;
 
 type Ranges = Vec<(u32, u32)>;
 
@@ -28,7 +27,7 @@ pub(super) fn spell(draft: &mut Draft, roots: &[RuleId]) -> Result<(), Error> {
             speller.draft.rules[copy.index()].body = speller.inside(&bodies[rule.index()]);
         }
         let Speller { draft, steps, .. } = &mut speller;
-        if draft.work.spend(std::mem::take(steps)).is_err() {
+        if draft.fuel.spend(std::mem::take(steps)).is_err() {
             return Err(draft.too_much_work("a JSON string", &draft.rules[index].name));
         }
     }

@@ -7,12 +7,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{Expr, RuleId, components, size};
 
 use super::draft::{Draft, RULE_WORK, try_rebuild};
 use crate::Error;
-use crate::ir::{Expr, RuleId, components};
-use crate::terms::OutOfFuel;
-use crate::work::size;
 
 /// An expression with more nodes becomes a rule before it is copied.
 const MAX_COPIED_NODES: usize = 16;
@@ -127,7 +126,7 @@ impl Remover<'_> {
 
     fn shared(&mut self, expr: Expr) -> Result<Expr, OutOfFuel> {
         let size = size(&expr);
-        self.draft.work.spend(4 * size + if size > MAX_COPIED_NODES { RULE_WORK } else { 0 })?;
+        self.draft.fuel.spend(4 * size + if size > MAX_COPIED_NODES { RULE_WORK } else { 0 })?;
         Ok(if size > MAX_COPIED_NODES { Expr::Rule(self.add(self.current, expr)) } else { expr })
     }
 
@@ -142,7 +141,7 @@ impl Remover<'_> {
     }
 
     fn without_empty(&mut self, expr: &Expr) -> Result<Expr, OutOfFuel> {
-        self.draft.work.spend(size(expr))?;
+        self.draft.fuel.spend(size(expr))?;
         match expr {
             _ if !self.is_nullable(expr) => Ok(expr.clone()),
             Expr::Rule(rule) => {
@@ -218,7 +217,7 @@ impl Remover<'_> {
         cycle: &BTreeSet<RuleId>,
         equation: &mut Equation,
     ) -> Result<(), OutOfFuel> {
-        self.draft.work.spend(size(expr))?;
+        self.draft.fuel.spend(size(expr))?;
         let mut is_recursive = false;
         self.left_corners(expr, &mut |rule| is_recursive |= cycle.contains(&rule));
         match expr {

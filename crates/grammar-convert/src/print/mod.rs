@@ -10,16 +10,19 @@ mod json_string;
 mod left_recursion;
 mod names;
 mod unordered;
+mod vllm;
 mod write;
+
+pub use vllm::{choice_as_grammar, convert_lark_to_ebnf, grammar_is_likely_lark};
 
 use std::fmt;
 use std::str::FromStr;
 
+use grammar_core::ir::{Expr, Rule, RuleId, size};
+
 use self::draft::Draft;
 use self::expand::LongStrings;
-use crate::ir::{Expr, Rule, RuleId};
-use crate::reachable::keep_reachable;
-use crate::work::size;
+use crate::languages::reachable::keep_reachable;
 use crate::{Error, ErrorKind, Grammar, Warning};
 
 /// A notation that a grammar can be printed in.

@@ -1,9 +1,9 @@
 //! Legal and distinct names for rules.
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::ir::{Rule, RuleId};
 
 use super::Dialect;
-use crate::ir::{Rule, RuleId};
 
 /// Words that xgrammar does not read as names.
 const XGRAMMAR_WORDS: &str =

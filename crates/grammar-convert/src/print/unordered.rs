@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{Expr, Progress, Schedule, Unordered};
 
 use super::draft::{Draft, RULE_WORK};
 use crate::Warning;
 use crate::automaton::Network;
-use crate::ir::{Expr, Progress, Schedule, Unordered};
-use crate::terms::OutOfFuel;
 
 /// The members are left as they are, in rules of their own.
 pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<Expr, OutOfFuel> {
@@ -18,7 +18,7 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
     if let (Some(most), Some(start)) = (list.max_printed_states, start_of(&schedule))
         && has_more_states(&schedule, start, most as usize, draft)?
     {
-        draft.work.spend(list.members.len().pow(2) / 64)?;
+        draft.fuel.spend(list.members.len().pow(2) / 64)?;
         schedule = Cow::Owned(schedule.in_listed_order());
         let message = "an object's orders cannot all be printed, so its keys come in the schema's";
         draft.warn(Warning::at(format!("`{name}`"), message));
@@ -39,7 +39,7 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
     // order share those rests, so `n` optional keys take about `n` rules, not `n * n` alternatives.
     let mut choices: HashMap<(usize, usize, Option<usize>), usize> = HashMap::default();
     while let Some((state, progress)) = pending.pop() {
-        draft.work.spend(RULE_WORK + members.len() * (2 + members.len() / 256))?;
+        draft.fuel.spend(RULE_WORK + members.len() * (2 + members.len() / 256))?;
         let before = if state == 0 { Expr::empty() } else { separator.clone() };
         let mut rest = None;
         for member in (0..members.len()).rev() {
@@ -64,7 +64,7 @@ pub(super) fn expand(list: &Unordered, name: &str, draft: &mut Draft) -> Result<
                 rest.inspect(|&rest| network.add_edge(choice, Expr::empty(), rest));
                 choice
             }));
-            draft.work.spend(RULE_WORK * (choices.len() - known))?;
+            draft.fuel.spend(RULE_WORK * (choices.len() - known))?;
         }
         if let Some(choice) = rest {
             network.add_edge(state, before, choice);
@@ -84,7 +84,7 @@ fn has_more_states(
         for next in
             schedule.allowed(&progress).filter_map(|member| schedule.step(&progress, member))
         {
-            draft.work.spend(2 + next.heap_bytes() / 64)?;
+            draft.fuel.spend(2 + next.heap_bytes() / 64)?;
             if seen.insert(next.clone()) {
                 pending.push(next);
             }

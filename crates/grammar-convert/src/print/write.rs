@@ -1,9 +1,10 @@
 //! The text of plain rules.
 
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId, TokenSet};
+
 use super::Dialect;
 use super::names::names;
 use crate::Error;
-use crate::ir::{CharSet, Expr, Rule, RuleId, TokenSet};
 
 /// The most token ids that a range is written out as.
 const MAX_IDS: usize = 100_000;

@@ -3,9 +3,10 @@
 pub(crate) mod python;
 pub(crate) mod rust;
 
-use crate::ir::{Expr, Rule, RuleId};
-use crate::pattern::Pattern;
-use crate::work::Work;
+use grammar_core::Fuel;
+use grammar_core::ir::{Expr, Rule, RuleId};
+
+use crate::automaton::pattern::Pattern;
 use crate::{Error, Grammar, Reader, Syntax, Warning, assertions};
 
 impl Grammar {
@@ -45,43 +46,39 @@ pub(crate) fn whole_text_pattern(
     reader: &Reader,
     source: &str,
     flags: rust::Flags,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Pattern, Error> {
-    let mut pattern = rust::parse(reader, source, flags, work)?;
+    let mut pattern = rust::parse(reader, source, flags, fuel)?;
     drop_anchors(&mut pattern, End::First);
     drop_anchors(&mut pattern, End::Last);
     Ok(pattern)
 }
 
-pub(crate) fn read(reader: &Reader, source: &str, work: &mut Work) -> Result<Grammar, Error> {
-    let pattern = whole_text_pattern(reader, source, rust::Flags::default(), work)?;
-    grammar(reader, pattern, Vec::new(), work)
+pub(crate) fn read(reader: &Reader, source: &str, fuel: &Fuel) -> Result<Grammar, Error> {
+    let pattern = whole_text_pattern(reader, source, rust::Flags::default(), fuel)?;
+    grammar(reader, pattern, Vec::new(), fuel)
 }
 
-pub(crate) fn read_python(
-    reader: &Reader,
-    source: &str,
-    work: &mut Work,
-) -> Result<Grammar, Error> {
-    let parsed = python::parse(reader, source, python::Flags::with_ascii_digits(), work)
+pub(crate) fn read_python(reader: &Reader, source: &str, fuel: &Fuel) -> Result<Grammar, Error> {
+    let parsed = python::parse(reader, source, python::Flags::with_ascii_digits(), fuel)
         .map_err(|python::ParseError { error, offset }| error.at(source, offset))?;
     let warning = parsed.set_operation.map(|notation| {
         let message = "Python has no POSIX classes, nested classes or set operations, so these \
                        characters stand for themselves";
         Warning::at(format!("`{notation}`"), message)
     });
-    grammar(reader, Pattern::choice(parsed.branches), Vec::from_iter(warning), work)
+    grammar(reader, Pattern::choice(parsed.branches), Vec::from_iter(warning), fuel)
 }
 
 pub(crate) fn grammar(
     reader: &Reader,
     pattern: Pattern,
     warnings: Vec<Warning>,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Grammar, Error> {
     let mut rules = vec![Rule::new("root", Expr::nothing())];
     rules[0].body =
-        assertions::whole_matches(pattern, &mut rules, work).map_err(|_| reader.too_much_work())?;
+        assertions::whole_matches(pattern, &mut rules, fuel).map_err(|_| reader.too_much_work())?;
     Ok(Grammar::with_warnings(rules, RuleId::new(0), warnings))
 }
 

@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
-use crate::ir::CharSet;
-use crate::pattern::{BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, fold_case, unicode_class};
-use crate::scanner::Scanner;
-use crate::terms::OutOfFuel;
-use crate::work::Work;
+use grammar_core::ir::CharSet;
+use grammar_core::{Fuel, OutOfFuel};
+
+use crate::automaton::pattern::{
+    BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, fold_case, unicode_class,
+};
+use crate::source::Scanner;
 use crate::{Error, Reader};
 
 static WORD: LazyLock<CharSet> = LazyLock::new(|| class_of(r"[\p{L}\p{N}_]"));
@@ -49,20 +51,20 @@ impl Flags {
     }
 
     /// The set with, where case is ignored, the other cases of its characters.
-    pub fn fold(self, set: CharSet, work: &mut Work) -> Result<CharSet, OutOfFuel> {
+    pub fn fold(self, set: CharSet, fuel: &Fuel) -> Result<CharSet, OutOfFuel> {
         if !self.ignore_case {
             return Ok(set);
         }
         if self.ascii {
             let letters = ('a'..='z').map(|c| [c, c.to_ascii_uppercase()]);
             let pairs = letters.filter(|pair| pair.iter().any(|&c| set.contains(c)));
-            work.spend(10 + set.ranges().len())?;
+            fuel.spend(10 + set.ranges().len())?;
             return Ok(set.union(&CharSet::new(pairs.flatten().map(|c| (c, c)))));
         }
         // Python takes the Turkish dotted and dotless letters for `i`; Unicode's folding does not.
         let kinds_of_i = "iI\u{130}\u{131}";
         let has_i = kinds_of_i.chars().any(|c| set.contains(c));
-        Ok(fold_case(&set, work)?.union(&CharSet::of(if has_i { kinds_of_i } else { "" })))
+        Ok(fold_case(&set, fuel)?.union(&CharSet::of(if has_i { kinds_of_i } else { "" })))
     }
 }
 
@@ -90,11 +92,11 @@ pub(crate) fn parse(
     reader: &Reader,
     text: &str,
     flags: Flags,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Parsed, ParseError> {
     let scanner = Scanner::new(text);
     let mut parser =
-        Parser { reader, scanner, flags, work, height: 0, item: 0, set_operation: None };
+        Parser { reader, scanner, flags, fuel, height: 0, item: 0, set_operation: None };
     let branches = parser.spend(BYTE_WORK * text.len()).and_then(|()| parser.branches(0));
     let branches = branches.map_err(|error| ParseError { error, offset: parser.item })?;
     if parser.scanner.peek().is_some() {
@@ -113,7 +115,7 @@ struct Parser<'a> {
     reader: &'a Reader,
     scanner: Scanner<'a>,
     flags: Flags,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     height: usize,
     /// Where the item that is being read begins.
     item: usize,
@@ -218,7 +220,7 @@ impl Parser<'_> {
     }
 
     fn fold(&mut self, set: CharSet) -> Result<CharSet, Error> {
-        self.flags.fold(set, self.work).map_err(|_| self.reader.too_much_work())
+        self.flags.fold(set, self.fuel).map_err(|_| self.reader.too_much_work())
     }
 
     fn group(&mut self, depth: usize) -> Result<Option<Pattern>, Error> {
@@ -357,7 +359,7 @@ impl Parser<'_> {
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work())
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work())
     }
 }
 

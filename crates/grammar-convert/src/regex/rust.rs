@@ -3,21 +3,23 @@
 //! That crate's own translation has one Unicode switch. Here the shorthands are ASCII by default
 //! while `.` and negated classes are not, so only the leaves are left to it.
 
+use grammar_core::Fuel;
+use grammar_core::ir::CharSet;
 use regex_syntax::ast::{self, AssertionKind, Ast, ClassSet, ClassSetItem, Flag};
 use regex_syntax::hir::{self, translate::TranslatorBuilder};
 
-use crate::ir::CharSet;
-use crate::pattern::{BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, chars_of, folding_steps};
-use crate::work::Work;
+use crate::automaton::pattern::{
+    BYTE_WORK, Neighbour, PROPERTY_WORK, Pattern, chars_of, folding_steps,
+};
 use crate::{Error, Reader};
 
 pub(super) fn parse(
     reader: &Reader,
     source: &str,
     flags: Flags,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Pattern, Error> {
-    work.spend(BYTE_WORK * source.len()).map_err(|_| reader.too_much_work())?;
+    fuel.spend(BYTE_WORK * source.len()).map_err(|_| reader.too_much_work())?;
     // A group is up to four levels of the tree: itself, its repeat, a choice and a sequence.
     let levels =
         u32::try_from(reader.options.max_nesting.saturating_mul(4) + 8).unwrap_or(u32::MAX);
@@ -37,7 +39,7 @@ pub(super) fn parse(
         };
         cause.at(source, error.span().start.offset)
     })?;
-    Translator { reader, source, flags, work }.pattern(&tree, 0)
+    Translator { reader, source, flags, fuel }.pattern(&tree, 0)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,7 +92,7 @@ struct Translator<'s> {
     reader: &'s Reader,
     source: &'s str,
     flags: Flags,
-    work: &'s mut Work,
+    fuel: &'s Fuel,
 }
 
 impl Translator<'_> {
@@ -295,7 +297,7 @@ impl Translator<'_> {
     }
 
     fn spend(&mut self, steps: u64, span: &ast::Span) -> Result<(), Error> {
-        if self.work.spend(steps as usize).is_err() {
+        if self.fuel.spend(steps as usize).is_err() {
             return Err(self.reader.too_much_work().at(self.source, span.start.offset));
         }
         Ok(())

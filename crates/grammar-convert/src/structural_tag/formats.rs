@@ -1,12 +1,14 @@
 //! The combinators that each type of format stands for.
 
+use grammar_core::Fuel;
+
 use super::fields::{Fields, Source};
 use super::nested::{NO_SENTENCE, Nested};
 use super::place::Place;
 use super::triggers::{self, Calls, Start};
 use crate::json::{Value, ValueId};
-use crate::work::Work;
-use crate::{Error, Format, Marker, Reader, Style, Syntax, Warning, Whitespace, enclosing};
+use crate::style::enclosing;
+use crate::{Error, Format, Marker, Reader, Style, Syntax, Warning, Whitespace};
 
 pub(super) const TYPES: [&str; 21] = [
     "any_text",
@@ -48,13 +50,13 @@ const TYPE_BY_FIELD: [(&str, &str); 9] = [
 pub(super) struct Translator<'a> {
     reader: &'a Reader,
     source: &'a Source<'a>,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     place: Place<'a>,
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(reader: &'a Reader, source: &'a Source<'a>, work: &'a mut Work) -> Self {
-        Self { reader, source, work, place: Place::default() }
+    pub fn new(reader: &'a Reader, source: &'a Source<'a>, fuel: &'a Fuel) -> Self {
+        Self { reader, source, fuel, place: Place::default() }
     }
 
     pub fn root(&mut self, mut fields: Fields<'a>) -> Result<Format, Error> {
@@ -88,7 +90,7 @@ impl<'a> Translator<'a> {
                 let reader = this.place.reader(this.reader, this.reader.options.style, None);
                 match fields.optional("schema") {
                     Some(schema) => this.nested(reader, schema),
-                    None => Ok(reader.read_within("true", this.work)?.into()),
+                    None => Ok(reader.read_within("true", this.fuel)?.into()),
                 }
             })?;
             fields.finish();
@@ -336,7 +338,7 @@ impl<'a> Translator<'a> {
         // SGLang sends `null` for a tool without parameters.
         let is_given = fields.has("json_schema");
         let schema = match fields.required("json_schema") {
-            Err(_) if is_given => return Ok(reader.read_within("true", self.work)?.into()),
+            Err(_) if is_given => return Ok(reader.read_within("true", self.fuel)?.into()),
             schema => schema?,
         };
         if self.source.documents.string(schema).is_some() {
@@ -364,7 +366,7 @@ impl<'a> Translator<'a> {
     }
 
     fn nested(&mut self, reader: Reader, value: ValueId) -> Result<Format, Error> {
-        Nested { source: self.source, value, opening: &self.place.opening }.read(reader, self.work)
+        Nested { source: self.source, value, opening: &self.place.opening }.read(reader, self.fuel)
     }
 }
 

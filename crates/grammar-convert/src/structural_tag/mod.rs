@@ -1,20 +1,19 @@
 //! xgrammar's structural tags, the form in which vLLM and SGLang hand tool calls to a backend.
 //!
 //! `fields` reads the JSON, `formats` and `triggers` make a [`Format`](crate::Format) of it, and
-//! `nested` reads the schemas and grammars in it, or finds them in `recent`. `place` says
-//! with which options.
+//! `nested` reads the schemas and grammars in it. `place` says with which options.
 
 mod fields;
 mod formats;
 mod nested;
 mod place;
-mod recent;
 mod triggers;
+
+use grammar_core::Fuel;
 
 use self::fields::{Fields, Source};
 use self::formats::Translator;
 use crate::json::{Documents, LONE_SURROGATE, Value};
-use crate::work::Work;
 use crate::{Error, Grammar, Reader, Syntax};
 
 impl Grammar {
@@ -40,7 +39,7 @@ impl Grammar {
 }
 
 /// `text` has been through [`Reader::admit`].
-pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Grammar, Error> {
+pub(crate) fn read(reader: &Reader, text: &str, fuel: &Fuel) -> Result<Grammar, Error> {
     let mut documents = Documents::default();
     let is_schema = |key: &str| matches!(key, "json_schema" | "schema");
     let root = documents.parse_outline(text, reader, "structural tag", &is_schema)?;
@@ -49,8 +48,8 @@ pub(crate) fn read(reader: &Reader, text: &str, work: &mut Work) -> Result<Gramm
     if let Some(value) = lone_surrogate {
         return Err(source.place(Error::invalid(format!("a string {LONE_SURROGATE}")), value));
     }
-    let format = Translator::new(reader, &source, work).root(Fields::open(&source, root)?)?;
-    format.lower(reader, work, source.take_warnings())
+    let format = Translator::new(reader, &source, fuel).root(Fields::open(&source, root)?)?;
+    format.lower(reader, fuel, source.take_warnings())
 }
 
 /// Whether a JSON object is a structural tag rather than a schema.

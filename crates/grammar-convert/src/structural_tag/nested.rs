@@ -1,10 +1,10 @@
 //! The schemas, grammars and regexes inside a tag.
 
+use grammar_core::Fuel;
+use grammar_core::ir::{Expr, Rule};
+
 use super::fields::Source;
-use super::recent;
-use crate::ir::{Expr, Rule};
 use crate::json::{Value, ValueId};
-use crate::work::Work;
 use crate::{Error, ErrorKind, Format, Grammar, Reader, Syntax};
 
 /// The most characters of a tag's opening that a message quotes.
@@ -23,7 +23,7 @@ pub(super) struct Nested<'a> {
 
 impl Nested<'_> {
     /// Reads it with what is left of the whole tag's work.
-    pub fn read(&self, mut reader: Reader, work: &mut Work) -> Result<Format, Error> {
+    pub fn read(&self, mut reader: Reader, fuel: &Fuel) -> Result<Format, Error> {
         let documents = &self.source.documents;
         let text = match (documents.get(self.value), documents.unparsed(self.value)) {
             (Value::String(text), _) => text,
@@ -33,11 +33,11 @@ impl Nested<'_> {
             _ => return Err(self.source.expected("an object, `true` or `false`", self.value)),
         };
         reader.options.marker_tokens.clear();
-        let mut grammar = recent::read(&reader, text, work);
+        let mut grammar = read_or_find(&reader, text, fuel);
         let is_regex = reader.options.syntax == Some(Syntax::PythonRegex);
         if is_regex && grammar.as_ref().is_err_and(|error| error.kind() == ErrorKind::Invalid) {
             // xgrammar also takes a few forms that Python lacks, such as `\u{e9}` and `(?<name>`.
-            grammar = recent::read(&reader.clone().syntax(Syntax::Regex), text, work).or(grammar);
+            grammar = read_or_find(&reader.clone().syntax(Syntax::Regex), text, fuel).or(grammar);
         }
         let mut grammar = grammar.and_then(has_sentence).map_err(|error| self.placed(error))?;
         if is_regex || reader.options.syntax == Some(Syntax::Gbnf) {
@@ -46,7 +46,7 @@ impl Nested<'_> {
         let mut warnings = grammar.warnings().to_vec();
         if !warnings.is_empty() {
             let (subject, pointer) = (self.subject(), documents.pointer(self.value));
-            work.spend(warnings.len() * (pointer.len() + QUOTED_CHARS) / 8)
+            fuel.spend(warnings.len() * (pointer.len() + QUOTED_CHARS) / 8)
                 .map_err(|_| self.placed(reader.too_much_work()))?;
             for warning in &mut warnings {
                 warning.pointer = within(&pointer, &warning.pointer);
@@ -78,6 +78,14 @@ impl Nested<'_> {
             Some(subject) => error.with_pointer(pointer).about(&subject),
             None => error.with_pointer(pointer),
         }
+    }
+}
+
+fn read_or_find(reader: &Reader, text: &str, fuel: &Fuel) -> Result<Grammar, Error> {
+    let read = || reader.read_within(text, fuel);
+    match reader.cache.as_ref().zip(reader.cache_key()) {
+        Some((cache, options)) => cache.get_or_read(options, text, fuel, read),
+        None => read(),
     }
 }
 

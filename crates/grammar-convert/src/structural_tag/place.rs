@@ -1,6 +1,6 @@
 //! What the fixed texts around a schema say about it.
 
-use crate::options::{Reading, Setting};
+use crate::reader::{Reading, Setting};
 use crate::style::markup::LineBreaks;
 use crate::{Reader, Style, Whitespace};
 

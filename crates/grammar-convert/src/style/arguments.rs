@@ -1,8 +1,9 @@
 //! Reads a tool's arguments back from the notation that a model wrote them in.
 
+use grammar_core::ir::GEMMA_QUOTE;
+
 use super::Style;
 use super::markup::{Close, Heads, LineBreaks, Markup};
-use crate::ir::GEMMA_QUOTE;
 
 /// The value of one parameter of an XML style.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

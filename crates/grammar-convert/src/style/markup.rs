@@ -6,8 +6,9 @@
 
 use std::sync::Arc;
 
+use grammar_core::ir::{Comparison, Elements, Expr};
+
 use crate::Style;
-use crate::ir::{Comparison, Elements, Expr};
 
 /// The characters that a key writes as entities.
 pub(crate) type Entities = &'static [(char, &'static str)];

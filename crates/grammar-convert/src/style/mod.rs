@@ -1,6 +1,7 @@
 //! The notations in which models write a tool's arguments.
 
 mod arguments;
+pub(crate) mod enclosing;
 pub(crate) mod markup;
 
 use std::fmt;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use grammar_convert::ir::Expr;
 use grammar_convert::{Dialect, Grammar, Syntax};
+use grammar_core::ir::Expr;
 
 use crate::case::{Case, DIALECTS, reread};
 use crate::random::{self, Notation, seeds, texts};

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use grammar_convert::terms::{OutOfFuel, UNBOUNDED};
+use grammar_core::OutOfFuel;
+use grammar_core::terms::UNBOUNDED;
 
 use crate::parser::{Frame, Item, Parser, ProgressId, Stack, StackId, StateId};
 use crate::program::{NEVER, Node, NodeId, sum, times};
@@ -13,10 +14,27 @@ use crate::storage::{map_bytes, vec_bytes};
 const UNKNOWN: u64 = u64::MAX;
 
 /// The rest of an unordered list where a member must come.
-struct ListBytes {
+pub(super) struct ListCosts {
     least: u64,
     /// By member: what is still needed after it.
-    after: Box<[u64]>,
+    pub after: Box<[u64]>,
+}
+
+impl ListCosts {
+    /// `cost` is that of a member with its separator.
+    pub fn new(
+        parser: &Parser,
+        id: ProgressId,
+        cost: impl Fn(usize) -> u64,
+    ) -> Result<Self, OutOfFuel> {
+        let (node, progress) = parser.progresses.get(id);
+        let list = parser.program.unordered(node);
+        let mut costs = Self { least: NEVER, after: vec![NEVER; list.members.len()].into() };
+        let work = list.schedule.cheapest_after_each(progress, &cost, |member, rest| {
+            costs.after[member] = rest.min(NEVER);
+        });
+        parser.spend(work / 4).map(|()| costs)
+    }
 }
 
 pub(super) struct ByteCosts {
@@ -24,7 +42,7 @@ pub(super) struct ByteCosts {
     /// By the position of a `Seq`'s part: that part and all the later ones.
     suffixes: Vec<u64>,
     stacks: Vec<u64>,
-    lists: HashMap<ProgressId, ListBytes>,
+    lists: HashMap<ProgressId, ListCosts>,
     list_bytes: usize,
 }
 
@@ -99,22 +117,17 @@ impl ByteCosts {
         })
     }
 
-    fn list(&mut self, parser: &mut Parser, id: ProgressId) -> Result<&ListBytes, OutOfFuel> {
+    pub fn list(&mut self, parser: &mut Parser, id: ProgressId) -> Result<&ListCosts, OutOfFuel> {
         if !self.lists.contains_key(&id) {
-            let (node, progress) = parser.progresses.get(id);
-            let list = parser.program.unordered(node);
+            let list = parser.program.unordered(parser.progresses.node(id));
+            let separator = self.of_node(list.separator);
             let own = |member: usize| self.of_node(list.members[member]);
-            let with_separator = |member| sum([own(member), self.of_node(list.separator)]);
-            let mut bytes =
-                ListBytes { least: NEVER, after: vec![NEVER; list.members.len()].into() };
-            let work =
-                list.schedule.cheapest_after_each(progress, with_separator, |member, rest| {
-                    bytes.after[member] = rest.min(NEVER);
-                    bytes.least = bytes.least.min(sum([own(member), rest]));
-                });
+            let mut bytes = ListCosts::new(parser, id, |member| sum([own(member), separator]))?;
+            let ways =
+                bytes.after.iter().enumerate().map(|(member, &rest)| sum([own(member), rest]));
+            bytes.least = ways.min().unwrap_or(NEVER);
             self.list_bytes += size_of_val(&*bytes.after);
             self.lists.insert(id, bytes);
-            parser.spend(work / 4)?;
         }
         Ok(&self.lists[&id])
     }

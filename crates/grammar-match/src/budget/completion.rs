@@ -2,20 +2,35 @@
 //!
 //! It is put together from the grammar's nodes. Reading it off the parser would make a state for each
 //! of its bytes, and each state in a list of 1,000 members has 1,000 items.
+//!
+//! The rest of a long list or repeat is not spelled, since it differs for each member that comes first.
+//! Its members are counted one by one, which is a little more than they need together.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use grammar_convert::ir::Progress;
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::{ByteSet, Head, HeadKind};
+use grammar_core::ir::Progress;
+use grammar_core::terms::Term;
 
-use super::bytes::ByteCosts;
+use super::bytes::{ByteCosts, ListCosts};
 use super::texts::{Symbol, Text, Texts};
-use crate::parser::{ByteSet, Frame, Head, Parser, Stack, StackId, StateId};
-use crate::program::{NEVER, Node, NodeId, Program, sum};
+use crate::lexicon::Lexicon;
+use crate::parser::{Frame, Parser, ProgressId, Stack, StackId, StateId};
+use crate::program::{NEVER, Node, NodeId, Program, sum, times};
 use crate::storage::map_bytes;
-use crate::vocabulary::Lexicon;
+
+/// More bytes than this are *long*.
+pub(super) const LONG_BYTES: u64 = 1024;
+/// A longer completion is not spelled at all, and costs a token for each byte.
+pub(super) const MAX_SPELLED_BYTES: u64 = 1 << 18;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
+pub(super) enum Part {
+    Head(Head),
+    Frame(Frame),
     Node(NodeId),
     Stack(StackId),
 }
@@ -28,63 +43,61 @@ struct Ranks {
     by_text: Vec<usize>,
     /// Members of this many bytes or more have not been needed yet, and come last in both.
     unranked_from: u64,
+    /// By member, with a separator: its tokens if it must come once, and else its bytes. Only for long lists.
+    weights: Vec<u64>,
 }
 
 #[derive(Default)]
 pub(super) struct Completions {
     texts: Texts,
+    /// The symbols of all bytes, sorted.
+    order: Vec<Symbol>,
     parts: HashMap<Part, Text>,
     heads: HashMap<Head, Text>,
     ranks: HashMap<NodeId, Ranks>,
+    /// Of long lists, by those weights.
+    lists: HashMap<ProgressId, ListCosts>,
     rank_bytes: usize,
+    /// Whether some stretch was counted and not spelled.
+    pub has_counted: bool,
 }
 
 impl Completions {
     pub fn heap_bytes(&self) -> usize {
-        self.texts.heap_bytes() + map_bytes(&self.parts) + map_bytes(&self.heads) + self.rank_bytes
+        self.texts.heap_bytes()
+            + map_bytes(&self.parts)
+            + map_bytes(&self.heads)
+            + map_bytes(&self.lists)
+            + self.rank_bytes
     }
 
-    /// The fewest tokens that spell the completion of a state which has one, or `NEVER`.
-    pub fn tokens(
-        &mut self,
-        lexicon: &Lexicon,
-        parser: &mut Parser,
-        bytes: &mut ByteCosts,
-        state: StateId,
-    ) -> Result<u64, OutOfFuel> {
-        self.spell(lexicon, parser, bytes, state).map(|text| self.texts.tokens(text))
-    }
-
-    /// That completion.
-    pub fn text(
-        &mut self,
-        lexicon: &Lexicon,
-        parser: &mut Parser,
-        bytes: &mut ByteCosts,
-        state: StateId,
-    ) -> Result<Vec<Symbol>, OutOfFuel> {
-        let text = self.spell(lexicon, parser, bytes, state)?;
-        Ok(self.texts.symbols(text).collect())
-    }
-
-    fn spell(
-        &mut self,
-        lexicon: &Lexicon,
-        parser: &mut Parser,
-        bytes: &mut ByteCosts,
-        state: StateId,
-    ) -> Result<Text, OutOfFuel> {
-        let program = &*parser.program.clone();
-        self.texts.marker_tokens.clone_from(&program.marker_tokens);
-        Speller { lexicon, program, parser, bytes, known: self, missing: Vec::new() }.state(state)
+    pub fn speller<'a>(
+        &'a mut self,
+        lexicon: &'a Lexicon,
+        parser: &'a mut Parser,
+        bytes: &'a mut ByteCosts,
+    ) -> Speller<'a> {
+        if self.order.is_empty() {
+            self.order.extend((0..=255).map(|byte| Symbol::of_byte(lexicon, byte)));
+            self.order.sort_unstable();
+        }
+        self.texts.marker_tokens.clone_from(&parser.program.marker_tokens);
+        Speller {
+            lexicon,
+            program: parser.program.clone(),
+            parser,
+            bytes,
+            known: self,
+            missing: Vec::new(),
+        }
     }
 }
 
 /// Its methods that return `None` have added to `missing` the parts that must be spelled first.
 /// Those are all shorter, so it ends; and it does not recurse, since rules can be chained without bound.
-struct Speller<'a> {
+pub(super) struct Speller<'a> {
     lexicon: &'a Lexicon,
-    program: &'a Program,
+    program: Arc<Program>,
     parser: &'a mut Parser,
     bytes: &'a mut ByteCosts,
     known: &'a mut Completions,
@@ -94,6 +107,21 @@ struct Speller<'a> {
 type Attempt<T> = Result<Option<T>, OutOfFuel>;
 
 impl Speller<'_> {
+    /// The fewest tokens that spell the completion of a state which has one, or `NEVER`.
+    pub fn tokens_of_state(&mut self, state: StateId) -> Result<u64, OutOfFuel> {
+        self.state(state).map(|text| self.known.texts.tokens(text))
+    }
+
+    /// That completion.
+    pub fn symbols(&mut self, state: StateId) -> Result<Vec<Symbol>, OutOfFuel> {
+        self.state(state).map(|text| self.known.texts.symbols(text).collect())
+    }
+
+    pub fn tokens(&mut self, part: Part) -> Result<u64, OutOfFuel> {
+        let text = if let Part::Head(head) = part { self.head(head)? } else { self.spell(part)? };
+        Ok(self.known.texts.tokens(text))
+    }
+
     fn state(&mut self, state: StateId) -> Result<Text, OutOfFuel> {
         let least = self.bytes.of_state(self.parser, state)?;
         // The heads alone rule out most of the shortest items, whose stacks then need no spelling.
@@ -121,16 +149,25 @@ impl Speller<'_> {
 
     fn head(&mut self, start: Head) -> Result<Text, OutOfFuel> {
         let (heads, mut path, mut head) = (&mut self.parser.heads, Vec::new(), start);
+        let mut literal = Vec::new();
         while !heads.may_end(head) && !self.known.heads.contains_key(&head) {
             let (distance, mut live) = (heads.distance(head)?, ByteSet::default());
-            heads.next_bytes(head, &mut live, &mut ByteSet::default())?;
-            let mut symbols: Vec<Symbol> =
-                live.iter().map(|byte| Symbol::of_byte(self.lexicon, byte)).collect();
-            heads.terms.spend(symbols.len())?;
-            symbols.sort_unstable();
+            let term = if let HeadKind::Term(term) = head.kind() { Some(term) } else { None };
+            if let Some(Term::Literal(text)) = term.map(|term| heads.terms.get(term)) {
+                literal.extend(text.bytes().map(|byte| Symbol::of_byte(self.lexicon, byte)));
+                break;
+            }
+            match term.and_then(|term| heads.terms.way_on(term)) {
+                Some(c) => live.insert(c.encode_utf8(&mut [0; 4]).as_bytes()[0]),
+                None => heads.next_bytes(head, &mut live, &mut ByteSet::default())?,
+            }
             let from = head;
-            for (symbol, byte) in symbols.into_iter().filter_map(|one| Some((one, one.byte()?))) {
+            for &symbol in &self.known.order {
+                let Some(byte) = symbol.byte().filter(|&byte| live.contains(byte)) else {
+                    continue;
+                };
                 let next = heads.step(from, byte)?;
+                heads.terms.fuel.spend(2)?;
                 if next != Head::DEAD && heads.distance(next)? < distance {
                     path.push((from, symbol));
                     head = next;
@@ -142,6 +179,10 @@ impl Speller<'_> {
             }
         }
         let mut text = self.known.heads.get(&head).copied().unwrap_or_default();
+        for symbol in literal.into_iter().rev() {
+            text = self.known.texts.prepend(self.lexicon, symbol, text);
+            self.known.heads.insert(head, text);
+        }
         for (head, symbol) in path.into_iter().rev() {
             text = self.known.texts.prepend(self.lexicon, symbol, text);
             self.known.heads.insert(head, text);
@@ -169,8 +210,11 @@ impl Speller<'_> {
         Ok(self.known.parts[&wanted])
     }
 
-    fn length(&mut self, part: Part) -> Result<u64, OutOfFuel> {
+    /// The bytes of a part's completion.
+    pub fn length(&mut self, part: Part) -> Result<u64, OutOfFuel> {
         match part {
+            Part::Head(head) => self.parser.heads.distance(head).map(u64::from),
+            Part::Frame(frame) => self.bytes.of_frame(self.parser, frame),
             Part::Node(node) => Ok(self.bytes.of_node(node)),
             Part::Stack(stack) => self.bytes.of_stack(self.parser, stack),
         }
@@ -195,6 +239,7 @@ impl Speller<'_> {
                     .map(Part::Node)
             };
             let inner = match part {
+                Part::Head(_) | Part::Frame(_) => None,
                 Part::Node(node) => match *self.program.node(node) {
                     Node::Choice(all) => {
                         pending.extend(self.program.list(all).iter().copied().map(Part::Node));
@@ -221,6 +266,8 @@ impl Speller<'_> {
 
     fn spell_way(&mut self, way: Part) -> Attempt<Text> {
         let (frame, parent) = match way {
+            Part::Head(head) => return self.head(head).map(Some),
+            Part::Frame(frame) => (frame, StackId::END),
             Part::Stack(stack) => match self.parser.stacks.get(stack) {
                 Stack::Frame(frame, parent) => (frame, parent),
                 _ => return Ok(Some(Text::EMPTY)),
@@ -235,18 +282,28 @@ impl Speller<'_> {
                         Text::EMPTY,
                     )));
                 }
-                Node::Unordered { .. } => match self.parser.progresses.start(self.program, node) {
+                Node::Unordered { .. } => match self.parser.progresses.start(&self.program, node) {
                     Some(start) => (Frame::BeforeMember(start), StackId::END),
                     None => return Ok(Some(Text::EMPTY)),
                 },
                 _ => (Frame::Parts { node, done: 0 }, StackId::END),
             },
         };
-        let Some(nodes) = self.nodes_of(frame)? else { return Ok(None) };
+        let plan = match self.bytes.of_frame(self.parser, frame)? > LONG_BYTES {
+            true => self.plan_long(frame)?,
+            false => self.nodes_of(frame)?.map(|nodes| (nodes, 0)),
+        };
+        let Some((nodes, counted)) = plan else { return Ok(None) };
+        let spelled = nodes.len();
         let below = (parent != StackId::END).then_some(Part::Stack(parent));
-        let Some(texts) = self.texts_of(nodes.into_iter().map(Part::Node).chain(below)) else {
+        let Some(mut texts) = self.texts_of(nodes.into_iter().map(Part::Node).chain(below)) else {
             return Ok(None);
         };
+        if counted > 0 {
+            let symbol = Symbol::Counted(Reverse(u32::try_from(counted).unwrap_or(u32::MAX)));
+            texts.insert(spelled, self.known.texts.prepend(self.lexicon, symbol, Text::EMPTY));
+            self.known.has_counted = true;
+        }
         let mut whole = Text::EMPTY;
         for text in texts.into_iter().rev() {
             whole = self.known.texts.concat(self.lexicon, text, whole);
@@ -265,9 +322,64 @@ impl Speller<'_> {
         (self.missing.len() == waiting).then_some(texts)
     }
 
+    /// For a long frame: the nodes to spell, and the tokens of all that follows them.
+    fn plan_long(&mut self, frame: Frame) -> Attempt<(Vec<NodeId>, u64)> {
+        let (progress, last) = match frame {
+            Frame::Parts { node, done } => {
+                let Node::Repeat { body, min, .. } = *self.program.node(node) else {
+                    return Ok(self.nodes_of(frame)?.map(|nodes| (nodes, 0)));
+                };
+                let Some(texts) = self.texts_of([Part::Node(body)].into_iter()) else {
+                    return Ok(None);
+                };
+                return Ok(Some((
+                    Vec::new(),
+                    times(self.known.texts.tokens(texts[0]), min - done),
+                )));
+            }
+            Frame::BeforeMember(progress) => (progress, None),
+            Frame::AfterMember { progress, member } => (progress, Some(member as usize)),
+        };
+        let (program, node) = (self.program.clone(), self.parser.progresses.node(progress));
+        let (list, length) = (program.unordered(node), self.bytes.of_frame(self.parser, frame)?);
+        if !self.rank_members(node, length)? {
+            return Ok(None);
+        }
+        let Completions { texts, parts, ranks, lists, rank_bytes, .. } = &mut *self.known;
+        let Some(ranks) = ranks.get_mut(&node) else { return Ok(None) };
+        for (member, &one) in list.members.iter().enumerate().skip(ranks.weights.len()) {
+            let spelled = [list.separator, one].map(|node| parts.get(&Part::Node(node)).copied());
+            ranks.weights.push(match spelled {
+                [Some(separator), Some(text)] if list.schedule.has_once(member) => {
+                    let both = texts.concat(self.lexicon, separator, text);
+                    texts.tokens(both)
+                }
+                _ => sum([list.separator, one].map(|node| self.bytes.of_node(node))),
+            });
+        }
+        if !lists.contains_key(&progress) {
+            *rank_bytes += size_of_val(&*ranks.weights);
+            lists
+                .insert(progress, ListCosts::new(self.parser, progress, |one| ranks.weights[one])?);
+        }
+        let tokens_after = &lists[&progress].after;
+        if let Some(member) = last {
+            return Ok(Some((Vec::new(), tokens_after[member])));
+        }
+        // The separator is behind, so the first member is spelled without it.
+        let bytes_after = self.bytes.list(self.parser, progress)?.after.clone();
+        let is_shortest =
+            |&one: &usize| sum([self.bytes.of_node(list.members[one]), bytes_after[one]]) == length;
+        let first =
+            (0..list.members.len()).filter(is_shortest).min_by_key(|&one| ranks.by_text[one]);
+        Ok(Some(
+            first.map_or_else(Default::default, |one| (vec![list.members[one]], tokens_after[one])),
+        ))
+    }
+
     /// The nodes of a frame's completion, in order.
     fn nodes_of(&mut self, frame: Frame) -> Attempt<Vec<NodeId>> {
-        let (program, progresses) = (self.program, &self.parser.progresses);
+        let (program, progresses) = (self.program.clone(), &self.parser.progresses);
         let (node, progress, starts_with_member) = match frame {
             Frame::Parts { node, done } => {
                 return Ok(Some(match *program.node(node) {
@@ -301,7 +413,8 @@ impl Speller<'_> {
         if self.known.ranks.get(&node).is_some_and(|ranks| length < ranks.unranked_from) {
             return Ok(true);
         }
-        let list = self.program.unordered(node);
+        let program = self.program.clone();
+        let list = program.unordered(node);
         let lengths: Vec<u64> = list.members.iter().map(|&one| self.bytes.of_node(one)).collect();
         let mut order: Vec<usize> =
             (0..lengths.len()).filter(|&one| lengths[one] <= length).collect();
@@ -325,7 +438,10 @@ impl Speller<'_> {
         let unranked_from =
             lengths.iter().copied().filter(|&one| one > length).min().unwrap_or(NEVER);
         known.rank_bytes += 2 * size_of_val(&*by_text);
-        known.ranks.insert(node, Ranks { by_length: places(&order), by_text, unranked_from });
+        known.ranks.insert(
+            node,
+            Ranks { by_length: places(&order), by_text, unranked_from, weights: Vec::new() },
+        );
         self.parser.spend(lengths.len() + 16 * order.len()).map(|()| true)
     }
 

@@ -9,37 +9,47 @@
 //! each byte is counted as a token: see [`Measure`].
 //!
 //! A state's *ceiling* is a cost that no allowed token leads past. With more tokens left than that,
-//! the budget cannot change the mask. It is found in up to three steps, each only if needed:
+//! the budget cannot change the mask. It is found in up to four steps, each only if needed:
 //!
 //! 1. a bound in bytes, at about the price of a mask;
-//! 2. the highest cost among the states that the tokens lead to;
-//! 3. the tokens grouped by that cost, from which a tight mask is made.
+//! 2. where much is still to come, a bound in tokens;
+//! 3. the highest cost among the states that the tokens lead to;
+//! 4. the tokens grouped by that cost, from which a tight mask is made.
+//!
+//! None of that may fail a request. Where the third step takes too long, a tight mask has only the tokens
+//! along the state's own completion.
 //!
 //! [`CostTable`] has what is known and is read without a lock. The [`Budget`] adds to it.
 
+mod byte_peak;
 mod bytes;
 mod completion;
-mod peak;
+mod reach;
 mod table;
 mod texts;
+mod token_peak;
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use outlines_vocab::Trie;
 
+use self::byte_peak::BytePeaks;
 use self::bytes::ByteCosts;
-use self::completion::Completions;
-use self::peak::Peaks;
+use self::completion::{Completions, LONG_BYTES, MAX_SPELLED_BYTES, Part, Speller};
 pub(crate) use self::table::{Allowance, CostTable, Measure, Room};
 pub(crate) use self::texts::Symbol;
-use crate::masks::{MAX_LISTED, MaskBuilder, Memo, landings};
-use crate::parser::{HeadKind, Item, Parser, StateId};
-use crate::program::NEVER;
-use crate::vocabulary::Lexicon;
+use self::token_peak::{SHORT_BYTES, TokenPeaks};
+use crate::lexicon::Lexicon;
+use crate::masks::{Halt, Landed, MAX_LISTED, MaskBuilder, Memo, Rest, Tally, landings};
+use crate::parser::{Item, Parser, StateId};
+use crate::program::{NEVER, Node};
+use grammar_core::bytes::HeadKind;
 
-/// A longer completion is not spelled out, and costs a token for each byte.
-const MAX_SPELLED_BYTES: u64 = 1 << 18;
+/// The most work of the third step.
+const MAX_TIGHT_WORK: u64 = 400_000;
+/// Where no ceiling can be found, a token is taken to add at most this to twice the cost.
+const ASSUMED_GROWTH: u64 = 256;
 
 /// Whether a state can be completed within a budget.
 pub(crate) enum Fit {
@@ -50,8 +60,11 @@ pub(crate) enum Fit {
 
 /// It is made when the first request has a budget.
 pub(crate) struct Budget {
-    peaks: Peaks,
-    memo: Memo<Option<u64>>,
+    peaks: BytePeaks,
+    /// Of the bounds in bytes and in tokens.
+    memos: [Memo<Option<u64>>; 2],
+    /// Terms with more bytes than this have been spelled ahead.
+    spelled_from: u64,
     completions: Completions,
     group_bytes: usize,
 }
@@ -67,8 +80,9 @@ pub(crate) struct Sources<'a, 't> {
 impl Budget {
     pub fn new(parser: &mut Parser) -> Result<Self, OutOfFuel> {
         Ok(Self {
-            peaks: Peaks::new(ByteCosts::new(parser)?),
-            memo: Memo::default(),
+            peaks: BytePeaks::new(ByteCosts::new(parser)?),
+            memos: Default::default(),
+            spelled_from: MAX_SPELLED_BYTES,
             completions: Completions::default(),
             group_bytes: 0,
         })
@@ -76,9 +90,23 @@ impl Budget {
 
     pub fn heap_bytes(&self) -> usize {
         self.peaks.heap_bytes()
-            + self.memo.heap_bytes()
+            + self.memos.iter().map(Memo::heap_bytes).sum::<usize>()
             + self.completions.heap_bytes()
             + self.group_bytes
+    }
+
+    /// Spells the terms that are long beside a new budget, so that no step has to.
+    pub fn prepare(&mut self, from: &mut Sources<'_, '_>, budget: usize) -> Result<(), OutOfFuel> {
+        let (program, least) = (from.parser.program.clone(), LONG_BYTES.max(budget as u64 / 2));
+        let (wanted, fuel) = (least..self.spelled_from, from.parser.fuel().clone());
+        self.spelled_from = self.spelled_from.min(least);
+        let long = program.nodes().filter(|(id, node)| {
+            matches!(node, Node::Term(_)) && wanted.contains(&self.peaks.bytes.of_node(*id))
+        });
+        let long: Vec<Part> = long.map(|(id, _)| Part::Node(id)).collect();
+        let spell =
+            || long.into_iter().try_for_each(|part| self.speller(from).tokens(part).map(drop));
+        fuel.attempt(fuel.left() / 2, spell).map(drop)
     }
 
     pub fn fit(
@@ -97,7 +125,7 @@ impl Budget {
         } else if bytes >= NEVER
             || (from.table.measure == Measure::Tokens
                 && bytes <= MAX_SPELLED_BYTES
-                && self.tokens(from, state)? == NEVER)
+                && self.speller(from).tokens_of_state(state)? == NEVER)
         {
             Fit::Unspellable
         } else {
@@ -111,29 +139,45 @@ impl Budget {
         from: &mut Sources<'_, 't>,
         state: StateId,
         left: usize,
-    ) -> Result<Room<'t>, OutOfFuel> {
+    ) -> Result<Room<'t>, Halt> {
         let (table, lexicon) = (from.table, from.lexicon);
-        if !table.has_ceiling(state) {
-            table.lower_ceiling(state, self.ceiling_in_bytes(from, state)?);
+        if table.ceiling(state).is_none() {
+            self.peaks.longest = lexicon.longest;
+            table.lower_ceiling(state, ceiling(from, &mut self.peaks, &mut self.memos[0], state)?);
+        }
+        let is_long = table.ceiling(state) > Some(SHORT_BYTES) && table.measure == Measure::Tokens;
+        if is_long && table.room(state, left).is_none() {
+            let (in_bytes, completions) = (&mut self.peaks, &mut self.completions);
+            let peaks = &mut TokenPeaks { lexicon, in_bytes, completions };
+            table.lower_ceiling(state, ceiling(from, peaks, &mut self.memos[1], state)?);
         }
         if let Some(known) = table.room(state, left) {
             return Ok(known);
         }
-        let landings = landings(lexicon, from.parser, state)?;
-        let mut costs: HashMap<StateId, u64> = HashMap::default();
-        for same in landings.chunk_by(|a, b| a.1 == b.1) {
-            costs.insert(same[0].1, self.cost(from, same[0].1)?);
-        }
-        let ceiling = costs.values().copied().max().unwrap_or(0);
+        let fuel = from.parser.fuel().clone();
+        let all =
+            || landings(lexicon, from.parser, state).and_then(|all| self.with_costs(from, all));
+        let (landings, ceiling) = match fuel.attempt(MAX_TIGHT_WORK.min(fuel.left() / 2), all)? {
+            Some(all) => {
+                let ceiling = all.iter().map(|&(_, cost)| cost).max().unwrap_or(0);
+                (all, ceiling)
+            }
+            None => {
+                table.note_estimate();
+                let (closing, assumed) =
+                    (self.closing(from, state)?, 2 * self.cost(from, state)? + ASSUMED_GROWTH);
+                let mut closing = self.with_costs(from, closing)?;
+                closing.push((Landed::Listed(&[]), NEVER));
+                (closing, assumed)
+            }
+        };
         table.lower_ceiling(state, ceiling);
         if ceiling < left as u64 {
             return Ok(Room::Ample);
         }
         let mut groups = BTreeMap::new();
-        for (tokens, next) in landings {
-            tokens.add_to(
-                groups.entry(costs[&next]).or_insert_with(|| lexicon.token_set(MAX_LISTED)),
-            );
+        for (tokens, cost) in landings {
+            tokens.add_to(groups.entry(cost).or_insert_with(|| lexicon.token_set(MAX_LISTED)));
         }
         let groups: Box<[_]> =
             groups.into_iter().map(|(cost, tokens)| (cost, tokens.finish())).collect();
@@ -142,22 +186,42 @@ impl Budget {
         Ok(table.set_groups(state, groups))
     }
 
-    fn ceiling_in_bytes(
+    fn with_costs<'a>(
         &mut self,
         from: &mut Sources<'_, '_>,
+        landings: Vec<(Landed<'a>, StateId)>,
+    ) -> Result<Vec<(Landed<'a>, u64)>, OutOfFuel> {
+        from.parser.spend(landings.len() / 4)?;
+        landings.into_iter().map(|(tokens, next)| Ok((tokens, self.cost(from, next)?))).collect()
+    }
+
+    /// The landings of the tokens that start the state's completion, or else of the single bytes.
+    fn closing<'a>(
+        &mut self,
+        from: &mut Sources<'a, '_>,
         state: StateId,
-    ) -> Result<u64, OutOfFuel> {
-        let Sources { lexicon, parser, masks, .. } = from;
-        let as_text = masks.tally(lexicon, parser, &mut self.peaks, &mut self.memo, state)?;
-        let mut ceiling = as_text.map_or(NEVER, |peak| peak.unwrap_or(0));
-        if parser.states.get(state).reads_tokens() {
-            for Item { head, stack } in parser.following_items(state).to_vec() {
-                if matches!(head.kind(), HeadKind::Tokens(_)) {
-                    ceiling = ceiling.max(self.peaks.bytes.of_stack(parser, stack)?);
-                }
-            }
+    ) -> Result<Vec<(Landed<'a>, StateId)>, OutOfFuel> {
+        let (lexicon, text) = (from.lexicon, self.completion(from, state)?.unwrap_or_default());
+        let mut node = Trie::ROOT;
+        let on_path = text.iter().map_while(|symbol| {
+            lexicon.trie.child(node, symbol.byte()?).inspect(|&child| node = child)
+        });
+        let mut nodes: Vec<usize> = on_path.collect();
+        if nodes.is_empty() {
+            nodes.extend(lexicon.trie.children(Trie::ROOT).map(|child| child.1));
         }
-        Ok(ceiling)
+        let (program, mut found) = (from.parser.program.clone(), Vec::new());
+        let sets = from.parser.states.get(state).token_sets().to_vec();
+        let named = sets.iter().filter_map(|&set| program.token_sets[set as usize].ids().first());
+        for &token in nodes.iter().flat_map(|&node| lexicon.trie.tokens_at(node)).chain(named) {
+            let next = from.parser.after_token(
+                state,
+                token,
+                program.text_of(&lexicon.vocabulary, token),
+            )?;
+            found.extend((next != StateId::DEAD).then_some((Landed::Named(token), next)));
+        }
+        Ok(found)
     }
 
     pub fn bytes(
@@ -181,10 +245,13 @@ impl Budget {
         }
         let cost = match self.bytes(from.parser, from.table, state)? {
             bytes @ 1..=MAX_SPELLED_BYTES if from.table.measure == Measure::Tokens => {
-                bytes.min(self.tokens(from, state)?)
+                bytes.min(self.speller(from).tokens_of_state(state)?)
             }
             bytes => bytes,
         };
+        if self.completions.has_counted || from.parser.heads.terms.has_costly_distance() {
+            from.table.note_estimate();
+        }
         from.table.set_cost(state, cost);
         Ok(cost)
     }
@@ -200,10 +267,31 @@ impl Budget {
         {
             return Ok(None);
         }
-        self.completions.text(from.lexicon, from.parser, &mut self.peaks.bytes, state).map(Some)
+        self.speller(from).symbols(state).map(Some)
     }
 
-    fn tokens(&mut self, from: &mut Sources<'_, '_>, state: StateId) -> Result<u64, OutOfFuel> {
-        self.completions.tokens(from.lexicon, from.parser, &mut self.peaks.bytes, state)
+    fn speller<'a>(&'a mut self, from: &'a mut Sources<'_, '_>) -> Speller<'a> {
+        self.completions.speller(from.lexicon, from.parser, &mut self.peaks.bytes)
     }
+}
+
+/// The highest of a tally over the tokens of a state, or `NEVER` if that takes too long.
+fn ceiling(
+    from: &mut Sources<'_, '_>,
+    peaks: &mut impl Tally<Value = Option<u64>>,
+    memo: &mut Memo<Option<u64>>,
+    state: StateId,
+) -> Result<u64, Halt> {
+    let Sources { lexicon, parser, masks, .. } = from;
+    let Some(mut ceiling) = masks.tally(lexicon, parser, peaks, memo, state)? else {
+        return Ok(NEVER);
+    };
+    if parser.states.get(state).reads_tokens() {
+        for Item { head, stack } in parser.following_items(state).to_vec() {
+            if matches!(head.kind(), HeadKind::Tokens(_)) {
+                ceiling = ceiling.max(peaks.before(parser, Some(0), Rest::Stack(stack))?);
+            }
+        }
+    }
+    Ok(ceiling.unwrap_or(0))
 }

@@ -1,12 +1,12 @@
 //! The known costs of states, which requests read without a lock.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use crate::lexicon::{Lexicon, TokenSet};
 use crate::masks::{MAX_LISTED, Mask};
 use crate::parser::StateId;
 use crate::storage::SharedArray;
-use crate::vocabulary::{Lexicon, TokenSet};
 
 /// A state's tokens, grouped by the cost that they lead to, the lowest first.
 type Groups = [(u64, TokenSet)];
@@ -66,18 +66,28 @@ pub(crate) enum Room<'a> {
     Tight(TightMasks<'a>),
 }
 
-pub(crate) struct TightMasks<'a>(&'a Groups);
+pub(crate) struct TightMasks<'a> {
+    groups: &'a Groups,
+    has_estimates: bool,
+}
 
 impl TightMasks<'_> {
     /// Whether some token does not fit with `left` tokens to go.
     pub fn drops_tokens(&self, left: usize) -> bool {
-        self.0.last().is_some_and(|(cost, _)| *cost >= left as u64)
+        self.groups.last().is_some_and(|(cost, _)| *cost >= left as u64)
+    }
+
+    /// The tokens to go by. If an estimate was too low and no token fits, the cheapest ones still go on.
+    pub fn enough(&self, left: usize, is_accepting: bool) -> usize {
+        let cheapest = self.groups.first().filter(|_| self.has_estimates && !is_accepting);
+        cheapest
+            .map_or(left, |&(cost, _)| left.max(usize::try_from(cost + 1).unwrap_or(usize::MAX)))
     }
 
     /// The mask with `left` tokens to go.
     pub fn mask(&self, lexicon: &Lexicon, left: usize, is_accepting: bool) -> Mask {
-        let mut tokens = lexicon.token_set(MAX_LISTED);
-        let fitting = self.0.iter().take_while(|(cost, _)| *cost < left as u64);
+        let (mut tokens, left) = (lexicon.token_set(MAX_LISTED), self.enough(left, is_accepting));
+        let fitting = self.groups.iter().take_while(|(cost, _)| *cost < left as u64);
         fitting.for_each(|(_, group)| tokens.add_set(group));
         for eos in lexicon.vocabulary.eos_ids().iter().filter(|_| is_accepting) {
             tokens.add_tokens(&[eos.get()]);
@@ -89,11 +99,12 @@ impl TightMasks<'_> {
 pub(crate) struct CostTable {
     pub measure: Measure,
     entries: SharedArray<Entry>,
+    has_estimates: AtomicBool,
 }
 
 impl CostTable {
     pub fn new(measure: Measure) -> Self {
-        Self { measure, entries: SharedArray::default() }
+        Self { measure, entries: SharedArray::default(), has_estimates: AtomicBool::new(false) }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -116,7 +127,7 @@ impl CostTable {
         if self.is_ample(state, left) {
             return Some(Room::Ample);
         }
-        self.entry(state).groups.get().map(|groups| Room::Tight(TightMasks(groups)))
+        self.entry(state).groups.get().map(|groups| self.tight(groups))
     }
 
     /// Whether the state can be completed in `budget` tokens, if that is known.
@@ -125,8 +136,21 @@ impl CostTable {
         self.cost(state).map(fits).or(self.bytes(state).map(fits).filter(|&fits| fits))
     }
 
-    pub(super) fn has_ceiling(&self, state: StateId) -> bool {
-        self.entry(state).ceiling.get().is_some()
+    fn tight<'a>(&self, groups: &'a Groups) -> Room<'a> {
+        Room::Tight(TightMasks { groups, has_estimates: self.has_estimates() })
+    }
+
+    /// Whether some cost or ceiling was too costly to find exactly.
+    pub fn has_estimates(&self) -> bool {
+        self.has_estimates.load(Relaxed)
+    }
+
+    pub(super) fn note_estimate(&self) {
+        self.has_estimates.store(true, Relaxed);
+    }
+
+    pub(super) fn ceiling(&self, state: StateId) -> Option<u64> {
+        self.entry(state).ceiling.get()
     }
 
     pub(super) fn lower_ceiling(&self, state: StateId, ceiling: u64) {
@@ -151,6 +175,6 @@ impl CostTable {
     }
 
     pub(super) fn set_groups(&self, state: StateId, groups: Box<Groups>) -> Room<'_> {
-        Room::Tight(TightMasks(self.entry(state).groups.get_or_init(|| groups)))
+        self.tight(self.entry(state).groups.get_or_init(|| groups))
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! Completions of nearby states differ in their first few bytes, so they share all the rest.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use foldhash::HashMap;
+use outlines_vocab::{TokenId, Trie};
 
+use crate::lexicon::Lexicon;
 use crate::program::{NEVER, TokenIds};
 use crate::storage::{map_bytes, vec_bytes};
-use crate::vocabulary::{Lexicon, Trie};
 
 /// A byte or a named token. Of two completions that are equally short, the one with the lower symbol
 /// at their first difference is chosen.
@@ -19,6 +20,8 @@ pub(crate) enum Symbol {
     /// A byte that is not a token by itself.
     Unspelled(u8),
     Named(u32),
+    /// A long stretch that is not spelled out, with a number of tokens that is enough for it.
+    Counted(Reverse<u32>),
 }
 
 impl Symbol {
@@ -34,7 +37,7 @@ impl Symbol {
     pub fn byte(self) -> Option<u8> {
         match self {
             Self::Printable(byte) | Self::Control(byte) | Self::Unspelled(byte) => Some(byte),
-            Self::Named(_) => None,
+            Self::Named(_) | Self::Counted(_) => None,
         }
     }
 }
@@ -103,15 +106,18 @@ impl Texts {
         for cell in self.cells(text) {
             let child = cell.symbol.byte().and_then(|byte| trie.child(node, byte));
             let is_named_first = cell.symbol.byte().is_none() && node == Trie::ROOT;
-            let is_text = |&token: &u32| !self.marker_tokens.contains(token.into());
+            let is_text = |&token: &TokenId| !self.marker_tokens.contains(token);
             if is_named_first
                 || child.is_some_and(|child| trie.tokens_at(child).iter().any(is_text))
             {
-                fewest = fewest.min(after(cell).saturating_add(1));
+                let own =
+                    if let Symbol::Counted(Reverse(tokens)) = cell.symbol { tokens } else { 1 };
+                fewest = fewest.min(after(cell).saturating_add(own));
             }
             let Some(child) = child else { break };
             node = child;
         }
+        self.work += trie.node(node).depth() / 4;
         self.cells.last_mut().into_iter().for_each(|cell| cell.tokens = fewest);
         text
     }

@@ -3,15 +3,17 @@
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::Head;
 use outlines_vocab::TokenId;
 
 use super::explorer::Explorer;
 use super::leaves::Leaves;
-use super::{Mask, Memo, Rest, SetId, Sets, Tally, landings};
-use crate::parser::{Head, Parser, StateId};
+use super::{Halt, LeafKey, Mask, Memo, Rest, SetId, Sets, Tally, landings};
+use crate::lexicon::{Lexicon, PartialMask};
+use crate::parser::{Parser, StateId};
+use crate::program::Program;
 use crate::storage::SharedArray;
-use crate::vocabulary::Lexicon;
 
 /// Bounds the longest turn of exploring to the time of about so many walks.
 const MAX_WALKS_REPAID: u64 = 16;
@@ -71,8 +73,8 @@ pub(crate) struct MaskBuilder {
 }
 
 impl MaskBuilder {
-    pub fn new(lexicon: &Lexicon) -> Self {
-        let mut leaves = Leaves::new(lexicon);
+    pub fn new(lexicon: &Lexicon, program: &Program) -> Self {
+        let mut leaves = Leaves::new(lexicon, program.after_words);
         let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
         let (memo, named, without_markers) = Default::default();
         Self { leaves, memo, named, eos, without_markers, without_markers_bytes: 0, walks: 0 }
@@ -82,6 +84,11 @@ impl MaskBuilder {
         self.leaves.heap_bytes() + self.memo.heap_bytes() + self.without_markers_bytes
     }
 
+    /// Takes the partial mask that was [missing](Halt::Missing).
+    pub fn deliver(&mut self, key: LeafKey, mask: Arc<PartialMask>) {
+        self.leaves.deliver(key, mask);
+    }
+
     /// The state's mask, which it adds to the table if it is not there yet.
     pub fn mask<'t>(
         &mut self,
@@ -89,7 +96,7 @@ impl MaskBuilder {
         parser: &mut Parser,
         table: &'t MaskTable,
         state: StateId,
-    ) -> Result<&'t Arc<Mask>, OutOfFuel> {
+    ) -> Result<&'t Arc<Mask>, Halt> {
         if let Some(known) = table.get(state) {
             return Ok(known);
         }
@@ -130,17 +137,17 @@ impl MaskBuilder {
         lexicon: &Lexicon,
         parser: &mut Parser,
         state: StateId,
-    ) -> Result<SetId, OutOfFuel> {
+    ) -> Result<SetId, Halt> {
         let (mut exploring, mut walking) = (self.patience(lexicon, parser), lexicon.walk_work / 4);
         loop {
             let Self { leaves, memo, .. } = self;
-            let explored =
-                |parser: &mut _| explore(lexicon, parser, leaves, &mut Tokens, memo, state);
-            if let Some(tokens) = parser.attempt(exploring, explored)? {
+            if let Some(tokens) =
+                explore(lexicon, parser, leaves, &mut Tokens, memo, state, exploring)?
+            {
                 return Ok(tokens);
             }
             if let Some(landings) =
-                parser.attempt(walking, |parser| landings(lexicon, parser, state))?
+                parser.fuel().clone().attempt(walking, || landings(lexicon, parser, state))?
             {
                 let mut tokens = Sets::builder(lexicon);
                 landings.into_iter().for_each(|(landed, _)| landed.add_to(&mut tokens));
@@ -161,7 +168,7 @@ impl MaskBuilder {
             walks @ 4.. if walks.is_power_of_two() => {
                 let earned = lexicon.walk_work.saturating_mul(walks.min(MAX_WALKS_REPAID) / 4);
                 // A walk must still fit into the step.
-                earned.min(parser.heads.terms.fuel() / 2)
+                earned.min(parser.fuel().left() / 2)
             }
             _ => lexicon.walk_work / 16,
         }
@@ -175,16 +182,16 @@ impl MaskBuilder {
         tally: &mut T,
         memo: &mut Memo<T::Value>,
         state: StateId,
-    ) -> Result<Option<T::Value>, OutOfFuel> {
-        let steps = if self.walks > 0 { self.patience(lexicon, parser) } else { u64::MAX };
-        let explored =
-            |parser: &mut _| explore(lexicon, parser, &mut self.leaves, tally, memo, state);
-        let value = parser.attempt(steps, explored)?;
-        self.walks += u64::from(value.is_none());
+    ) -> Result<Option<T::Value>, Halt> {
+        let steps =
+            if self.walks > 0 { self.patience(lexicon, parser) } else { parser.fuel().left() / 4 };
+        let value = explore(lexicon, parser, &mut self.leaves, tally, memo, state, steps)?;
+        self.walks += u64::from(value.is_none() && self.walks > 0);
         Ok(value)
     }
 }
 
+/// `None` if it takes more than so many steps.
 fn explore<T: Tally>(
     lexicon: &Lexicon,
     parser: &mut Parser,
@@ -192,10 +199,16 @@ fn explore<T: Tally>(
     tally: &mut T,
     memo: &mut Memo<T::Value>,
     state: StateId,
-) -> Result<T::Value, OutOfFuel> {
+    steps: u64,
+) -> Result<Option<T::Value>, Halt> {
     let program = &*parser.program.clone();
     let Memo { explored: memo, descents } = memo;
-    descents.state(&mut Explorer { lexicon, program, parser, leaves, tally, memo, depth: 0 }, state)
+    let fuel = parser.fuel().clone();
+    let explorer = &mut Explorer { lexicon, program, parser, leaves, tally, memo, depth: 0 };
+    match fuel.at_most(steps, || descents.state(explorer, state)) {
+        Err(Halt::OutOfFuel) => Ok(fuel.spend(1).map(|()| None)?),
+        outcome => outcome.map(Some),
+    }
 }
 
 fn listed(sets: &mut Sets, ids: &[TokenId]) -> SetId {

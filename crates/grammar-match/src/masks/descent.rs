@@ -8,12 +8,13 @@
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::Head;
 
 use super::explorer::{Explored, Explorer, Part};
 use super::places::{PlaceId, PlaceSet, Places};
-use super::{Rest, Tally};
-use crate::parser::{Frame, Head, Item, Stack, StackId, StateId};
+use super::{Halt, Rest, Tally};
+use crate::parser::{Frame, Item, Stack, StackId, StateId};
 use crate::program::Node;
 use crate::storage::{map_bytes, vec_bytes};
 
@@ -61,7 +62,7 @@ impl<V: Copy + Default + Ord> Descents<V> {
         &mut self,
         explorer: &mut Explorer<'_, T>,
         state: StateId,
-    ) -> Result<V, OutOfFuel> {
+    ) -> Result<V, Halt> {
         if self.descent == 0 {
             self.parts.reserve(224);
         }
@@ -142,7 +143,7 @@ impl<V: Copy + Default + Ord> Descents<V> {
         frame: Frame,
         parent: StackId,
         mut places: PlaceSet,
-    ) -> Result<PlaceSet, OutOfFuel> {
+    ) -> Result<PlaceSet, Halt> {
         let program = explorer.program;
         let rest_of_node = match frame {
             Frame::Parts { node, done } => Some((node, done, program.node(node))),
@@ -153,7 +154,8 @@ impl<V: Copy + Default + Ord> Descents<V> {
             Some((node, done, &Node::Seq(parts))) => (node, done, parts),
             _ => {
                 let (inside, exits) = self.part(explorer, Part::Frame(frame), places)?;
-                return self.note(explorer, inside, &[Rest::Stack(parent)]).map(|()| exits);
+                self.note(explorer, inside, &[Rest::Stack(parent)])?;
+                return Ok(exits);
             }
         };
         for (done, &part) in (done + 1..).zip(&program.list(parts)[done as usize..]) {
@@ -181,7 +183,7 @@ impl<V: Copy + Default + Ord> Descents<V> {
         explorer: &mut Explorer<'_, T>,
         part: Part,
         places: PlaceSet,
-    ) -> Result<(V, PlaceSet), OutOfFuel> {
+    ) -> Result<(V, PlaceSet), Halt> {
         explorer.parser.spend(1)?;
         if let Some(&known) = self.parts.get(&(part, places)) {
             return Ok(known);

@@ -5,15 +5,16 @@
 //! For a mask the value is the set of those tokens; a [`Tally`] can make it something else.
 
 use foldhash::{HashMap, HashSet};
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::Head;
 
-use super::leaves::Leaves;
+use super::leaves::{Halt, Leaves};
 use super::places::{PlaceId, PlaceSet};
 use super::{Rest, SetId, Tally};
-use crate::parser::{Frame, Head, Parser};
+use crate::lexicon::Lexicon;
+use crate::parser::{Frame, Parser};
 use crate::program::{Node, NodeId, Program};
 use crate::storage::{Span, map_bytes, sort_and_dedup_from, vec_bytes};
-use crate::vocabulary::Lexicon;
 
 /// Rules can be chained without bound, so a call this deep is put off and made from the top.
 const MAX_DEPTH: usize = 96;
@@ -57,14 +58,14 @@ impl<V> Explored<V> {
 }
 
 enum Stop {
-    OutOfFuel,
+    Halt(Halt),
     /// This call has to be made first.
     TooDeep(NodeId, PlaceId),
 }
 
-impl From<OutOfFuel> for Stop {
-    fn from(_: OutOfFuel) -> Self {
-        Self::OutOfFuel
+impl<T: Into<Halt>> From<T> for Stop {
+    fn from(halt: T) -> Self {
+        Self::Halt(halt.into())
     }
 }
 
@@ -93,7 +94,7 @@ impl<T: Tally> Explorer<'_, T> {
 
     /// The value of the tokens that end inside a head, and its exits after at least one byte.
     #[inline]
-    pub fn head(&mut self, head: Head, place: PlaceId) -> Result<(T::Value, PlaceSet), OutOfFuel> {
+    pub fn head(&mut self, head: Head, place: PlaceId) -> Result<(T::Value, PlaceSet), Halt> {
         self.parser.spend(1)?;
         let leaf = self.leaves.get(self.lexicon, &mut self.parser.heads, head, place)?;
         if leaf.inside == SetId::EMPTY {
@@ -109,7 +110,7 @@ impl<T: Tally> Explorer<'_, T> {
         part: Part,
         place: PlaceId,
         exits: &mut Vec<PlaceId>,
-    ) -> Result<T::Value, OutOfFuel> {
+    ) -> Result<T::Value, Halt> {
         if self.memo.nodes.capacity() == 0 {
             self.memo.nodes.reserve(448);
         }
@@ -130,7 +131,7 @@ impl<T: Tally> Explorer<'_, T> {
                 }
                 Ok(_) => {}
                 Err(Stop::TooDeep(call, place)) => put_off.push((Part::Node(call), place)),
-                Err(Stop::OutOfFuel) => return Err(OutOfFuel),
+                Err(Stop::Halt(halt)) => return Err(halt),
             }
         }
     }

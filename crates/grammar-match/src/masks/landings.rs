@@ -2,17 +2,18 @@
 //! since it allows a token only if the text can be completed in time from there.
 
 use foldhash::HashMap;
-use grammar_convert::ir::CharSet;
-use grammar_convert::terms::OutOfFuel;
-use outlines_vocab::TokenId;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::HeadKind;
+use grammar_core::ir::CharSet;
+use outlines_vocab::{TokenId, Trie};
 
-use crate::parser::{HeadKind, Parser, StateId};
-use crate::vocabulary::{Lexicon, Slice, TokenSetBuilder, Trie, successors};
+use crate::lexicon::{Lexicon, Slice, TokenSetBuilder, successors};
+use crate::parser::{Parser, StateId};
 
 /// Some tokens that lead to one state.
 #[derive(Clone, Copy)]
 pub(crate) enum Landed<'a> {
-    Listed(&'a [u32]),
+    Listed(&'a [TokenId]),
     Named(TokenId),
     /// A slice's tokens of more than `above` and at most `up_to` characters.
     OfLength {
@@ -47,7 +48,7 @@ pub(crate) fn landings<'a>(
     named.dedup();
     // A token that is named and also text leads to the union of both, so it is taken by itself.
     let is_any_text = named.iter().any(|&token| lexicon.vocabulary.token_bytes(token).is_some());
-    let is_named = |token: &u32| named.binary_search(&TokenId::new(*token)).is_ok();
+    let is_named = |token: &TokenId| named.binary_search(token).is_ok();
 
     let mut all = Vec::new();
     visit_text(lexicon, parser, state, !is_any_text, |tokens, next| match tokens {
@@ -85,7 +86,7 @@ fn visit_text<'a>(
         let (trie, class) = (&slice.trie, slice.class());
         let mut loops: HashMap<StateId, bool> = HashMap::default();
         walk(parser, trie, Trie::ROOT, state, |parser, node, next| {
-            let subtree = node..trie.node(node).end;
+            let subtree = node..trie.below(node).end;
             let is_looping = match (class.filter(|_| subtree.len() > 8), loops.get(&next)) {
                 (None, _) => false,
                 (_, Some(&known)) => known,
@@ -94,7 +95,7 @@ fn visit_text<'a>(
                     *loops.entry(next).or_insert(is_looping)
                 }
             };
-            let tokens = if is_looping { trie.tokens(subtree) } else { trie.tokens_at(node) };
+            let tokens = if is_looping { trie.tokens_in(subtree) } else { trie.tokens_at(node) };
             if !tokens.is_empty() {
                 visit(Landed::Listed(tokens), next);
             }
@@ -108,7 +109,7 @@ fn visit_text<'a>(
 pub(crate) fn joins_after(
     lexicon: &Lexicon,
     parser: &mut Parser,
-    node: u32,
+    node: usize,
     state: StateId,
 ) -> Result<bool, OutOfFuel> {
     let mut is_joined = false;
@@ -170,19 +171,20 @@ fn after_any_of(
 fn walk(
     parser: &mut Parser,
     trie: &Trie,
-    top: u32,
+    top: usize,
     state: StateId,
-    mut visit: impl FnMut(&mut Parser, u32, StateId) -> Result<bool, OutOfFuel>,
+    mut visit: impl FnMut(&mut Parser, usize, StateId) -> Result<bool, OutOfFuel>,
 ) -> Result<(), OutOfFuel> {
     let (below, top) = (trie.below(top), trie.node(top).depth());
-    let (mut path, mut index) = (vec![state], below.start);
+    let (mut path, mut index, mut visited) = (vec![state], below.start, 0);
     while index < below.end {
         let node = trie.node(index);
         path.truncate(node.depth() - top);
         let next = parser.after_byte(path[path.len() - 1], node.byte())?;
         let goes_on = next != StateId::DEAD && visit(parser, index, next)?;
         path.push(next);
-        index = if goes_on { index + 1 } else { node.end };
+        index = if goes_on { index + 1 } else { index + node.subtree_len() };
+        visited += 1;
     }
-    Ok(())
+    parser.spend(visited / 16)
 }

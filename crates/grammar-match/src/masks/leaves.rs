@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::{Head, HeadKind, Heads};
+use grammar_core::terms::Starts;
 
 use super::places::{PlaceId, PlaceSet, Places};
 use super::{SetId, Sets};
-use crate::parser::{Head, HeadKind, Heads};
+use crate::lexicon::{Lexicon, LiteralWalk, Order, PartialMask, TermMasks};
 use crate::storage::map_bytes;
-use crate::vocabulary::{Lexicon, LiteralWalk, PartialMask, TermMasks};
 
 /// A [`PartialMask`], in this grammar's ids.
 #[derive(Clone, Copy, Default)]
@@ -18,10 +19,29 @@ pub(super) struct Leaf {
     pub exits: PlaceSet,
 }
 
+/// Why a mask is not done.
+pub(crate) enum Halt {
+    OutOfFuel,
+    /// A partial mask must first be worked out, without the lock, and [delivered](Leaves::deliver). What
+    /// has been found so far is kept for the next try.
+    Missing(Box<Order>, LeafKey),
+}
+
+impl From<OutOfFuel> for Halt {
+    fn from(_: OutOfFuel) -> Self {
+        Self::OutOfFuel
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct LeafKey(Head, PlaceId);
+
 pub(super) struct Leaves {
+    /// See [`TermMasks::find`].
+    after_words: Starts,
     pub sets: Sets,
     pub places: Places,
-    known: HashMap<(Head, PlaceId), Leaf>,
+    known: HashMap<LeafKey, Leaf>,
     /// By the address of the partial mask, which is kept so that no other can take the address.
     adopted: HashMap<usize, (Arc<PartialMask>, Leaf)>,
     adopted_bytes: usize,
@@ -31,8 +51,9 @@ pub(super) struct Leaves {
 }
 
 impl Leaves {
-    pub fn new(lexicon: &Lexicon) -> Self {
+    pub fn new(lexicon: &Lexicon, after_words: Starts) -> Self {
         Self {
+            after_words,
             sets: Sets::new(),
             places: Places::new(&lexicon.trie),
             known: HashMap::with_capacity_and_hasher(448, Default::default()),
@@ -60,8 +81,8 @@ impl Leaves {
         heads: &mut Heads,
         head: Head,
         place: PlaceId,
-    ) -> Result<Leaf, OutOfFuel> {
-        match self.known.get(&(head, place)) {
+    ) -> Result<Leaf, Halt> {
+        match self.known.get(&LeafKey(head, place)) {
             Some(&known) => Ok(known),
             None => self.add(lexicon, heads, head, place),
         }
@@ -73,31 +94,38 @@ impl Leaves {
         heads: &mut Heads,
         head: Head,
         id: PlaceId,
-    ) -> Result<Leaf, OutOfFuel> {
+    ) -> Result<Leaf, Halt> {
         let place = self.places.get(id);
         let leaf = match head.kind() {
             HeadKind::Term(term) if heads.terms.facts(term).literal => {
                 self.walk.run(&heads.terms, term, &place.trie, place.node);
-                heads.terms.spend(self.walk.steps)?;
+                heads.terms.fuel.spend(self.walk.steps)?;
                 self.leaf_of_walk(id)
             }
             _ => match self.term_masks.simplify(lexicon, heads, head, place)? {
-                simpler if simpler != head && self.known.contains_key(&(simpler, id)) => {
-                    self.known[&(simpler, id)]
+                simpler if simpler != head && self.known.contains_key(&LeafKey(simpler, id)) => {
+                    self.known[&LeafKey(simpler, id)]
                 }
                 simpler => {
-                    let mask = self.term_masks.get(lexicon, heads, simpler, place)?;
-                    heads.terms.spend(8 + mask.exits.len())?;
+                    let found =
+                        self.term_masks.find(lexicon, heads, simpler, place, self.after_words)?;
+                    let mask = found.map_err(|order| Halt::Missing(order, LeafKey(simpler, id)))?;
+                    heads.terms.fuel.spend(8 + mask.exits.len())?;
                     let leaf = self.adopt(mask);
                     if simpler != head {
-                        self.known.insert((simpler, id), leaf);
+                        self.known.insert(LeafKey(simpler, id), leaf);
                     }
                     leaf
                 }
             },
         };
-        self.known.insert((head, id), leaf);
+        self.known.insert(LeafKey(head, id), leaf);
         Ok(leaf)
+    }
+
+    pub fn deliver(&mut self, key: LeafKey, mask: Arc<PartialMask>) {
+        let leaf = self.adopt(mask);
+        self.known.insert(key, leaf);
     }
 
     fn leaf_of_walk(&mut self, id: PlaceId) -> Leaf {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::Error;
-use crate::vocabulary::{Layer, TokenSet, allow, disallow};
+use crate::lexicon::{Layer, TokenSet, allow, disallow};
 
 /// Past this many listed tokens, a layer of the mask's own is quicker to copy.
 pub(crate) const MAX_LISTED: usize = 2048;

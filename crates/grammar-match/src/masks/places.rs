@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use grammar_convert::terms::Starts;
+use grammar_core::terms::Starts;
+use outlines_vocab::Trie;
 
+use crate::lexicon::{Place, PlaceKey};
 use crate::storage::{ListId, Lists, map_bytes, vec_bytes};
-use crate::vocabulary::{Place, PlaceKey, Trie};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct PlaceId(u32);
@@ -58,9 +59,11 @@ impl Places {
             + map_bytes(&self.unions)
     }
 
-    pub fn id(&mut self, trie: &Arc<Trie>, node: u32) -> PlaceId {
-        *self.ids.entry(trie.key(node)).or_insert_with(|| {
-            self.all.push((Place { trie: trie.clone(), node }, trie.starts(node)));
+    pub fn id(&mut self, trie: &Arc<Trie>, node: usize) -> PlaceId {
+        *self.ids.entry((trie.id(), node)).or_insert_with(|| {
+            let place = Place { trie: trie.clone(), node };
+            let starts = place.starts();
+            self.all.push((place, starts));
             PlaceId(self.all.len() as u32 - 1)
         })
     }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{MAX_LISTED, Mask};
+use crate::lexicon::{LayerId, Lexicon, PartialMask, TokenSet, TokenSetBuilder};
 use crate::storage::{ListId, Lists, map_bytes, vec_bytes};
-use crate::vocabulary::{LayerId, Lexicon, PartialMask, TokenSet, TokenSetBuilder};
 
 /// *Gathering* writes a union out as one list or layer. A union that will be used many times is
 /// gathered if it has more sets than this.

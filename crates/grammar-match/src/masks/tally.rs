@@ -4,11 +4,12 @@
 //! a *tally*: for a mask the set of tokens, and for a budget the most bytes that are still needed after
 //! any of them.
 
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::Head;
 
 use super::{SetId, Sets};
-use crate::parser::{Frame, Head, Parser, StackId};
-use crate::vocabulary::Lexicon;
+use crate::lexicon::Lexicon;
+use crate::parser::{Frame, Parser, StackId};
 
 /// What is still to be read after some tokens.
 #[derive(Clone, Copy)]

@@ -9,11 +9,13 @@
 
 use std::collections::BinaryHeap;
 
-use grammar_convert::terms::{OutOfFuel, TermId, Terms, UNBOUNDED};
+use grammar_core::bytes::{Head, HeadKind};
+use grammar_core::terms::{TermId, UNBOUNDED};
+use grammar_core::{Fuel, OutOfFuel};
 
 use super::progress::Progresses;
 use super::stacks::Stacks;
-use super::{Frame, Head, HeadKind, Item, ProgressId, Stack, StackId};
+use super::{Frame, Item, ProgressId, Stack, StackId};
 use crate::program::{Node, NodeId, Program};
 
 /// Where to go on in a node.
@@ -44,7 +46,7 @@ impl Agenda {
         program: &Program,
         stacks: &mut Stacks,
         progresses: &mut Progresses,
-        fuel: &mut Terms,
+        fuel: &Fuel,
         stack: StackId,
     ) -> Result<bool, OutOfFuel> {
         self.items.clear();
@@ -57,7 +59,7 @@ struct Closure<'a> {
     program: &'a Program,
     stacks: &'a mut Stacks,
     progresses: &'a mut Progresses,
-    fuel: &'a mut Terms,
+    fuel: &'a Fuel,
     agenda: &'a mut Agenda,
 }
 

@@ -1,6 +1,8 @@
 //! The members of a state.
 
-use super::{Head, StackId};
+use grammar_core::bytes::Head;
+
+use super::StackId;
 
 /// One way to go on: read `head` to an end, then what `stack` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

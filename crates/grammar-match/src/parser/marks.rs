@@ -1,9 +1,14 @@
 //! What a state knows of arrays and objects whose items must differ. The parser does not compare them.
 
-use grammar_convert::terms::{Escape, OutOfFuel, Term, TermId};
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::HeadKind;
+use grammar_core::terms::{Escape, Term, TermId};
 
-use super::{Frame, HeadKind, Item, Parser, Stack, StackId, StateId};
-use crate::program::NodeId;
+use super::{Frame, Item, Parser, Stack, StackId, StateId};
+use crate::program::{Node, NodeId};
+
+/// So many members give an item values enough.
+const MAX_OWED: usize = 32;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Marks {
@@ -36,6 +41,31 @@ impl Parser {
             }
         }
         marks
+    }
+
+    /// For one reading of the state: the start of some members of unordered lists, each alone, that the
+    /// current item of a collection must still have.
+    pub fn owed_members(&mut self, state: StateId) -> Result<Vec<StateId>, OutOfFuel> {
+        let (program, mut owed) = (self.program.clone(), Vec::new());
+        let mut stack = self.items(state).first().map_or(StackId::END, |item| item.stack);
+        while let Stack::Frame(frame, parent) = self.stacks.get(self.members(&stack)[0]) {
+            self.spend(1)?;
+            stack = parent;
+            let (progress, current) = match frame {
+                Frame::Parts { node, .. } if program.distinct.items.contains_key(&node) => {
+                    return owed.into_iter().map(|member| self.start(member)).collect();
+                }
+                Frame::Parts { .. } => continue,
+                Frame::BeforeMember(progress) => (progress, None),
+                Frame::AfterMember { progress, member } => (progress, Some(member as usize)),
+            };
+            let (list, so_far) = self.progresses.get(progress);
+            let others = so_far.owed().filter(|&member| Some(member) != current);
+            let nodes = others.map(|member| program.unordered(list).members[member]);
+            let whole = nodes.filter(|&node| matches!(program.node(node), Node::Seq(_)));
+            owed.extend(whole.take(MAX_OWED.saturating_sub(owed.len())));
+        }
+        Ok(Vec::new())
     }
 
     /// The state to go on from if an item has just ended and is a repeat. It is `DEAD`, unless the

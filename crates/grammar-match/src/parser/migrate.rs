@@ -1,10 +1,12 @@
 //! Carries a state from one generation of tables to the next, with only the stacks it can reach.
 
 use foldhash::{HashMap, HashSet};
-use grammar_convert::terms::{OutOfFuel, TermId};
+use grammar_core::OutOfFuel;
+use grammar_core::bytes::HeadKind;
+use grammar_core::terms::TermId;
 
 use super::stacks::STACK_BYTES;
-use super::{Frame, HeadKind, Item, Parser, Stack, StackId, StateId};
+use super::{Frame, Item, Parser, Stack, StackId, StateId};
 
 /// About what one more term adds to the tables, without its list of operands.
 const TERM_BYTES: usize = 80;
@@ -59,9 +61,7 @@ impl<'a> Transfer<'a> {
         let (shared, mut copied) = (source.program.terms.count(), HashMap::default());
         let mut items = Vec::new();
         for item in source.items(self.state) {
-            let head = target.heads.import(&source.heads, item.head, |terms, term| {
-                terms.import(&source.heads.terms, term, shared, &mut copied)
-            });
+            let head = target.heads.import(&source.heads, item.head, shared, &mut copied);
             items.push(Item { head, stack: stacks[&item.stack] });
         }
         target.intern(&mut items)

@@ -13,9 +13,7 @@
 //!
 //! [`States`] has the known transitions and is read without a lock. The [`Parser`] works out new ones.
 
-mod byte_set;
 mod closure;
-mod heads;
 mod item;
 mod marks;
 mod migrate;
@@ -25,8 +23,6 @@ mod stacks;
 mod states;
 mod transitions;
 
-pub(crate) use byte_set::ByteSet;
-pub(crate) use heads::{Head, HeadKind, Heads, Partial};
 pub(crate) use item::Item;
 pub(crate) use marks::Marks;
 pub(crate) use migrate::Transfer;

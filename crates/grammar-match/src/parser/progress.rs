@@ -2,7 +2,7 @@
 //! the list's *progress*. It is interned, so that a frame holds only a small id.
 
 use foldhash::HashMap;
-use grammar_convert::ir::Progress;
+use grammar_core::ir::Progress;
 
 use crate::program::{NodeId, Program};
 use crate::storage::{map_bytes, vec_bytes};

@@ -4,7 +4,7 @@
 //! state would be without each. A section is a `Seq` of its text and an empty end, so an item is in
 //! it when that `Seq`'s frame is on top of the item's stack.
 
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::OutOfFuel;
 
 use super::{Frame, Item, Parser, Stack, StackId, StateId};
 use crate::program::NodeId;

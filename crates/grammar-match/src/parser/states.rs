@@ -3,9 +3,9 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
+use grammar_core::bytes::ByteSet;
 use outlines_vocab::TokenId;
 
-use super::ByteSet;
 use crate::program::Program;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

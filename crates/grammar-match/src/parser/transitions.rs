@@ -6,7 +6,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use grammar_convert::terms::OutOfFuel;
+use grammar_core::bytes::{ByteSet, Head, HeadKind, Heads};
+use grammar_core::{Fuel, OutOfFuel};
 use outlines_vocab::TokenId;
 use smallvec::SmallVec;
 
@@ -14,7 +15,7 @@ use super::closure::Agenda;
 use super::progress::Progresses;
 use super::stacks::Stacks;
 use super::states::{ByteTable, Named, NamedKey, State};
-use super::{ByteSet, Frame, Head, HeadKind, Heads, Item, Stack, StackId, StateId, States};
+use super::{Frame, Item, Stack, StackId, StateId, States};
 use crate::program::{NodeId, Program};
 use crate::storage::{ListId, Lists, vec_bytes};
 
@@ -39,7 +40,7 @@ pub(crate) struct Parser {
 }
 
 impl Parser {
-    pub fn new(program: Arc<Program>) -> Self {
+    pub fn new(program: Arc<Program>, fuel: &Fuel) -> Self {
         let mut parser = Self {
             heads: Heads::new(program.terms.clone()),
             program,
@@ -52,6 +53,7 @@ impl Parser {
             agenda: Agenda::default(),
             stepped: Vec::new(),
         };
+        parser.heads.terms.fuel = fuel.clone();
         // `DEAD` and `FINISHED`. No other state has the second one's items.
         for (items, is_accepting) in [(&[][..], false), (&[CLOSURE_MARK; 2], true)] {
             parser.items.intern(items);
@@ -79,22 +81,15 @@ impl Parser {
             + self.state_bytes
     }
 
+    /// That of the step which is using the parser.
     #[inline]
-    pub fn spend(&mut self, steps: usize) -> Result<(), OutOfFuel> {
-        self.heads.terms.spend(steps)
+    pub fn fuel(&self) -> &Fuel {
+        &self.heads.terms.fuel
     }
 
-    /// Runs `work` with at most so many of the steps that are left. `None` if those were too few.
-    pub fn attempt<T>(
-        &mut self,
-        steps: u64,
-        work: impl FnOnce(&mut Self) -> Result<T, OutOfFuel>,
-    ) -> Result<Option<T>, OutOfFuel> {
-        let held_back = self.heads.terms.fuel().saturating_sub(steps);
-        self.heads.terms.refuel(self.heads.terms.fuel() - held_back);
-        let result = work(self);
-        self.heads.terms.refuel(self.heads.terms.fuel() + held_back);
-        if held_back == 0 { result.map(Some) } else { Ok(result.ok()) }
+    #[inline]
+    pub fn spend(&self, steps: usize) -> Result<(), OutOfFuel> {
+        self.fuel().spend(steps)
     }
 
     /// The state's own items, without those of its follow.
@@ -257,9 +252,9 @@ impl Parser {
     fn add_closure(&mut self, stack: StackId) -> Result<StateId, OutOfFuel> {
         // An error drops the lists with whatever is left in them.
         let mut agenda = std::mem::take(&mut self.agenda);
-        let (terms, stacks) = (&mut self.heads.terms, &mut self.stacks);
+        let (fuel, stacks) = (&self.heads.terms.fuel, &mut self.stacks);
         let is_accepting =
-            agenda.close(&self.program, stacks, &mut self.progresses, terms, stack)?;
+            agenda.close(&self.program, stacks, &mut self.progresses, fuel, stack)?;
         // The mark's stack tells a closure that may end the sentence from one that may not.
         let mark = if is_accepting { CLOSURE_MARK.stack } else { StackId::NOWHERE };
         agenda.items[0] = Item { stack: mark, ..CLOSURE_MARK };

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use grammar_convert::ir::{Progress, Schedule, components};
-use grammar_convert::terms::{OutOfFuel, Starts};
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{Progress, Schedule, components};
+use grammar_core::terms::Starts;
 
 use super::{Children, Node, NodeFacts, NodeId, Program};
 
@@ -51,18 +52,19 @@ impl Program {
         };
         facts.extend(costs[first as usize..].iter().map(of_cost));
 
-        let (term_starts, mut children) = (self.terms.starts(), Vec::new());
+        let mut children = Vec::new();
+        for (node, facts) in self.nodes.iter().zip(&mut facts).skip(first as usize) {
+            if let (&Node::Term(term), true) = (node, facts.productive) {
+                facts.starts = self.terms.borders(term).starts;
+            }
+        }
         let mut rank = facts.iter().map(|facts| facts.rank).max().unwrap_or(0);
         let mut rank_group = |group: &[u32], facts: &mut [NodeFacts]| {
             rank += 1;
             let mut starts = Starts::default();
             for &node in group {
-                match self.nodes[node as usize] {
-                    Node::Term(term) if facts[node as usize].productive => {
-                        starts = term_starts[term.index()]
-                    }
-                    _ => self.first_children(NodeId(node), &costs, &mut children),
-                }
+                starts = starts | facts[node as usize].starts;
+                self.first_children(NodeId(node), &costs, &mut children);
             }
             starts = children.drain(..).fold(starts, |all, one| all | facts[one as usize].starts);
             for &node in group {

@@ -5,11 +5,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use foldhash::{HashMap, HashSet};
-use grammar_convert::ir::{Comparison, Distinct};
+use foldhash::HashMap;
+use grammar_core::ir::{Comparison, Distinct};
 use outlines_vocab::TokenId;
 
-use super::{NodeId, Program};
+use super::node::NodeId;
 
 /// Names a collection. Each part of a composed grammar, such as a tool, numbers them by itself, so the
 /// id also holds the part's first node.
@@ -93,22 +93,5 @@ impl DistinctMarks {
         }
         marks.items.retain(|node, _| node.index() < nodes);
         marks
-    }
-}
-
-impl Program {
-    /// A collection with forced items that can be inside a forced item.
-    pub fn nested_forced_array(&self) -> Option<&Distinct> {
-        let starts = &self.distinct.starts;
-        let mut pending: Vec<NodeId> =
-            starts.values().flat_map(|start| &start.forced_items).copied().collect();
-        let mut seen = HashSet::default();
-        while let Some(node) = pending.pop() {
-            match starts.get(&node) {
-                Some(start) if !start.forced_items.is_empty() => return Some(&start.source),
-                _ => pending.extend(self.children(node).filter(|&child| seen.insert(child))),
-            }
-        }
-        None
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use grammar_convert::ir::MarkerNames;
+use grammar_core::ir::MarkerNames;
 use outlines_vocab::{TokenId, Vocabulary};
 
 /// Many tokenizers add markers such as `</think>` as ordinary text tokens. Nothing but their

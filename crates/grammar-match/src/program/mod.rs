@@ -1,92 +1,30 @@
 //! A grammar as the parser runs it: a graph of nodes whose leaves are regular terms and tokens.
 
-mod analysis;
+// The data, which the rest adds methods to.
 mod distinct;
-mod lower;
-mod markers;
+mod node;
 mod parts;
 mod token_sets;
 
-use std::ops::Range;
-use std::sync::Arc;
+mod analysis;
+mod follow;
+mod markers;
+
+mod lower;
+
+mod build;
 
 use foldhash::HashMap;
-use grammar_convert::Grammar;
-use grammar_convert::ir::Schedule;
-use grammar_convert::terms::{OutOfFuel, Starts, TermId, Terms};
+use grammar_core::terms::{Starts, Terms};
 use outlines_vocab::{TokenId, Vocabulary};
 
-pub(crate) use analysis::{NEVER, sum, times};
-pub(crate) use distinct::CollectionId;
-pub(crate) use parts::RecentPrograms;
-pub(crate) use token_sets::TokenIds;
-
+pub(crate) use self::analysis::{NEVER, sum, times};
+pub(crate) use self::build::RecentPrograms;
+pub(crate) use self::distinct::CollectionId;
 use self::distinct::DistinctMarks;
+pub(crate) use self::node::{Children, Node, NodeFacts, NodeId, Unordered};
 use self::parts::Parts;
-use crate::{Error, Limits};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct NodeId(u32);
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// Part of `Program::lists`.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Children {
-    start: u32,
-    end: u32,
-}
-
-impl Children {
-    /// The children's positions among those of all nodes.
-    pub fn positions(self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Node {
-    Term(TermId),
-    Seq(Children),
-    Choice(Children),
-    Repeat {
-        body: NodeId,
-        min: u32,
-        max: u32,
-    },
-    /// A rule. All its mentions share this node, and the parser merges their continuations here.
-    Call(NodeId),
-    /// An index into `Program::token_sets`.
-    Tokens(u32),
-    Unordered {
-        members: Children,
-        separator: NodeId,
-        schedule: Arc<Schedule>,
-    },
-}
-
-pub(crate) struct Unordered<'a> {
-    pub members: &'a [NodeId],
-    pub separator: NodeId,
-    pub schedule: &'a Schedule,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct NodeFacts {
-    pub productive: bool,
-    pub nullable: bool,
-    /// Whether it can be reached from itself before any text is read.
-    pub left_recursive: bool,
-    /// Its place in the order of "can start with": `a: b "x"` ranks above `b`. Nodes that can start with
-    /// each other, through left recursion, have the same rank.
-    pub rank: u32,
-    /// The characters that its texts can start with, and perhaps others.
-    pub starts: Starts,
-}
+pub(crate) use self::token_sets::TokenIds;
 
 pub(crate) struct Program {
     nodes: Vec<Node>,
@@ -104,46 +42,16 @@ pub(crate) struct Program {
     pub distinct: DistinctMarks,
     /// Whether a set of tokens has one that is text too, and can be read either way.
     pub names_text_token: bool,
+    /// The bytes that can follow a term with letters.
+    pub after_words: Starts,
+    /// Whether some term needs hundreds of characters.
+    pub has_long_terms: bool,
     parts: Parts,
     /// The terms of the leaves. Each generation of tables extends a copy.
     pub terms: Terms,
 }
 
 impl Program {
-    /// Without a vocabulary, a named token stands for its name as text.
-    pub fn new(
-        grammar: &Grammar,
-        vocabulary: Option<&Vocabulary>,
-        limits: &Limits,
-    ) -> Result<Self, Error> {
-        Self::reusing(None, grammar, vocabulary, limits)
-    }
-
-    /// The same, starting from the parts of an earlier program for this vocabulary.
-    pub fn reusing(
-        earlier: Option<&Self>,
-        grammar: &Grammar,
-        vocabulary: Option<&Vocabulary>,
-        limits: &Limits,
-    ) -> Result<Self, Error> {
-        let mut program = earlier.map_or_else(|| Self::empty(Terms::new(0)), Self::copy_parts);
-        program.terms.refuel(limits.compile_work);
-        let mut program = lower::lower(program, grammar, vocabulary, limits)?;
-        program.analyse().map_err(|OutOfFuel| Error::CompileWork(limits.compile_work))?;
-        let may_match_nothing = vocabulary.is_none() && grammar.is_for_validation();
-        if !program.facts(program.root).productive && !may_match_nothing {
-            return Err(Error::NoSentence);
-        }
-        let named = || program.token_sets.iter().flat_map(TokenIds::ids);
-        program.names_text_token =
-            vocabulary.is_some_and(|all| named().any(|&id| program.text_of(all, id).is_some()));
-        if earlier.is_none() {
-            program.parts.named.clone_from(&grammar.marker_names().tokens);
-            program.parts.fresh_terms = program.terms.count();
-        }
-        Ok(program)
-    }
-
     fn empty(terms: Terms) -> Self {
         Self {
             nodes: Vec::new(),
@@ -156,6 +64,8 @@ impl Program {
             token_limits: HashMap::default(),
             distinct: DistinctMarks::default(),
             names_text_token: false,
+            after_words: Starts::ALL,
+            has_long_terms: false,
             parts: Parts::default(),
             terms,
         }

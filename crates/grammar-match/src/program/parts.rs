@@ -3,21 +3,21 @@
 //! A program's parts come first in its tables, and mention nothing after them. So a program that has
 //! most of them too starts from a copy of that much, and lowers only what has changed.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::sync::{Arc, Mutex, Weak};
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 use grammar_convert::Grammar;
+use grammar_core::terms::TermId;
 use outlines_vocab::TokenId;
 
-use super::Program;
-use super::lower::Piece;
-use crate::storage::lock;
+use super::node::NodeId;
 
-/// How many programs are remembered.
-const MAX_RECENT: usize = 64;
-/// An earlier program is passed over if it has none of this many parts, taken evenly.
-const SAMPLE: usize = 4;
+/// What an expression has been lowered to.
+#[derive(Clone, Copy)]
+pub(super) enum Piece {
+    Term { term: TermId, leaves: usize },
+    Node(NodeId),
+}
 
 #[derive(Clone)]
 pub(super) struct Part {
@@ -40,56 +40,4 @@ pub(super) struct Parts {
     /// How many terms the program had when it was last built from nothing. A copy also inherits the terms
     /// of parts that it no longer uses, and this tells when those have become too many.
     pub fresh_terms: usize,
-}
-
-impl Program {
-    /// Whether at least half of what a copy would hold is of use to the grammar.
-    fn suits(&self, grammar: &Grammar) -> bool {
-        let (known, wanted) = (&self.parts, grammar.parts());
-        let nodes_of = |part| known.by_grammar.get(part).map(|part| part.nodes);
-        let mut sample = wanted.iter().step_by(wanted.len().div_ceil(SAMPLE));
-        sample.any(|part| nodes_of(part).is_some())
-            && known.named == grammar.marker_names().tokens
-            && self.terms.count() <= 2 * known.fresh_terms
-            && 2 * wanted.iter().filter_map(nodes_of).sum::<usize>() >= known.nodes
-    }
-
-    /// A copy with the parts alone.
-    pub(super) fn copy_parts(&self) -> Self {
-        let Parts { nodes, lists, token_sets, .. } = self.parts;
-        let mut token_limits = self.token_limits.clone();
-        token_limits.retain(|node, _| node.index() < nodes);
-        Self {
-            nodes: self.nodes[..nodes].to_vec(),
-            lists: self.lists[..lists].to_vec(),
-            facts: self.facts[..nodes].to_vec(),
-            token_sets: self.token_sets[..token_sets].to_vec(),
-            token_limits,
-            distinct: self.distinct.truncated(nodes),
-            parts: self.parts.clone(),
-            ..Self::empty(self.terms.clone())
-        }
-    }
-}
-
-/// The latest programs with several parts, for as long as something else keeps them.
-#[derive(Default)]
-pub(crate) struct RecentPrograms(Mutex<VecDeque<Weak<Program>>>);
-
-impl RecentPrograms {
-    pub fn suited_to(&self, grammar: &Grammar) -> Option<Arc<Program>> {
-        if grammar.parts().len() < 2 {
-            return None;
-        }
-        let recent = lock(&self.0).clone();
-        recent.iter().filter_map(Weak::upgrade).find(|program| program.suits(grammar))
-    }
-
-    pub fn add(&self, program: &Arc<Program>) {
-        if program.parts.by_grammar.len() >= 2 {
-            let mut recent = lock(&self.0);
-            recent.push_front(Arc::downgrade(program));
-            recent.truncate(MAX_RECENT);
-        }
-    }
 }

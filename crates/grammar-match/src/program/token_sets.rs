@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use grammar_convert::ir::TokenSet;
+use grammar_core::ir::TokenSet;
 use outlines_vocab::{TokenId, Vocabulary};
 
 use crate::Error;

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use grammar_convert::terms::widen;
+use grammar_core::terms::widen;
 use hashbrown::HashTable;
 
 use super::vec_bytes;

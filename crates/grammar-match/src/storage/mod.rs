@@ -2,11 +2,13 @@
 
 mod lists;
 mod shared_array;
+mod shared_map;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use lists::{ListId, Lists, Span};
 pub(crate) use shared_array::SharedArray;
+pub(crate) use shared_map::SharedMap;
 
 /// Locks data that is whole between any two statements, so that another thread's panic cannot
 /// have left it half changed.

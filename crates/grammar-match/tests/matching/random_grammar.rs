@@ -1,7 +1,7 @@
 //! Small random grammars: ambiguous, left-recursive, nullable and without sentences among them.
 
 use fastrand::Rng;
-use grammar_convert::ir::{CharSet, Expr, Rule, RuleId};
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
 use grammar_match::Grammar;
 
 pub fn grammar(rng: &mut Rng) -> Grammar {

@@ -1,6 +1,6 @@
 //! A textbook Earley recogniser over characters, which shares no code with the matcher.
 
-use grammar_convert::ir::Expr;
+use grammar_core::ir::Expr;
 use grammar_match::{Grammar, TokenId, Vocabulary};
 
 #[derive(Clone, PartialEq)]

@@ -107,7 +107,7 @@ impl<'a> Walk<'a> {
                 index += if next == DEAD { node.subtree_len() } else { 1 };
                 run = index;
             } else {
-                if trie.ends_a_token(index) {
+                if !trie.tokens_at(index).is_empty() {
                     is_known[next as usize] = true;
                     self.pending.push(next);
                 }

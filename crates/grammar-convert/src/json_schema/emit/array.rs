@@ -1,13 +1,13 @@
 //! Arrays.
 
 use foldhash::HashMap;
+use grammar_core::ir::{Expr, RuleId};
 
 use super::Emitter;
 use crate::Error;
-use crate::ir::{Expr, RuleId};
 use crate::json_schema::formula::{Contains, Formula};
 use crate::json_schema::shapes::ArrayShape;
-use crate::options::Setting;
+use crate::reader::Setting;
 
 impl Emitter<'_, '_> {
     pub(super) fn arrays(&mut self, formula: Formula, out: &mut Vec<Expr>) -> Result<(), Error> {

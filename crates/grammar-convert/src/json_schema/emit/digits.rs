@@ -4,7 +4,8 @@
 //! number has at most two forms. One has no exponent. The other is like `1.5e-7`, with one digit before
 //! the point and an exponent within the range of a 64-bit float.
 
-use crate::ir::{CharSet, Expr};
+use grammar_core::ir::{CharSet, Expr};
+
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::Orderings;
 

@@ -3,9 +3,10 @@
 
 use std::sync::Arc;
 
+use grammar_core::ir::{Expr, Member, Schedule, Unordered};
+
 use super::Emitter;
 use crate::Error;
-use crate::ir::{Expr, Member, Schedule, Unordered};
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{
     ARRAY, BOOLEAN, Contains, Formula, NULL, NUMBER, Node, OBJECT, Orderings, STRING, Scalar,

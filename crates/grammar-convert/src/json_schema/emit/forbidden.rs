@@ -1,8 +1,11 @@
 //! What a string or a key may not spell.
 
-use crate::ir::{Expr, GEMMA_QUOTE};
+use grammar_core::ir::{Expr, GEMMA_QUOTE};
+
+use crate::languages::free_text;
+use crate::style::enclosing;
 use crate::style::markup::Markup;
-use crate::{Options, Style, enclosing, free_text};
+use crate::{Options, Style};
 
 pub(super) struct Forbidden {
     /// What the caller excludes from values.

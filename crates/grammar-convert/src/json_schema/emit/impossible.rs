@@ -1,9 +1,10 @@
 //! Warns of a declared property that no value can satisfy, such as an array with an `enum` of strings.
 //! The model would leave it out, and nobody would know why.
 
+use grammar_core::ir::Expr;
+
 use super::Emitter;
 use crate::Error;
-use crate::ir::Expr;
 use crate::json::ValueId;
 use crate::json_schema::formula::{ALL, Formula, Node};
 use crate::json_schema::shapes::ObjectShape;

@@ -8,13 +8,13 @@
 use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::ir::{Waits, components};
 
 use super::Emitter;
 use crate::Error;
-use crate::ir::{Waits, components};
 use crate::json_schema::formula::{ARRAY, Formula, Key, OBJECT, Scalar};
 use crate::json_schema::shapes::{ArrayShape, ObjectShape};
-use crate::options::KeyOrder;
+use crate::reader::KeyOrder;
 
 /// A key waits for the nearest required key that is ahead of it in every branch, of this many.
 const MAX_AHEAD: usize = 8;

@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use grammar_core::ir::{Expr, Member, Schedule, Unordered, Waits};
 
 use super::Emitter;
 use super::key_order::{self, Placed, Union};
 use super::object::{Entry, Keys};
 use crate::Error;
-use crate::ir::{Expr, Member, Schedule, Unordered, Waits};
 use crate::json_schema::formula::Key;
 use crate::json_schema::shapes::ObjectShape;
-use crate::options::{KeyOrder, Setting};
+use crate::reader::{KeyOrder, Setting};
 
 /// Each state in a free order has an item for each key that is left.
 const MAX_UNORDERED_KEYS: usize = 4096;

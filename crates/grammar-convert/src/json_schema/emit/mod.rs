@@ -18,6 +18,7 @@ mod undeclared;
 mod unique;
 
 use foldhash::HashMap;
+use grammar_core::ir::{Expr, GEMMA_QUOTE, Quoting, Rule, RuleId};
 
 use self::forbidden::Forbidden;
 use self::implied::Meant;
@@ -29,7 +30,6 @@ use super::formula::{
     ARRAY, BOOLEAN, Formula, NUMBER, Node, OBJECT, STRING, Scalar, Types, each_type,
 };
 use super::sides::Side;
-use crate::ir::{Expr, GEMMA_QUOTE, Quoting, Rule, RuleId};
 use crate::style::markup::Markup;
 use crate::{Error, Style};
 

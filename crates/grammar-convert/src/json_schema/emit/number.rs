@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
+use grammar_core::ir::{CharSet, Expr, Simplified};
+
 use super::digits::{
     FLOAT_DIGITS, Form, MAX_WHOLE_DIGITS, digit, digits_up_to, exponent_mark, signed,
 };
 use crate::Error;
-use crate::ir::{CharSet, Expr, Simplified};
 use crate::json_schema::Schema;
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{Formula, NUMBER, Node, Orderings, Scalar};

@@ -4,16 +4,15 @@
 //! or for a set of undeclared keys.
 
 use foldhash::HashSet;
+use grammar_core::ir::{Expr, Member, text_steps};
 
 use super::Emitter;
 use super::undeclared::{FEW_FORCED_KEYS, FEW_KEYS};
 use crate::Error;
-use crate::ir::{Expr, Member};
 use crate::json_schema::formula::{Formula, Key, STRING};
 use crate::json_schema::shapes::{MAX_SHAPES, ObjectShape};
 use crate::json_schema::sides::Side;
-use crate::options::Setting;
-use crate::work::text_steps;
+use crate::reader::Setting;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Keys {

@@ -3,13 +3,15 @@
 //! Which keys and items may come is worked out as for JSON. Only the punctuation differs: the
 //! marker that opens a parameter takes the place of the comma, and of the opening bracket.
 
+use grammar_core::ir::{CharSet, Expr};
+
 use super::{Emitter, number, raw};
-use crate::ir::{CharSet, Expr};
 use crate::json_schema::formula::{
     ARRAY, BOOLEAN, Formula, NULL, NUMBER, Node, OBJECT, STRING, Types, each_type,
 };
+use crate::style::enclosing;
 use crate::style::markup::{Close, Heads, LineBreaks, Markup};
-use crate::{Error, Style, enclosing};
+use crate::{Error, Style};
 
 impl Emitter<'_, '_> {
     /// The whole text: the parameters of an object or, if the schema allows none, a bare value.

@@ -1,11 +1,12 @@
 //! Commas, colons and whitespace, as the caller's options and the schema's `x-guidance` ask.
 
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId};
+
 use super::{Emitter, raw};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
+use crate::automaton::pattern::Pattern;
 use crate::json::{Documents, Value};
-use crate::options::Setting;
-use crate::pattern::Pattern;
-use crate::work::Work;
+use crate::reader::Setting;
 use crate::{Error, Reader, Style, Whitespace};
 
 const JSON_WHITESPACE: &str = " \t\n\r";
@@ -27,7 +28,7 @@ impl Emitter<'_, '_> {
             self.padding = self.add(Rule::terminal("padding", run(most)));
         }
         let reader = self.schema.reader;
-        let mut punctuation = self.schema.lend(|work| Punctuation::of(reader, work))?;
+        let mut punctuation = Punctuation::of(reader, &self.schema.terms.fuel)?;
         self.follow_guidance(&mut punctuation)?;
         let Punctuation { space, item, key } = punctuation;
         let Some(space) = space else {
@@ -89,8 +90,7 @@ impl Emitter<'_, '_> {
                 }
                 ("whitespace_pattern", Value::String(source)) => {
                     let source = source.to_owned();
-                    let pattern =
-                        self.schema.lend(|work| whitespace_pattern(reader, &source, work));
+                    let pattern = whitespace_pattern(reader, &source, &self.schema.terms.fuel);
                     space_pattern = Some(pattern.map_err(|error| self.schema.place(error, value))?);
                 }
                 ("item_separator" | "key_separator", Value::String(source)) => {
@@ -99,7 +99,7 @@ impl Emitter<'_, '_> {
                         _ => (":", &mut punctuation.key),
                     };
                     let source = source.to_owned();
-                    let pattern = self.schema.lend(|work| regex(reader, &source, sign, work)).ok();
+                    let pattern = regex(reader, &source, sign, &self.schema.terms.fuel).ok();
                     let expected = format!("a regex for `{sign}` with whitespace around it");
                     *separator = match pattern {
                         Some(pattern) if self.is_separator(&pattern, sign)? => pattern,
@@ -125,13 +125,13 @@ impl Emitter<'_, '_> {
 }
 
 impl Punctuation {
-    fn of(reader: &Reader, work: &mut Work) -> Result<Self, Error> {
+    fn of(reader: &Reader, fuel: &Fuel) -> Result<Self, Error> {
         let (space, item, key) = match &reader.options.whitespace {
             Whitespace::Compact => (None, ",", ":"),
             Whitespace::Separators { item, key } => (None, &**item, &**key),
             Whitespace::AtMost(most) => (Some(run(*most)), ",", ":"),
             Whitespace::Pattern(source) => {
-                (Some(whitespace_pattern(reader, source, work)?), ",", ":")
+                (Some(whitespace_pattern(reader, source, fuel)?), ",", ":")
             }
             Whitespace::Flexible => (Some(flexible()), ",", ":"),
         };
@@ -156,14 +156,14 @@ fn flexible() -> Expr {
     Expr::seq([blanks(16), Expr::seq([breaks, blanks(128)]).optional()])
 }
 
-fn whitespace_pattern(reader: &Reader, source: &str, work: &mut Work) -> Result<Expr, Error> {
-    regex(reader, reader.admit(source)?, "", work)
+fn whitespace_pattern(reader: &Reader, source: &str, fuel: &Fuel) -> Result<Expr, Error> {
+    regex(reader, reader.admit(source)?, "", fuel)
         .map_err(|why| Error::invalid(format!("the whitespace pattern {source:?} {why}")))
 }
 
 /// Reads a regex over JSON's whitespace and `sign`, or says what is wrong with it.
-fn regex(reader: &Reader, source: &str, sign: &str, work: &mut Work) -> Result<Expr, String> {
-    let mut pattern = crate::regex::whole_text_pattern(reader, source, Default::default(), work)
+fn regex(reader: &Reader, source: &str, sign: &str, fuel: &Fuel) -> Result<Expr, String> {
+    let mut pattern = crate::regex::whole_text_pattern(reader, source, Default::default(), fuel)
         .map_err(|error| format!("is not a regex: {}", error.message()))?;
     if !keep_only(&mut pattern, &CharSet::of(&[JSON_WHITESPACE, sign].concat())) {
         return Err("asks for something other than JSON's whitespace".to_owned());

@@ -1,13 +1,14 @@
 //! Strings and keys that are written without quotes or escapes, between markers.
 
+use grammar_core::ir::{CharSet, Expr, text_steps};
+
 use super::Emitter;
 use super::forbidden::may_hold;
-use crate::ir::{CharSet, Expr};
+use crate::Error;
 use crate::json_schema::formula::{Formula, STRING, Scalar};
 use crate::json_schema::sides::Side;
+use crate::style::enclosing;
 use crate::style::markup::Entities;
-use crate::work::text_steps;
-use crate::{Error, enclosing};
 
 pub(super) const WHITESPACE: &str = " \t\r\n";
 

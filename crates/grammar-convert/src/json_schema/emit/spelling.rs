@@ -1,9 +1,10 @@
 //! How strings and keys are written in JSON.
 
+use grammar_core::ir::{Expr, text_steps};
+
 use super::Emitter;
-use crate::ir::Expr;
-use crate::work::text_steps;
-use crate::{Error, free_text};
+use crate::Error;
+use crate::languages::free_text;
 
 /// Whether each byte is a character that is only ever written as itself.
 const PLAIN: [bool; 256] = {

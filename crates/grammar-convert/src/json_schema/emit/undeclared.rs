@@ -6,15 +6,16 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{Comparison, Distinct, Expr};
+use grammar_core::terms::{TermId, Terms};
 
 use super::Emitter;
 use super::object::{Entry, Keys};
 use crate::Error;
-use crate::ir::{Comparison, Distinct, Expr};
 use crate::json_schema::formula::{Formula, Key, ObjectRule, STRING, Scalar};
 use crate::json_schema::shapes::ObjectShape;
 use crate::json_schema::sides::Side;
-use crate::terms::{OutOfFuel, TermId, Terms};
 
 /// A set of up to this many keys is written out.
 pub(super) const FEW_KEYS: u64 = 64;
@@ -198,7 +199,7 @@ fn count(
     known.insert(term, PLENTY);
     let mut total = u64::from(terms.facts(term).nullable);
     for edge in terms.edges(term)?.to_vec() {
-        terms.spend(1)?;
+        terms.fuel.spend(1)?;
         total +=
             u64::from(edge.high - edge.low + 1) * count(terms, edge.target, length + 1, known)?;
         if total >= PLENTY {
@@ -220,7 +221,7 @@ fn spell(
     for edge in terms.edges(term)?.to_vec() {
         if terms.is_live(edge.target)? {
             for c in (edge.low..=edge.high).filter_map(char::from_u32) {
-                terms.spend(1)?;
+                terms.fuel.spend(1)?;
                 start.push(c);
                 spell(terms, edge.target, start, out)?;
                 start.pop();

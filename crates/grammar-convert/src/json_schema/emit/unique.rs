@@ -8,9 +8,10 @@
 
 use std::sync::Arc;
 
+use grammar_core::ir::{Comparison, Distinct, Expr};
+
 use super::Emitter;
 use crate::Error;
-use crate::ir::{Comparison, Distinct, Expr};
 use crate::json::ValueId;
 use crate::json_schema::formula::{ARRAY, Formula, NUMBER, OBJECT};
 use crate::json_schema::shapes::ArrayShape;

@@ -10,6 +10,8 @@ mod types;
 mod wrappers;
 
 pub(super) use self::table::Keyword;
+use grammar_core::ir::text_steps;
+
 use self::table::{Known, keyword};
 use self::wrappers::WRAPPERS;
 use super::Schema;
@@ -20,7 +22,6 @@ use super::formula::{
 use super::resources::{Draft, Scope};
 use crate::Error;
 use crate::json::{Documents, LONE_SURROGATE, Value, ValueId};
-use crate::work::text_steps;
 
 /// `multipleOf` is enforced by tracking a remainder, which takes a state for each possible one.
 const MAX_MODULUS: u32 = 200_000;

@@ -1,12 +1,12 @@
 //! The keywords `pattern` and `format`.
 
+use grammar_core::ir::{Expr, expr_steps, text_steps};
+
 use crate::Error;
-use crate::ir::Expr;
 use crate::json::ValueId;
 use crate::json_schema::decimal::Decimal;
 use crate::json_schema::formula::{Formula, Node};
 use crate::json_schema::{Schema, formats, pattern};
-use crate::work::{expr_steps, text_steps};
 
 impl Schema<'_> {
     pub(in crate::json_schema) fn pattern(
@@ -19,7 +19,7 @@ impl Schema<'_> {
             return Ok(known);
         }
         let reader = self.reader;
-        let parsed = self.lend(|work| pattern::parse(source, reader, work));
+        let parsed = pattern::parse(source, reader, &self.terms.fuel);
         let pattern::Parsed { language, doubt, borrowed } =
             parsed.map_err(|error| self.place(error, keyword))?;
         self.spend(expr_steps(&language))?;

@@ -1,11 +1,11 @@
 //! Character classes and escapes.
 
+use grammar_core::ir::CharSet;
 use regex_syntax::hir::{Class, HirKind};
 
 use super::Parser;
 use crate::Error;
-use crate::ir::CharSet;
-use crate::pattern::{PROPERTY_WORK, fold_case};
+use crate::automaton::pattern::{PROPERTY_WORK, fold_case};
 
 pub(super) enum Member {
     /// A code point, which may be a surrogate at the end of a range.
@@ -34,7 +34,7 @@ impl Parser<'_> {
         if !self.flags.ignores_case {
             return Ok(set);
         }
-        fold_case(&set, self.work).map_err(|_| self.reader.too_much_work())
+        fold_case(&set, self.fuel).map_err(|_| self.reader.too_much_work())
     }
 
     pub(super) fn range(&mut self, low: u32, high: u32) -> Result<CharSet, Error> {

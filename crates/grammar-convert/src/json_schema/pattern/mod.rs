@@ -6,9 +6,10 @@
 
 mod classes;
 
-use crate::ir::{CharSet, Expr};
-use crate::pattern::{BYTE_WORK, Neighbour, Pattern};
-use crate::work::Work;
+use grammar_core::Fuel;
+use grammar_core::ir::{CharSet, Expr};
+
+use crate::automaton::pattern::{BYTE_WORK, Neighbour, Pattern};
 use crate::{Error, Reader, assertions};
 
 pub(super) struct Parsed {
@@ -19,14 +20,14 @@ pub(super) struct Parsed {
     pub borrowed: Option<&'static str>,
 }
 
-pub(super) fn parse(source: &str, reader: &Reader, work: &mut Work) -> Result<Parsed, Error> {
+pub(super) fn parse(source: &str, reader: &Reader, fuel: &Fuel) -> Result<Parsed, Error> {
     let flags = Flags::default();
     let mut parser =
-        Parser { source, rest: source, reader, depth: 0, flags, work, doubt: None, borrowed: None };
+        Parser { source, rest: source, reader, depth: 0, flags, fuel, doubt: None, borrowed: None };
     let whole = parser.spend(BYTE_WORK * source.len()).and_then(|()| parser.alternatives());
     let whole = whole.and_then(|whole| match parser.rest {
         "" => {
-            let language = assertions::texts_with_a_match(whole, reader, parser.work)?;
+            let language = assertions::texts_with_a_match(whole, reader, parser.fuel)?;
             Ok(Parsed { language, doubt: parser.doubt, borrowed: parser.borrowed })
         }
         _ => Err(Error::invalid("a `)` without its `(`")),
@@ -47,7 +48,7 @@ struct Parser<'a> {
     reader: &'a Reader,
     depth: usize,
     flags: Flags,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
     doubt: Option<&'static str>,
     borrowed: Option<&'static str>,
 }
@@ -60,7 +61,7 @@ struct Flags {
 
 impl Parser<'_> {
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work())
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work())
     }
 
     fn take(&mut self, prefix: &str) -> bool {

@@ -48,11 +48,11 @@ impl Shape for ArrayShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Array(rule) = rule else { return };
-        schema.formulas.uncharged += match rule {
+        schema.formulas.fuel.charge(match rule {
             ArrayRule::ItemsFrom(..) => self.prefix.len(),
             ArrayRule::Contains(_) => self.contains.len() / 16,
             _ => 0,
-        };
+        });
         match *rule {
             ArrayRule::Item(index, item) => {
                 self.widen(index + 1);

@@ -278,12 +278,12 @@ impl Schema<'_> {
 
     /// Pushes a negation one level down.
     fn negation<S: Shape>(&mut self, formula: Formula) -> Formula {
-        self.formulas.uncharged += match self.formulas.get(formula) {
+        self.formulas.fuel.charge(match self.formulas.get(formula) {
             Node::And(list) | Node::Or(list) => list.len(),
             Node::Object(ObjectRule::Properties(properties)) => 2 * properties.len(),
             Node::Object(ObjectRule::Required(keys)) => keys.len(),
             _ => 0,
-        };
+        });
         match self.formulas.get(formula).clone() {
             Node::And(list) => {
                 let list: Vec<_> = list.iter().map(|&one| self.formulas.not(one)).collect();

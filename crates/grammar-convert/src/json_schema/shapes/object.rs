@@ -162,12 +162,12 @@ impl Shape for ObjectShape {
 
     fn add(&mut self, schema: &mut Schema<'_>, rule: &Node) {
         let Node::Object(rule) = rule else { return };
-        schema.formulas.uncharged += match rule {
+        schema.formulas.fuel.charge(match rule {
             ObjectRule::Properties(properties) => properties.len(),
             ObjectRule::Required(keys) | ObjectRule::Needs(_, keys) => keys.len(),
             ObjectRule::Each(..) | ObjectRule::Some(..) => (self.each.len() + self.some.len()) / 32,
             _ => 0,
-        };
+        });
         match rule {
             ObjectRule::Properties(properties) => {
                 for &(key, value) in properties.iter() {

@@ -6,7 +6,8 @@ use super::Lowering;
 use crate::lark::library;
 use crate::lark::load::written;
 use crate::lark::tree::{Definition, Node, Place};
-use crate::{Error, Warning, undefined};
+use crate::source::undefined;
+use crate::{Error, Warning};
 
 /// Past this many, a grammar's own warnings are left out.
 const MAX_WARNINGS: usize = 100;

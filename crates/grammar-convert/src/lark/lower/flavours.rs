@@ -1,13 +1,14 @@
 //! The steps of lowering a whole grammar, which differ between the two flavours.
 
+use grammar_core::ir::{Expr, Rule, RuleId};
+
 use super::{Lowering, Scope, Terminal};
 use crate::Error;
-use crate::ir::{Expr, Rule, RuleId};
+use crate::languages::reachable::reachable;
 use crate::lark::ignore::{Gaps, Ignored};
 use crate::lark::lexemes::Lexer;
 use crate::lark::neighbours;
 use crate::lark::tree::{Node, Place};
-use crate::reachable::reachable;
 
 impl Lowering<'_> {
     /// Lowers a grammar of Python's lark. Returns the rules to keep, with the start last.
@@ -68,7 +69,7 @@ impl Lowering<'_> {
             let what = "look-around (or `^`, `$`, `\\b`) past the ends of a terminal, in a grammar with `%json` or special tokens,";
             return Err(self.unsupported(what, at));
         }
-        neighbours::enforce(&self.look_arounds, start, &mut self.rules, self.work)
+        neighbours::enforce(&self.look_arounds, start, &mut self.rules, self.fuel)
             .map_err(|_| self.too_much_work(at).about("look-around past the ends of a terminal"))
     }
 
@@ -91,16 +92,14 @@ impl Lowering<'_> {
             lexemes: std::mem::take(&mut self.lexemes),
             allows_initial_gap: self.options.allow_initial_skip,
         };
-        let start = self
-            .terms
-            .settle(self.work)
-            .and_then(|()| lexer.apply(start, &mut self.rules, self.work));
+        let start =
+            self.fuel.spend(0).and_then(|()| lexer.apply(start, &mut self.rules, self.fuel));
         start.map_err(|_| self.too_much_work(table.all[self.start].at))
     }
 
     fn gaps_of(&mut self, ignored: &[Ignored]) -> Result<Option<Gaps>, Error> {
         let Some((_, at)) = self.table.ignored.first() else { return Ok(None) };
-        let gaps = Gaps::new(ignored, self.options.ignore_once, &self.rules, self.work);
+        let gaps = Gaps::new(ignored, self.options.ignore_once, &self.rules, self.fuel);
         gaps.map(Some).map_err(|_| self.too_much_work(*at))
     }
 

@@ -12,6 +12,8 @@ mod terminals;
 use std::rc::Rc;
 
 use foldhash::HashMap;
+use grammar_core::Fuel;
+use grammar_core::ir::{Expr, Rule, RuleId, size};
 
 use super::ignore::Gaps;
 use super::lexemes::Lexeme;
@@ -21,20 +23,14 @@ use super::options::Options;
 use super::rule_terms::RuleTerms;
 use super::terminal::Piece;
 use super::tree::{Definition, Flavour, Literal, Node, Place};
-use crate::ir::{Expr, Rule, RuleId};
-use crate::reachable::keep_reachable;
-use crate::work::{Work, size};
+use crate::languages::reachable::keep_reachable;
 use crate::{Error, Grammar, Reader, Syntax, Warning};
 
 /// A terminal of up to this many nodes keeps `Rule::is_terminal`, so the matcher runs it as one
 /// automaton.
 const SHORT_TERMINAL: usize = 64;
 
-pub(super) fn lower(
-    reader: &Reader,
-    table: &Definitions,
-    work: &mut Work,
-) -> Result<Grammar, Error> {
+pub(super) fn lower(reader: &Reader, table: &Definitions, fuel: &Fuel) -> Result<Grammar, Error> {
     let is_own = |&index: &usize| {
         let Definition { name, parameters, body, at, .. } = &table.all[index];
         let is_defined = parameters.is_empty() && !matches!(body, Node::Declared(_));
@@ -62,10 +58,10 @@ pub(super) fn lower(
         options: Options::default(),
         sets: HashMap::default(),
         lexemes: HashMap::default(),
-        terms: RuleTerms::new(work),
+        terms: RuleTerms::new(fuel),
         missing: Vec::new(),
         warnings: Vec::new(),
-        work,
+        fuel,
     };
     let roots = match table.flavour {
         Flavour::Python => lowering.python_grammar(&own),
@@ -157,7 +153,7 @@ struct Lowering<'a> {
     terms: RuleTerms,
     missing: Vec<(&'a str, Place)>,
     warnings: Vec<Warning>,
-    work: &'a mut Work,
+    fuel: &'a Fuel,
 }
 
 impl Lowering<'_> {
@@ -167,6 +163,6 @@ impl Lowering<'_> {
     }
 
     fn spend(&mut self, steps: usize, at: Place) -> Result<(), Error> {
-        self.work.spend(steps).map_err(|_| self.too_much_work(at))
+        self.fuel.spend(steps).map_err(|_| self.too_much_work(at))
     }
 }

@@ -1,13 +1,13 @@
 //! The bodies of rules: names, templates, literals and inner grammars.
 
+use grammar_core::OutOfFuel;
+use grammar_core::ir::{Expr, Rule, RuleId, expr_steps, size, text_steps};
+
 use super::{Lowering, PendingRule, SHORT_TERMINAL, Scope, Terminal, Value};
-use crate::ir::{Expr, Rule, RuleId};
 use crate::lark::ignore::Gaps;
 use crate::lark::lexemes::Lexeme;
 use crate::lark::load::written;
 use crate::lark::tree::{Definition, Flavour, Literal, Node, Place};
-use crate::terms::OutOfFuel;
-use crate::work::{expr_steps, size, text_steps};
 use crate::{Error, Syntax, Warning};
 
 /// What one use of a template, or one node of its body, counts for towards the work limit.
@@ -191,7 +191,7 @@ impl<'a> Lowering<'a> {
         if let Some(known) = self.inner_grammars.get(&(syntax, text)) {
             return Ok(known.clone());
         }
-        let grammar = self.reader.for_inner_schema().syntax(syntax).read_within(text, self.work);
+        let grammar = self.reader.for_inner_schema().syntax(syntax).read_within(text, self.fuel);
         let grammar = grammar.map_err(|error| self.within(error, at))?;
         let rules = grammar.rules().iter();
         self.spend(rules.map(|rule| INSTANCE_WORK + size(&rule.body)).sum(), at)?;
@@ -224,7 +224,7 @@ impl<'a> Lowering<'a> {
         make: impl FnOnce(&mut Gaps, &mut Vec<Rule>) -> Result<Expr, OutOfFuel>,
     ) -> Result<Expr, Error> {
         let Some(gaps) = &mut self.gaps else { return Ok(Expr::empty()) };
-        let gap = make(gaps, &mut self.rules).and_then(|gap| gaps.settle(self.work).map(|()| gap));
+        let gap = make(gaps, &mut self.rules).and_then(|gap| self.fuel.spend(0).map(|()| gap));
         gap.map_err(|_| self.too_much_work(at))
     }
 }

@@ -1,14 +1,15 @@
 //! llguidance's terminals, which are plain sets of texts, and its rules with attributes.
 
+use grammar_core::ir::{CharSet, Expr, Rule, RuleId, expr_steps, text_steps};
+
 use super::{Extent, Lowering, SetTerminal};
-use crate::ir::{CharSet, Expr, Rule, RuleId};
+use crate::automaton::pattern::{Pattern, fold_case};
+use crate::languages::{rule_limits, substrings};
 use crate::lark::lexemes::{Lexeme, Limit, fixed_text};
 use crate::lark::load::written;
 use crate::lark::tree::{Attributes, Definition, Ending, Literal, Node, Place};
-use crate::pattern::{Pattern, fold_case};
 use crate::regex::{self, rust};
-use crate::work::{expr_steps, text_steps};
-use crate::{Error, Warning, rule_limits, substrings};
+use crate::{Error, Warning};
 
 impl<'a> Lowering<'a> {
     /// Builds a named terminal's rule, once.
@@ -76,7 +77,7 @@ impl<'a> Lowering<'a> {
                 (texts, own, *at)
             }
             Node::Substrings(json, at) => {
-                let texts = substrings::read(json, self.reader, &mut self.rules, self.work);
+                let texts = substrings::read(json, self.reader, &mut self.rules, self.fuel);
                 let texts = texts.map_err(|error| self.within(error, *at))?;
                 (texts, Extent { steps: json.len(), height: 0 }, *at)
             }
@@ -104,7 +105,7 @@ impl<'a> Lowering<'a> {
             Literal::String { text, ignore_case: false } => return Ok(Expr::literal(text)),
             Literal::String { text, .. } => {
                 let fold =
-                    |c: char| fold_case(&CharSet::new([(c, c)]), self.work).map(Pattern::class);
+                    |c: char| fold_case(&CharSet::new([(c, c)]), self.fuel).map(Pattern::class);
                 let chars = text.chars().map(fold).collect::<Result<_, _>>();
                 Pattern::seq(chars.map_err(|_| self.too_much_work(at))?)
             }
@@ -113,7 +114,7 @@ impl<'a> Lowering<'a> {
                 let flags = flags.map_err(|letter| {
                     self.unsupported(&format!("the regex flag `{letter}`"), at)
                 })?;
-                regex::whole_text_pattern(self.reader, text, flags, self.work)
+                regex::whole_text_pattern(self.reader, text, flags, self.fuel)
                     .map_err(|error| self.within(error, Place { offset: at.offset + 1, ..at }))?
             }
         };

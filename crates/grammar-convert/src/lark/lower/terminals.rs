@@ -1,15 +1,15 @@
 //! Builds the terminals of Python's lark from their literals and from one another.
 
+use grammar_core::ir::{Expr, Rule, text_steps};
+
 use super::{Lowering, Terminal};
 use crate::Error;
-use crate::ir::{Expr, Rule};
 use crate::lark::differences;
 use crate::lark::first_match::{self, Language};
 use crate::lark::load::written;
 use crate::lark::terminal::Piece;
 use crate::lark::tree::{Definition, Literal, Node, Place};
 use crate::regex::python::ParseError;
-use crate::work::text_steps;
 
 /// The texts that a terminal stands for.
 struct Texts {
@@ -28,7 +28,7 @@ impl<'a> Lowering<'a> {
         // Several passes measure each part again at each level.
         self.spend(length * (1 + height) / 16, at)?;
         let (pattern, rule_name) = (piece.into_pattern(), name.unwrap_or("regex"));
-        let language = first_match::language(&pattern, rule_name, &mut self.rules, self.work);
+        let language = first_match::language(&pattern, rule_name, &mut self.rules, self.fuel);
         let language = language.map_err(|_| self.too_much_work(at))?;
         if is_pasted {
             self.warn_of_difference(name, differences::PASTED, at);
@@ -64,7 +64,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn check_spelling(&mut self, literal: &Literal, at: Place) {
         let source = &self.table.source(at.file)[at.offset..];
         if at.file == 0
-            && differences::is_spelled_otherwise(literal, source, self.reader, self.work)
+            && differences::is_spelled_otherwise(literal, source, self.reader, self.fuel)
         {
             self.warn_of_difference(None, differences::SPELLING, at);
         }
@@ -126,7 +126,7 @@ impl<'a> Lowering<'a> {
     #[inline(never)]
     fn leaf_piece(&mut self, node: &'a Node, depth: usize) -> Result<Piece, Error> {
         if let Node::Literal(literal, at) = node {
-            let piece = Piece::literal(self.reader, literal, self.work)
+            let piece = Piece::literal(self.reader, literal, self.fuel)
                 .map_err(|error| self.within_literal(error, literal, *at))?;
             self.check_spelling(literal, *at);
             return Ok(piece);

@@ -4,9 +4,10 @@
 mod expressions;
 mod statements;
 
+use grammar_core::Fuel;
+
 use super::tree::{Flavour, Place, Statement};
-use crate::scanner::{Scanner, unix_lines};
-use crate::work::Work;
+use crate::source::{Scanner, unix_lines};
 use crate::{Error, Reader};
 
 /// The work of one node or name, including that of lowering it.
@@ -17,9 +18,9 @@ pub(super) fn parse(
     source: &str,
     file: usize,
     flavour: Flavour,
-    work: &mut Work,
+    fuel: &Fuel,
 ) -> Result<Vec<Statement>, Error> {
-    let mut parser = Parser::new(reader, source, flavour, work);
+    let mut parser = Parser::new(reader, source, flavour, fuel);
     parser.file = file;
     parser.statements().map(|()| parser.statements)
 }
@@ -27,8 +28,8 @@ pub(super) fn parse(
 /// Whether a Lark grammar uses something of llguidance's that Python's flavour refuses.
 pub(crate) fn is_llguidance(source: &str) -> bool {
     let (reader, source) = (Reader::new(), unix_lines(source));
-    let work = &mut Work::new(reader.options.max_work);
-    let mut parser = Parser::new(&reader, &source, Flavour::Llguidance, work);
+    let fuel = &Fuel::new(reader.options.max_work);
+    let mut parser = Parser::new(&reader, &source, Flavour::Llguidance, fuel);
     // A mistake is reported when the grammar is read.
     let _ = parser.statements();
     parser.has_extension
@@ -39,7 +40,7 @@ struct Parser<'s> {
     scanner: Scanner<'s>,
     file: usize,
     flavour: Flavour,
-    work: &'s mut Work,
+    fuel: &'s Fuel,
     statements: Vec<Statement>,
     /// The depth at which statements stand: more than 0 within `%lark`.
     outer_depth: usize,
@@ -51,14 +52,14 @@ fn is_name_char(c: char) -> bool {
 }
 
 impl<'s> Parser<'s> {
-    fn new(reader: &'s Reader, source: &'s str, flavour: Flavour, work: &'s mut Work) -> Self {
+    fn new(reader: &'s Reader, source: &'s str, flavour: Flavour, fuel: &'s Fuel) -> Self {
         let (scanner, statements) = (Scanner::new(source), Vec::new());
         Self {
             reader,
             scanner,
             file: 0,
             flavour,
-            work,
+            fuel,
             statements,
             outer_depth: 0,
             has_extension: false,
@@ -81,7 +82,7 @@ impl<'s> Parser<'s> {
 
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
         let Scanner { source, offset } = self.scanner;
-        self.work.spend(steps).map_err(|_| self.reader.too_much_work().at(source, offset))
+        self.fuel.spend(steps).map_err(|_| self.reader.too_much_work().at(source, offset))
     }
 
     fn here(&self) -> Place {

@@ -4,19 +4,20 @@
 //! their masks are cached per vocabulary: a term is a loop over short pieces, with at most a short
 //! piece before it and nothing after.
 
+mod counts;
 mod tokens;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use grammar_convert::Grammar;
-use grammar_convert::ir::{Distinct, Expr, MarkerNames, RuleId, TokenSet, components};
-use grammar_convert::terms::{TermId, UNBOUNDED};
+use grammar_core::ir::{Distinct, Expr, MarkerNames, RuleId, TokenSet, components};
+use grammar_core::terms::{Contents, TermId, UNBOUNDED};
 use outlines_vocab::{TokenId, Vocabulary};
 
 use super::distinct::CollectionId;
 use super::markers::MarkerFinder;
-use super::parts::Part;
+use super::parts::{Part, Piece};
 use super::{Children, Node, NodeId, Program, TokenIds};
 use crate::{Error, Limits};
 
@@ -29,12 +30,6 @@ const INLINE_LEAVES: usize = 256;
 /// Operations on terms recurse, so rules nested deeper than this stay nodes.
 const TERM_DEPTH: u16 = 600;
 
-#[derive(Clone, Copy)]
-pub(super) enum Piece {
-    Term { term: TermId, leaves: usize },
-    Node(NodeId),
-}
-
 const NO_TEXT: Piece = Piece::Term { term: TermId::EMPTY, leaves: 1 };
 
 struct Lowering<'a> {
@@ -44,6 +39,8 @@ struct Lowering<'a> {
     pieces: Vec<Option<Piece>>,
     /// The whole rule as one term, where something needs that and it is regular.
     regular: Vec<Option<TermId>>,
+    /// What the nodes hold that could be joined into one term.
+    regular_nodes: HashMap<NodeId, Contents>,
     /// The index of each set, and the marker tokens that it lists.
     token_sets: HashMap<Arc<TokenSet>, (u32, Vec<TokenId>)>,
     /// Those of the grammar's parts.
@@ -72,6 +69,7 @@ pub(super) fn lower(
         limits,
         pieces: Vec::new(),
         regular: Vec::new(),
+        regular_nodes: HashMap::default(),
         parts: Vec::new(),
         marker_names: grammar.marker_names(),
         finder: None,
@@ -135,12 +133,12 @@ impl Lowering<'_> {
     }
 
     fn part(&mut self, grammar: &Grammar) -> Result<Part, Error> {
-        let (nodes, fuel) = (self.program.nodes.len(), self.program.terms.fuel());
+        let (nodes, fuel) = (self.program.nodes.len(), self.program.terms.fuel.left());
         let part = Part {
             start: self.rules(grammar)?,
             marker_tokens: TokenIds::of(std::mem::take(&mut self.marker_tokens)).ids().to_vec(),
             nodes: self.program.nodes.len() - nodes,
-            work: (fuel - self.program.terms.fuel()) as usize,
+            work: (fuel - self.program.terms.fuel.left()) as usize,
         };
         self.program.parts.by_grammar.insert(grammar.clone(), part.clone());
         Ok(part)
@@ -192,7 +190,11 @@ impl Lowering<'_> {
     }
 
     fn spend(&mut self, steps: usize) -> Result<(), Error> {
-        self.program.terms.spend(steps).map_err(|_| Error::CompileWork(self.limits.compile_work))
+        self.program
+            .terms
+            .fuel
+            .spend(steps)
+            .map_err(|_| Error::CompileWork(self.limits.compile_work))
     }
 
     fn whole(&mut self, expr: &Expr) -> Option<TermId> {
@@ -241,7 +243,7 @@ impl Lowering<'_> {
             }
             _ => {
                 let body = self.node(body);
-                self.pieces[rule] = Some(Piece::Node(self.push(Node::Call(body))));
+                self.pieces[rule] = Some(self.composite(Node::Call(body)));
             }
         }
     }
@@ -278,7 +280,8 @@ impl Lowering<'_> {
                         leaves,
                     });
                 }
-                Node::Repeat { body: self.node(body), min: *min, max }
+                let body = self.node(body);
+                return Ok(self.composite(Node::Repeat { body, min: *min, max }));
             }
             Expr::Unordered(list) => {
                 let (members, separator) =
@@ -348,7 +351,7 @@ impl Lowering<'_> {
             [only] => only,
             _ => {
                 let list = self.list(&merged);
-                Piece::Node(self.push(Node::Seq(list)))
+                self.composite(Node::Seq(list))
             }
         }
     }
@@ -373,7 +376,7 @@ impl Lowering<'_> {
             return only;
         }
         let list = self.list(&alternatives);
-        Piece::Node(self.push(Node::Choice(list)))
+        self.composite(Node::Choice(list))
     }
 
     /// Text with a limit of tokens is one term in a `Seq` of its own, by which the matcher knows it.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use grammar_convert::ir::{Expr, TokenSet};
+use grammar_core::ir::{Expr, TokenSet};
 use outlines_vocab::TokenId;
 
 use super::{Lowering, Piece};

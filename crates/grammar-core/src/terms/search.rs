@@ -1,0 +1,272 @@
+//! Whether a term has a sentence, and how short one is. Intersection and complement make these a
+//! search through derivatives.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+
+use super::{Term, TermId, Terms, UNBOUNDED};
+use crate::OutOfFuel;
+
+/// The work of a term in a long search, whose tables do not fit the CPU's caches.
+const SEARCHED_TERM: usize = 16;
+/// What a search of more terms than this has found is kept as a witness.
+const COSTLY_SEARCH: usize = 48;
+/// The search for a shortest sentence may visit this many terms, and a few more for each of its characters.
+const MAX_DETOURS: usize = 192;
+
+/// How a term can be completed.
+#[derive(Clone, Copy)]
+pub(super) struct Way {
+    bytes: u32,
+    /// The next character, if this need not be the shortest way.
+    next: Option<u32>,
+}
+
+/// The way that a search has come: from a term to the one before it, and the character between them.
+pub(super) type Trail = HashMap<TermId, (TermId, u32)>;
+
+/// The terms on the way to `end`, the last first, each with the character after it.
+pub(super) fn way_back(trail: &Trail, end: TermId) -> impl Iterator<Item = (TermId, u32)> {
+    std::iter::successors(trail.get(&end), |step| trail.get(&step.0)).copied()
+}
+
+fn utf8_len(c: u32) -> u32 {
+    char::from_u32(c).map_or(3, char::len_utf8) as u32
+}
+
+impl Terms {
+    /// Whether the term has a sentence.
+    #[inline]
+    pub fn is_live(&mut self, term: TermId) -> Result<bool, OutOfFuel> {
+        match self.known_live(term) {
+            Some(live) => Ok(live),
+            None => self.decide_live(term),
+        }
+    }
+
+    #[inline]
+    fn known_live(&self, term: TermId) -> Option<bool> {
+        let entry = &self.entries[term.index()];
+        if entry.facts.plain || entry.facts.nullable {
+            Some(term != TermId::NOTHING)
+        } else {
+            entry.live
+        }
+    }
+
+    fn decide_live(&mut self, term: TermId) -> Result<bool, OutOfFuel> {
+        let live = match self.get(term) {
+            Term::Concat(..) => {
+                let mut rest = term;
+                loop {
+                    match (self.known_live(rest), self.get(rest)) {
+                        (None, Term::Concat(head, tail)) => {
+                            rest = if self.is_live(head)? { tail } else { TermId::NOTHING }
+                        }
+                        _ => break self.is_live(rest)?,
+                    }
+                    self.fuel.spend(1)?;
+                }
+            }
+            Term::Or(list) => Vec::from(list)
+                .into_iter()
+                .try_fold(false, |found, one| Ok(found || self.is_live(one)?))?,
+            Term::Repeat { body, .. } => self.is_live(body)?,
+            Term::Json { content, at } => self.json_is_live(content, at)?,
+            _ => {
+                self.is_plainly_live(term)
+                    || self.witness(term)?.is_some()
+                    || self.find_live(term)?
+            }
+        };
+        self.entries[term.index()].live = Some(live);
+        Ok(live)
+    }
+
+    /// Whether it is one of two common cases that surely have a sentence: the complement of a
+    /// finite language, or a pattern with a length limit that its shortest sentence meets.
+    fn is_plainly_live(&self, term: TermId) -> bool {
+        let fits = |pattern: TermId, length: TermId| {
+            let facts = self.facts(pattern);
+            facts.min_is_bytes
+                && self
+                    .as_length(length)
+                    .is_some_and(|(min, max)| (min..=max).contains(&facts.min_chars))
+        };
+        match self.get(term) {
+            Term::Not(inner) => self.facts(inner).max_chars != UNBOUNDED,
+            Term::And(&[a, b]) => fits(a, b) || fits(b, a),
+            _ => false,
+        }
+    }
+
+    /// Marks the path to a sentence as live, or else all that it saw as dead.
+    fn find_live(&mut self, start: TermId) -> Result<bool, OutOfFuel> {
+        let is_goal = |terms: &Self, term| {
+            terms.known_live(term) == Some(true) || terms.is_plainly_live(term)
+        };
+        let (trail, end) = self.search_greedily(start, is_goal)?;
+        let Some(end) = end else {
+            trail.into_keys().for_each(|term| self.entries[term.index()].live = Some(false));
+            return Ok(false);
+        };
+        way_back(&trail, end).for_each(|(term, _)| self.entries[term.index()].live = Some(true));
+        if trail.len() > COSTLY_SEARCH {
+            self.keep_witness(way_back(&trail, end).map(|step| step.1), end)?;
+        }
+        Ok(true)
+    }
+
+    /// A guess at the characters that a term needs. Each operand of an intersection counts, so that
+    /// progress in any of them shows.
+    fn estimate(&self, term: TermId) -> u32 {
+        match self.get(term) {
+            Term::And(list) => {
+                list.iter().map(|&one| self.estimate(one)).fold(0, u32::saturating_add)
+            }
+            Term::Json { content, .. } => self.estimate(content).saturating_add(1),
+            Term::Concat(head, tail) if !self.facts(head).plain => {
+                self.estimate(head).saturating_add(self.facts(tail).min_chars)
+            }
+            _ => self.facts(term).min_chars,
+        }
+    }
+
+    /// A best-first search for a goal other than `start`.
+    pub(super) fn search_greedily(
+        &mut self,
+        start: TermId,
+        is_goal: impl Fn(&Self, TermId) -> bool,
+    ) -> Result<(Trail, Option<TermId>), OutOfFuel> {
+        let (mut trail, mut frontier) = (Trail::default(), BinaryHeap::from([(Reverse(0), start)]));
+        while let Some((_, term)) = frontier.pop() {
+            self.fuel.spend(SEARCHED_TERM)?;
+            for index in self.edge_span(term)?.range() {
+                let edge = self.edges[index];
+                self.fuel.spend(1)?;
+                if edge.target == start || self.known_live(edge.target) == Some(false) {
+                    continue;
+                }
+                let c = edge.plainest_char();
+                if let Some(known) = trail.get_mut(&edge.target) {
+                    // The control characters come first, and tokens spell them badly.
+                    if known.0 == term && known.1 < 0x20 && c < 0x80 {
+                        known.1 = c;
+                    }
+                    continue;
+                }
+                trail.insert(edge.target, (term, c));
+                if is_goal(self, edge.target) {
+                    return Ok((trail, Some(edge.target)));
+                }
+                frontier.push((Reverse(self.estimate(edge.target)), edge.target));
+            }
+        }
+        Ok((trail, None))
+    }
+
+    /// The bytes of the term's shortest sentence, or `UNBOUNDED` if it has none. Where that is too
+    /// costly to find, it is those of another sentence, which [`Self::way_on`] then spells.
+    pub fn distance(&mut self, start: TermId) -> Result<u32, OutOfFuel> {
+        if let Some(distance) = self.known_distance(start) {
+            return Ok(distance);
+        }
+        if !self.is_live(start)? {
+            return Ok(UNBOUNDED);
+        }
+        if let Some(shortest) = self.shortest_distance(start)? {
+            return Ok(shortest);
+        }
+        let (path, end) = match self.witness(start)? {
+            Some(text) => {
+                let (mut path, mut term) = (Vec::new(), start);
+                for c in text.chars() {
+                    path.push((term, c.into()));
+                    term = self.step(term, c.into())?;
+                }
+                (path.into_iter().rev().collect(), term)
+            }
+            None => {
+                let is_goal = |terms: &Self, term| terms.known_distance(term).is_some();
+                let (trail, Some(end)) = self.search_greedily(start, is_goal)? else {
+                    return Ok(UNBOUNDED);
+                };
+                (way_back(&trail, end).collect::<Vec<_>>(), end)
+            }
+        };
+        let mut bytes = self.known_distance(end).unwrap_or(UNBOUNDED);
+        for (term, c) in path {
+            bytes = self.known_distance(term).unwrap_or_else(|| {
+                let way = Way { bytes: bytes.saturating_add(utf8_len(c)), next: Some(c) };
+                self.ways.entry(term).or_insert(way).bytes
+            });
+        }
+        Ok(bytes)
+    }
+
+    /// Whether some [`distance`](Self::distance) is not that of the shortest sentence.
+    pub fn has_costly_distance(&self) -> bool {
+        self.has_costly_distance
+    }
+
+    /// The next character of the sentence whose [`distance`](Self::distance) is known, if that need
+    /// not be the shortest.
+    pub fn way_on(&self, term: TermId) -> Option<char> {
+        self.ways.get(&term)?.next.and_then(char::from_u32)
+    }
+
+    /// An A* search, guided by `min_chars`. Among equal estimates the farthest from the start goes first.
+    fn shortest_distance(&mut self, start: TermId) -> Result<Option<u32>, OutOfFuel> {
+        // The derivatives of a term that was too costly would be so too.
+        let facts = self.facts(start);
+        if self.has_costly_distance && self.witness(start)?.is_some() {
+            return Ok(None);
+        }
+        let mut visits_left = MAX_DETOURS + 4 * facts.min_chars as usize;
+        let mut reached = HashMap::default();
+        reached.insert(start, (0u32, start));
+        let mut frontier = BinaryHeap::from([(Reverse(0), 0, start)]);
+        while let Some((Reverse(total), bytes, term)) = frontier.pop() {
+            if bytes > reached[&term].0 {
+                continue;
+            }
+            if self.known_distance(term).is_some() {
+                let mut on_path = term;
+                while on_path != start {
+                    on_path = reached[&on_path].1;
+                    self.ways
+                        .insert(on_path, Way { bytes: total - reached[&on_path].0, next: None });
+                }
+                return Ok(Some(total));
+            }
+            visits_left -= 1;
+            if visits_left == 0 {
+                self.has_costly_distance = true;
+                return Ok(None);
+            }
+            for index in self.edge_span(term)?.range() {
+                let edge = self.edges[index];
+                self.fuel.spend(1)?;
+                let bytes = bytes + utf8_len(edge.low);
+                if reached.get(&edge.target).is_none_or(|&(best, _)| bytes < best) {
+                    reached.insert(edge.target, (bytes, term));
+                    let rest = self
+                        .known_distance(edge.target)
+                        .unwrap_or(self.facts(edge.target).min_chars);
+                    frontier.push((Reverse(bytes.saturating_add(rest)), bytes, edge.target));
+                }
+            }
+        }
+        Ok(Some(UNBOUNDED))
+    }
+
+    fn known_distance(&self, term: TermId) -> Option<u32> {
+        let facts = self.facts(term);
+        if facts.nullable || facts.min_is_bytes {
+            return Some(facts.min_chars);
+        }
+        self.ways.get(&term).map(|way| way.bytes)
+    }
+}
