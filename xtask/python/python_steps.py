@@ -1,7 +1,7 @@
 """Times a step (fill and accept) from Python, beside GLRMask's, on MaskBench.
 
-Usage: python_steps.py CASES TOKENIZER_JSON EOS. The engines take each case in turn. GLRMask's state
-has no EOS, so neither engine's step for that is timed.
+Usage: python_steps.py CASES TOKENIZER_JSON EOS. The engines take each case in turn. Our first mask
+includes `warm`. GLRMask's state has no EOS, so neither engine's step for that is timed.
 """
 
 import gc
@@ -32,6 +32,7 @@ def run_ours(compiler: Any, bitmask: Any, case: Case) -> Run:
     start = now()
     grammar = tokenrail.Grammar.from_json_schema(case.schema)
     compiled = compiler.compile(grammar)
+    compiled.warm()
     compiled.matcher().fill_mask(bitmask, 0)
     run = Run(now() - start)
     for tokens, is_valid in case.instances:

@@ -10,7 +10,7 @@ use crate::{llama3, python};
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder of MaskBench cases
-    #[arg(long, value_name = "DIR", required_unless_present = "stress")]
+    #[arg(long, value_name = "DIR", required_unless_present_any = ["stress", "stalls", "follow"])]
     cases: Option<PathBuf>,
     /// A tiktoken file or a tokenizer.json [default: Llama 3's]
     #[arg(long, value_name = "PATH")]
@@ -36,6 +36,15 @@ pub struct Args {
     /// Measure context-free grammars, growth, memory, threads and hostile grammars instead
     #[arg(long, conflicts_with_all = ["json", "xgrammar", "glrmask", "any_order", "chart", "budget"])]
     stress: bool,
+    /// Warm each of our grammars before its first mask
+    #[arg(long)]
+    warm: bool,
+    /// Measure the grammars that could stall a batch instead, or those with NAME in their name
+    #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "", conflicts_with_all = ["cases", "stress"])]
+    stalls: Option<String>,
+    /// Follow one text through one grammar in Lark instead
+    #[arg(long, num_args = 2, value_names = ["GRAMMAR", "TEXT"], conflicts_with_all = ["cases", "stress", "stalls"])]
+    follow: Vec<PathBuf>,
 }
 
 pub fn run(shell: &Shell, args: &Args) -> Result<()> {
@@ -49,7 +58,12 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
         .args(args.xgrammar.map(|every| format!("--xgrammar={every}")))
         .args(args.glrmask.map(|every| format!("--glrmask={every}")))
         .args(args.any_order.then_some("--any-order"))
+        .args(args.warm.then_some("--warm"))
+        .args(args.stalls.as_ref().map(|only| format!("--stalls={only}")))
         .args(args.stress.then_some("--stress"));
+    if let [grammar, text] = &args.follow[..] {
+        command = command.arg("--follow").args([absolute(grammar)?, absolute(text)?]);
+    }
     for (flag, path) in [("--cases", &args.cases), ("--chart", &args.chart)] {
         if let Some(path) = path {
             command = command.arg(flag).arg(absolute(path)?);

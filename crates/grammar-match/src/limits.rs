@@ -10,6 +10,7 @@ pub struct Limits {
     pub(crate) grammar_cache_bytes: usize,
     pub(crate) compile_work: u64,
     pub(crate) step_work: u64,
+    pub(crate) warm_work: u64,
     pub(crate) large_subtree: usize,
     pub(crate) explore_work: u64,
 }
@@ -23,6 +24,7 @@ impl Default for Limits {
             grammar_cache_bytes: 256 << 20,
             compile_work: 10_000_000,
             step_work: 10_000_000,
+            warm_work: 2_000_000,
             large_subtree: 128,
             explore_work: 100_000,
         }
@@ -66,6 +68,12 @@ impl Limits {
     /// The work of one mask or one token. Default: 10 million steps.
     pub fn step_work(mut self, steps: u64) -> Self {
         self.step_work = steps;
+        self
+    }
+
+    /// The work of [`CompiledGrammar::warm`](crate::CompiledGrammar::warm). Default: 2 million steps.
+    pub fn warm_work(mut self, steps: u64) -> Self {
+        self.warm_work = steps;
         self
     }
 

@@ -7,6 +7,8 @@
 pub mod cases;
 pub mod cuda;
 pub mod seaweedfs;
+#[cfg(feature = "cases")]
+pub mod stalls;
 
 use std::env;
 use std::fs::OpenOptions;

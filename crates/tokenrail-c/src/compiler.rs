@@ -38,6 +38,7 @@ pub extern "C" fn tokenrail_limits_new(
 /// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 256 MiB.
 /// - `compile_work`: compiling one grammar. Default: 10 million steps.
 /// - `step_work`: one mask or one token. Default: 10 million steps.
+/// - `warm_work`: `tokenrail_compiled_warm`. Default: 2 million steps.
 ///
 /// Ownership: borrows `limits`. Threads: exclusive.
 #[unsafe(no_mangle)]
@@ -57,6 +58,7 @@ pub unsafe extern "C" fn tokenrail_limits_set(
             "grammar_cache_bytes" => limits.grammar_cache_bytes(bytes),
             "compile_work" => limits.compile_work(value),
             "step_work" => limits.step_work(value),
+            "warm_work" => limits.warm_work(value),
             other => return Err(Failure::invalid(format!("there is no limit `{other}`"))),
         };
         Ok(())
@@ -168,6 +170,18 @@ pub extern "C" fn tokenrail_compiler_memory_bytes(
 #[unsafe(no_mangle)]
 pub extern "C" fn tokenrail_compiler_free(compiler: Option<Box<tokenrail_compiler>>) {
     discard(compiler);
+}
+
+/// Works out ahead what later steps are likely to need, so that few of them are slow. Call it on a
+/// thread that would be idle. It changes no mask, and gives way to every matcher.
+///
+/// Ownership: borrows `compiled`. Threads: any.
+#[unsafe(no_mangle)]
+pub extern "C" fn tokenrail_compiled_warm(
+    compiled: Option<&tokenrail_compiled>,
+    error: Option<&mut MaybeUninit<*mut tokenrail_error>>,
+) -> tokenrail_status {
+    guard(error, || required(compiled, "compiled").map(|compiled| compiled.0.warm()))
 }
 
 /// Gives the number of words in one mask.

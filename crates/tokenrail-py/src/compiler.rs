@@ -19,6 +19,7 @@ struct GivenLimits {
     grammar_cache: Option<(usize, usize)>,
     compile_work: Option<u64>,
     step_work: Option<u64>,
+    warm_work: Option<u64>,
 }
 
 #[pyclass(frozen, module = "tokenrail._native")]
@@ -38,6 +39,7 @@ impl Compiler {
             given.vocabulary_cache_bytes.into_iter().fold(limits, Limits::vocabulary_cache_bytes);
         limits = given.compile_work.into_iter().fold(limits, Limits::compile_work);
         limits = given.step_work.into_iter().fold(limits, Limits::step_work);
+        limits = given.warm_work.into_iter().fold(limits, Limits::warm_work);
         let vocabulary = vocabulary.0.clone();
         Self(gil::released(py, || grammar_match::Compiler::with_limits(vocabulary, limits)))
     }
@@ -90,6 +92,10 @@ impl CompiledGrammar {
             _ => self.0.matcher_after(prefix),
         };
         gil::released(py, make).map(Matcher).map_err(errors::of_matching)
+    }
+
+    fn warm(&self, py: Python<'_>) {
+        gil::released(py, || self.0.warm());
     }
 
     fn mask_words(&self) -> usize {

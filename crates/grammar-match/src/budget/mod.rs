@@ -32,6 +32,7 @@ mod token_peak;
 use std::collections::BTreeMap;
 
 use grammar_core::OutOfFuel;
+use grammar_core::bytes::HeadKind;
 use outlines_vocab::Trie;
 
 use self::byte_peak::BytePeaks;
@@ -44,7 +45,6 @@ use crate::lexicon::Lexicon;
 use crate::masks::{Halt, Landed, MAX_LISTED, MaskBuilder, Memo, Rest, Tally, landings};
 use crate::parser::{Item, Parser, StateId};
 use crate::program::{NEVER, Node};
-use grammar_core::bytes::HeadKind;
 
 /// The most work of the third step.
 const MAX_TIGHT_WORK: u64 = 400_000;

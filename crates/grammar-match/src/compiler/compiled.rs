@@ -61,6 +61,27 @@ impl CompiledGrammar {
         Ok(Matcher::new(self.0.clone(), cursor, prefix.into(), history))
     }
 
+    /// Works out ahead what later steps are likely to need, so that few of them are slow. Call it on a
+    /// thread that would be idle, as between compiling and the model's first token.
+    ///
+    /// It changes no mask, and gives way to every request. It stops after
+    /// [`Limits::warm_work`], or once it has added 8 MiB. Calling it again costs nothing.
+    ///
+    /// ```
+    /// use grammar_match::{Compiler, Grammar, Vocabulary};
+    ///
+    /// let compiler = Compiler::new(Vocabulary::builder().token("a", 0).eos([1]).build()?);
+    /// let grammar = compiler.compile(&Grammar::from_regex("a{1,9}")?)?;
+    /// let mut matcher = grammar.matcher();
+    /// std::thread::spawn(move || grammar.warm());
+    /// assert_eq!(matcher.mask()?.iter().collect::<Vec<_>>(), [0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn warm(&self) {
+        let tables = self.0.generations.newest();
+        tables.warm(&self.0.lexicon, tables.limits.warm_work);
+    }
+
     /// The `i32` words of one mask.
     pub fn mask_words(&self) -> usize {
         self.0.lexicon.words()

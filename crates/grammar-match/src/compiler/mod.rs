@@ -22,6 +22,17 @@ use crate::program::RecentPrograms;
 use crate::stats::{Meter, Stopwatch};
 use crate::{Error, Limits, Stats};
 
+/// With fewer tokens, no partial mask takes long.
+const LARGE_VOCABULARY: usize = 10_000;
+/// The kinds of value that most schemas have.
+const COMMON_TERMS: &str = r#"{"type": "object", "additionalProperties": true, "properties": {
+    "count": {"type": "integer"},
+    "short": {"type": "string", "minLength": 1, "maxLength": 40},
+    "time": {"type": "string", "format": "date-time"},
+    "id": {"type": "string", "format": "uuid"},
+    "link": {"type": "string", "format": "uri"}
+}}"#;
+
 /// Compiles grammars for one vocabulary. Make one per model and share it: it holds what all
 /// grammars have in common, and the most recently used of them.
 pub struct Compiler {
@@ -43,14 +54,26 @@ impl Compiler {
     /// A compiler with other limits.
     pub fn with_limits(vocabulary: Vocabulary, limits: Limits) -> Self {
         let lexicon = Arc::new(Lexicon::new(vocabulary, &limits));
-        Self {
+        let compiler = Self {
             lexicon,
             limits,
             cache: GrammarCache::new(&limits),
             tools: ReadCache::new(limits.grammar_cache_bytes / 8),
             recent: RecentPrograms::default(),
             meter: Arc::new(Meter::new()),
+        };
+        if compiler.vocabulary().size() >= LARGE_VOCABULARY {
+            // It fails only under limits so low that little could be kept.
+            compiler.prepare_common_terms().ok();
         }
+        compiler
+    }
+
+    /// Leaves their partial masks in the lexicon, so that the first request does not wait for them.
+    fn prepare_common_terms(&self) -> Result<(), Error> {
+        let (common, recent) = (Grammar::from_json_schema(COMMON_TERMS)?, RecentPrograms::default());
+        CompiledGrammar::new(&common, &self.lexicon, &recent, &self.meter, self.limits)?.warm();
+        Ok(())
     }
 
     /// The vocabulary that the masks are over.

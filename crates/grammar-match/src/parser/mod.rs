@@ -22,6 +22,7 @@ mod sections;
 mod stacks;
 mod states;
 mod transitions;
+mod ways;
 
 pub(crate) use item::Item;
 pub(crate) use marks::Marks;
@@ -31,3 +32,4 @@ pub(crate) use sections::Section;
 pub(crate) use stacks::{Frame, Stack, StackId};
 pub(crate) use states::{StateId, States};
 pub(crate) use transitions::Parser;
+pub(crate) use ways::Way;

@@ -465,6 +465,13 @@ impl Matcher {
         &self.request.tokens
     }
 
+    /// The counted work of the last call, which lets tests find slow steps without a clock.
+    #[doc(hidden)]
+    pub fn last_work(&self) -> u64 {
+        let cursor = self.seat.cursor();
+        cursor.as_ref().map_or(0, |at| at.tables.limits.step_work - at.tables.fuel.left())
+    }
+
     #[inline]
     pub(crate) fn row_words(&self, words: usize, rows: usize) -> Result<usize, Error> {
         let row_words = self.request.shared.lexicon.words().max(1);

@@ -4,12 +4,14 @@
 
 mod generations;
 mod items;
+mod warming;
 
 use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use grammar_core::bytes::ByteSet;
 use grammar_core::{Fuel, OutOfFuel};
 use logits_mask::TokenMask;
 use outlines_vocab::{TokenId, Trie};
@@ -24,7 +26,6 @@ use crate::parser::{Marks, Parser, Section, StateId, States, Transfer};
 use crate::program::Program;
 use crate::storage::SharedArray;
 use crate::{Error, Limits};
-use grammar_core::bytes::ByteSet;
 
 /// A parser state may always take this much, however small the tables' budget.
 const LEAST_STATE_BYTES: usize = 1 << 20;
@@ -107,6 +108,9 @@ pub(crate) struct Generation {
     sections: SharedArray<OnceLock<Box<[Section]>>>,
     pub limits: Limits,
     is_spent: AtomicBool,
+    is_warm: AtomicBool,
+    /// The threads that wait for the lock. Warming gives way to them.
+    waiting: AtomicUsize,
     /// The memory of all the grammar's generations that are alive.
     ledger: Arc<AtomicUsize>,
     workspace: Mutex<Workspace>,
@@ -138,6 +142,8 @@ impl Generation {
             sections: SharedArray::default(),
             limits,
             is_spent: AtomicBool::new(false),
+            is_warm: AtomicBool::new(false),
+            waiting: AtomicUsize::new(0),
             ledger: ledger.clone(),
             workspace: Mutex::new(Workspace {
                 parser,
@@ -200,7 +206,13 @@ impl Tables {
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, Workspace>, Fault> {
-        self.workspace.lock().map_err(|_| {
+        if let Ok(workspace) = self.workspace.try_lock() {
+            return Ok(workspace);
+        }
+        self.waiting.fetch_add(1, Relaxed);
+        let workspace = self.workspace.lock();
+        self.waiting.fetch_sub(1, Relaxed);
+        workspace.map_err(|_| {
             self.is_spent.store(true, Relaxed);
             Fault::Retired
         })

@@ -23,6 +23,7 @@ mod reference;
 mod requests;
 mod schemas;
 mod serving;
+mod stalls;
 mod strings;
 mod structural_tags;
 mod styles;

@@ -303,11 +303,47 @@ fn what_cannot_be_done_is_refused_by_name() {
     assert!(too_few.unwrap_err().to_string().contains("`uniqueItems` at #/uniqueItems"));
 
     let inner = unique(json!({"type": "string"}), json!({"minItems": 2}));
-    let mut nested = compile(unique(inner.clone(), json!({"minItems": 2}))).unwrap().matcher();
-    assert!(
-        matches!(nested.set_token_budget(99), Err(Error::Unsupported(why)) if why.contains("#/items/uniqueItems"))
-    );
-
     let printed = Grammar::from_json_schema(&inner.to_string()).unwrap().print(Dialect::Gbnf);
     assert_eq!(printed.unwrap_err().pointer(), Some("#/uniqueItems"));
+}
+
+#[test]
+fn nested_forced_items_close_within_a_budget() {
+    let (vocabulary, forced) = (vocabularies::json(), json!({"minItems": 2}));
+    let schema = unique(unique(json!({"type": "string"}), forced.clone()), forced);
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    let compiler = Compiler::new(vocabulary.clone());
+    let grammar = compiler.compile_text(&Reader::new(), &schema.to_string()).unwrap();
+    for seed in 0..30 {
+        let (mut matcher, rng) = (grammar.matcher(), &mut Rng::with_seed(seed));
+        matcher.set_token_budget(99).unwrap();
+        while !matcher.is_finished() {
+            let token = vocabularies::pick(&mut matcher, rng);
+            matcher.accept(token).unwrap();
+        }
+        let text = vocabularies::text(&vocabulary, matcher.tokens());
+        assert!(matcher.tokens().len() <= 100, "{text}");
+        assert!(validator.is_valid(&serde_json::from_str(&text).unwrap()), "{text}");
+    }
+}
+
+#[test]
+fn a_long_history_rolls_back_and_forks() {
+    let vocabulary = vocabularies::json();
+    let schema = unique(json!({"type": "integer"}), json!({})).to_string();
+    let grammar = Compiler::new(vocabulary.clone()).compile_text(&Reader::new(), &schema).unwrap();
+    let (mut matcher, mut ends) = (grammar.matcher_after("[").unwrap(), Vec::new());
+    let item = |number: u32| vocabularies::encode(&vocabulary, &format!("{number},"));
+    for number in 0..600 {
+        item(number).into_iter().for_each(|token| matcher.accept(token).unwrap());
+        ends.push(matcher.tokens().len());
+    }
+    let is_new = |matcher: &mut Matcher, number| matcher.count_valid(&item(number)) == Ok(item(number).len());
+    for kept in [590, 300, 5] {
+        let mut fork = matcher.clone();
+        fork.rollback(ends[599] - ends[kept]).unwrap();
+        let numbers = [0, kept as u32, kept as u32 + 1, 599];
+        assert_eq!(numbers.map(|number| is_new(&mut fork, number)), [false, false, true, true]);
+        assert_eq!(numbers.map(|number| is_new(&mut matcher, number)), [false; 4]);
+    }
 }

@@ -30,6 +30,7 @@ class Compiler:
         grammar_cache: A limit on their number, of which there is none by default, and that memory.
         compile_work: The work of compiling one grammar. 10 million steps by default.
         step_work: The work of one mask or one token. 10 million steps by default.
+        warm_work: The work of `CompiledGrammar.warm`. 2 million steps by default.
     """
 
     __slots__ = ("_handle", "_vocabulary")
@@ -44,6 +45,7 @@ class Compiler:
         grammar_cache: tuple[int, int] | None = None,
         compile_work: int | None = None,
         step_work: int | None = None,
+        warm_work: int | None = None,
     ) -> None:
         if not isinstance(vocabulary, Vocabulary):
             raise TypeError(f"a Compiler takes a Vocabulary, not {type(vocabulary).__name__}")
@@ -55,6 +57,7 @@ class Compiler:
             "grammar_cache": grammar_cache,
             "compile_work": compile_work,
             "step_work": step_work,
+            "warm_work": warm_work,
         }
         self._handle = _native.Compiler(vocabulary._handle, limits)
 
@@ -119,6 +122,14 @@ class CompiledGrammar:
         if token_budget is not None:
             matcher.set_token_budget(token_budget)
         return matcher
+
+    def warm(self) -> None:
+        """Works out ahead what later steps are likely to need, so that few of them are slow.
+
+        Call it on a thread that would be idle. It changes no mask, releases the GIL and gives way
+        to every request. Calling it again costs nothing.
+        """
+        self._handle.warm()
 
     def allocate_bitmask(self, rows: int = 1) -> NDArray[np.int32]:
         """A bitmask for `Matcher.fill_mask`. Until a row is filled, it allows every token."""

@@ -43,9 +43,8 @@ _READING: _Parsers = {
 _CLOSING: _Parsers = {"close_within_max_tokens": _switch}
 _READING_LIMITS: _Parsers = dict.fromkeys(("max_bytes", "max_work"), _count)
 _COMPILER_LIMITS: _Parsers = dict.fromkeys(
-    ("table_bytes", "vocabulary_cache_bytes", "grammar_cache_bytes", "compile_work", "step_work"),
-    _count,
-)
+    ("table_bytes", "vocabulary_cache_bytes", "grammar_cache_bytes"), _count
+) | dict.fromkeys(("compile_work", "step_work", "warm_work"), _count)
 _SERVER = _READING | _CLOSING | _READING_LIMITS | _COMPILER_LIMITS
 
 

@@ -36,6 +36,8 @@ pub struct Ours {
     pub compiler: Compiler,
     pub budget: Option<usize>,
     pub any_order: bool,
+    /// Whether compiling includes warming.
+    pub warm: bool,
 }
 
 impl Ours {
@@ -46,6 +48,7 @@ impl Ours {
             compiler: Compiler::with_limits(tokenizer.vocabulary.clone(), limits),
             budget: None,
             any_order: false,
+            warm: false,
         }
     }
 }
@@ -59,7 +62,7 @@ impl Engine for Ours {
     }
 
     fn compile(&self, source: Source) -> Result<CompiledGrammar> {
-        Ok(self.compiler.compile(&match source {
+        let compiled = self.compiler.compile(&match source {
             Source::Schema(text) => {
                 let reader = Reader::new().syntax(Syntax::JsonSchema);
                 if self.any_order { reader.any_order(true) } else { reader }.read(text)?
@@ -67,7 +70,11 @@ impl Engine for Ours {
             Source::Lark(text) => Reader::new().syntax(Syntax::Lark).read(text)?,
             Source::Regex(text) => Grammar::from_regex(text)?,
             Source::Either(build, _) => build()?,
-        })?)
+        })?;
+        if self.warm {
+            compiled.warm();
+        }
+        Ok(compiled)
     }
 
     fn start(&self, grammar: &CompiledGrammar) -> Result<Self::Request> {

@@ -5,6 +5,7 @@ mod engines;
 mod figures;
 mod python_peers;
 mod replay;
+mod stalls;
 mod stress;
 mod tokenizer;
 mod workloads;
@@ -43,11 +44,18 @@ struct Args {
     budget: Option<usize>,
     #[arg(long)]
     stress: bool,
+    #[arg(long)]
+    warm: bool,
+    #[arg(long)]
+    stalls: Option<String>,
+    #[arg(long, num_args = 2)]
+    follow: Vec<PathBuf>,
 }
 
 impl Args {
     fn ours(&self, tokenizer: &Tokenizer) -> Ours {
-        Ours { budget: self.budget, any_order: self.any_order, ..Ours::new(tokenizer) }
+        let Self { budget, any_order, warm, .. } = *self;
+        Ours { budget, any_order, warm, ..Ours::new(tokenizer) }
     }
 }
 
@@ -63,6 +71,13 @@ struct Outcome {
 fn main() -> Result<()> {
     let args = Args::parse();
     let tokenizer = Tokenizer::open(&args.tokenizer)?;
+    if let [grammar, text] = &args.follow[..] {
+        return stalls::follow(&tokenizer, grammar, text);
+    }
+    if let Some(only) = &args.stalls {
+        stalls::run(&tokenizer, only);
+        return Ok(());
+    }
     let Some(folder) = args.cases.as_ref().filter(|_| !args.stress) else {
         return stress::run(&tokenizer);
     };

@@ -14,6 +14,8 @@ use crate::workloads;
 
 const RECORDS: &str = r#"{"type":"array","items":{"type":"object","properties":{"id":{"type":"integer"},"text":{"type":"string"}},"required":["id","text"]}}"#;
 
+pub const HEADING: &str = "µs, ours / llguidance's\n| grammar | steps | first mask | step, mean | step, p99 | step, max |\n|---|--:|--:|--:|--:|--:|";
+
 pub fn run(tokenizer: &Tokenizer) -> Result<()> {
     let rng = &mut Rng::with_seed(7);
     let records = |rng: &mut Rng, count| {
@@ -49,9 +51,7 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
         ("[ab]*a[ab]{40}", Source::Regex("[ab]*a[ab]{40}"), letters),
         ("e: e e | \"1\", 900 times", Source::Lark("start: e\ne: e e | \"1\""), "1".repeat(900)),
     ];
-    println!(
-        "µs, ours / llguidance's\n| grammar | steps | first mask | step, mean | step, p99 | step, max |\n|---|--:|--:|--:|--:|--:|"
-    );
+    println!("{HEADING}");
     let engines = (Ours::new(tokenizer), Llguidance::new(tokenizer)?);
     for (name, source, text) in &rows {
         compare(name, &engines, tokenizer, *source, text);
@@ -80,7 +80,7 @@ pub fn run(tokenizer: &Tokenizer) -> Result<()> {
     memory(tokenizer, rng)
 }
 
-fn compare(
+pub fn compare(
     name: &str,
     engines: &(Ours, Llguidance),
     tokenizer: &Tokenizer,

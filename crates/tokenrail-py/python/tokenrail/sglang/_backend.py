@@ -27,6 +27,7 @@ from .._grammar import Grammar
 from .._native import MatcherError, is_likely_lark
 from .._reading import Syntax
 from .._vocabulary import Vocabulary
+from .._warmer import warm_soon
 from .._warning_log import WarningLog
 from ._admission import KeysWithSettings, Source
 from ._frames import framed
@@ -133,6 +134,7 @@ class Backend(KeysWithSettings, _Bitmasks, BaseGrammarBackend):
         except ValueError as error:
             return InvalidGrammarObject(str(error))
         self._warnings.note(source.request_id, text, compiled.warnings)
+        warm_soon(compiled)
         stats = GrammarStats(dispatch_type=kind)
         return RequestGrammar(compiled, stats, lambda: Grammar.from_text(text, syntax, **options))
 
@@ -150,6 +152,7 @@ class Backend(KeysWithSettings, _Bitmasks, BaseGrammarBackend):
         except ValueError as error:
             # None would leave a direct answer unconstrained.
             return InvalidGrammarObject(str(error))
+        warm_soon(compiled)
         return RequestGrammar(compiled, GrammarStats(dispatch_type="structural_tag"), lambda: whole)
 
 

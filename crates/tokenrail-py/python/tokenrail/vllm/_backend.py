@@ -15,6 +15,7 @@ from .._compiler import CompiledGrammar, Compiler
 from .._grammar import Grammar
 from .._native import GrammarError, is_likely_lark
 from .._vocabulary import Vocabulary
+from .._warmer import warm_soon
 from .._warning_log import WarningLog
 from ._config import server_settings
 from ._metrics import Tally
@@ -129,6 +130,7 @@ class Backend(StructuredOutputBackend):
     ) -> RequestGrammar:
         stops = [token for token in stop_tokens or () if 0 <= token < self.vocab_size]
         stops = stops or compiled.vocabulary.eos
+        warm_soon(compiled)
         return RequestGrammar(compiled.matcher(stops), stops)
 
     def destroy(self) -> None:

@@ -1,0 +1,187 @@
+//! No ordinary grammar has a slow step. Steps are measured in counted work, of a few tens of nanoseconds.
+
+use fastrand::Rng;
+use grammar_convert::{Reader, Syntax};
+use grammar_match::{CompiledGrammar, Compiler, Error, Limits, Matcher, TokenId};
+use serde_json::{Value, json};
+
+use crate::{random_schema, vocabularies};
+
+const SLOWEST: u64 = 1_000_000;
+const MEAN: u64 = 50_000;
+
+/// The work of a mask and of the token after it.
+fn step(matcher: &mut Matcher, choose: impl FnOnce(&mut Matcher) -> TokenId) -> Result<u64, Error> {
+    matcher.mask_view()?;
+    let (work, token) = (matcher.last_work(), choose(matcher));
+    matcher.accept(token).map(|()| work + matcher.last_work())
+}
+
+fn follow(grammar: &CompiledGrammar, budget: Option<usize>, tokens: &[TokenId]) -> Vec<u64> {
+    let mut matcher = grammar.matcher();
+    budget.into_iter().for_each(|budget| matcher.set_token_budget(budget).unwrap());
+    tokens.iter().map(|&token| step(&mut matcher, |_| token).unwrap()).collect()
+}
+
+#[test]
+fn known_kinds_take_little_work() {
+    let Some(vocabulary) = vocabularies::large() else { return };
+    let compiler = Compiler::new(vocabulary.clone());
+    let slow = test_oracles::stalls::all().into_iter().filter_map(|stall| {
+        let reader = Reader::new().syntax(stall.syntax.parse().unwrap());
+        let grammar = compiler.compile_text(&reader, &stall.grammar).unwrap();
+        let steps = follow(&grammar, stall.budget, &vocabularies::encode(&vocabulary, &stall.text));
+        let mean = steps[1..].iter().sum::<u64>() / (steps.len() as u64 - 1);
+        let slowest = *steps.iter().max().unwrap();
+        (mean > MEAN || slowest > SLOWEST).then_some((stall.name, mean, slowest))
+    });
+    assert_eq!(slow.collect::<Vec<_>>(), []);
+}
+
+fn count(rng: &mut Rng) -> String {
+    let (least, most) = (rng.choice([0, 1, 1, 2, 10, 50]), rng.choice([3, 8, 20, 80, 500]));
+    let (least, most) = (least.unwrap(), least.unwrap() + most.unwrap());
+    match rng.u32(..8) {
+        0 => "*".into(),
+        1 => "+".into(),
+        2 => "?".into(),
+        3 => format!("{{{least},}}"),
+        _ => format!("{{{least},{most}}}"),
+    }
+}
+
+/// Counted runs of a class with a separator, as people write limits on words and lines.
+fn regex(rng: &mut Rng) -> String {
+    let run = |rng: &mut Rng| {
+        let class = [".", r"\w", r"\S", r"\d", "[a-z]", "[A-Za-z ]", "[^,]", "[a-z0-9-]"];
+        rng.choice(class).unwrap().to_owned() + &count(rng)
+    };
+    let part = |rng: &mut Rng| {
+        let separator = rng.choice([r"\s?", r"\s*", r"\n?", ", ", r"\.", " "]).unwrap();
+        match rng.u32(..4) {
+            0 => run(rng) + separator,
+            1 => format!("({}|{}){separator}", run(rng), run(rng)),
+            _ => format!("({}{separator}){}", run(rng), count(rng)),
+        }
+    };
+    let ahead = rng.choice(["", "", "", r"(?=.*\d)", "(?!.*--)", "(?=.{1,253}$)"]).unwrap();
+    (0..rng.u32(1..3)).fold(ahead.to_owned(), |regex, _| regex + &part(rng))
+}
+
+fn schema(rng: &mut Rng, depth: u32) -> Value {
+    let size = |rng: &mut Rng| rng.choice([1, 2, 5, 30, 200]).unwrap();
+    match rng.u32(..if depth == 0 { 4 } else { 8 }) {
+        0 => json!({"type": "string", "minLength": 10 * size(rng), "maxLength": 5000}),
+        1 => json!({"type": "string", "pattern": format!("^{}$", regex(rng))}),
+        2 => json!({"type": "integer", "multipleOf": rng.u32(2..50_000), "minimum": size(rng)}),
+        3 => random_schema::schema(rng, 2),
+        4 | 5 => json!({
+            "type": "array",
+            "items": schema(rng, depth - 1),
+            "minItems": size(rng) / 8,
+            "uniqueItems": rng.bool(),
+        }),
+        _ => {
+            let (keys, value) = (size(rng), schema(rng, depth - 1));
+            let keys: Vec<String> = (0..keys).map(|index| format!("key_{index}")).collect();
+            let properties: Value = keys.iter().map(|key| (key.clone(), value.clone())).collect();
+            json!({"type": "object", "properties": properties, "required": keys[..rng.usize(..=keys.len())]})
+        }
+    }
+}
+
+/// The work of the slowest step on a random way. `None` if the request is refused before it starts.
+fn search(compiler: &Compiler, syntax: Syntax, text: &str, rng: &mut Rng) -> Option<Result<u64, Error>> {
+    let mut matcher = compiler.compile_text(&Reader::new().syntax(syntax), text).ok()?.matcher();
+    if let Some(budget) = rng.choice([None, None, Some(200), Some(4096)]).unwrap() {
+        matcher.set_token_budget(budget).ok()?;
+    }
+    let is_ascii = |&token: &u32| {
+        compiler.vocabulary().token_bytes(token.into()).is_some_and(<[u8]>::is_ascii)
+    };
+    let mut choose = |matcher: &mut Matcher| {
+        let all = vocabularies::allowed(matcher);
+        let tries = std::iter::repeat_with(|| all[rng.usize(..all.len())]);
+        tries.take(8).find(is_ascii).unwrap_or(all[0]).into()
+    };
+    Some((0..24).try_fold(0, |slowest, _| Ok(step(&mut matcher, &mut choose)?.max(slowest))))
+}
+
+/// `TOKENRAIL_THOROUGH=1` searches on.
+#[test]
+fn a_seeded_search_finds_no_slow_step() {
+    let Some(vocabulary) = vocabularies::real() else { return };
+    let seeds = if std::env::var_os("TOKENRAIL_THOROUGH").is_some() { 1000 } else { 120 };
+    let (compiler, mut slow, mut run) = (Compiler::new(vocabulary), Vec::new(), 0);
+    for seed in 0..seeds {
+        let rng = &mut Rng::with_seed(seed);
+        let (syntax, text) = match seed % 2 {
+            0 => (Syntax::PythonRegex, regex(rng)),
+            _ => (Syntax::JsonSchema, schema(rng, 2).to_string()),
+        };
+        let Some(outcome) = search(&compiler, syntax, &text, rng) else { continue };
+        run += 1;
+        if !outcome.as_ref().is_ok_and(|&work| work <= SLOWEST) {
+            slow.push(format!("{seed}: {outcome:?} in {text:.300}"));
+        }
+    }
+    assert!(slow.is_empty(), "{}", slow.join("\n"));
+    assert!(run > seeds / 2, "only {run} were admitted");
+}
+
+const ORDER: &str = r#"{"type": "object", "properties": {
+    "customer": {"type": "string", "maxLength": 20},
+    "code": {"type": "string", "pattern": "^[A-Z]{2}-[0-9]{4}$"},
+    "state": {"enum": ["open", "shipped", "cancelled"]},
+    "lines": {"type": "array", "items": {"properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}}}
+}}"#;
+
+#[test]
+fn warming_leaves_little_for_a_request_to_do() {
+    let Some(vocabulary) = vocabularies::real() else { return };
+    let text = r#"{"customer": "Ada Lovelace", "code": "AB-1234", "state": "shipped", "lines": [{"sku": "x1", "count": 12}]}"#;
+    let [cold, warm] = [false, true].map(|is_warm| {
+        let grammar = Compiler::new(vocabulary.clone()).compile_text(&Reader::new(), ORDER).unwrap();
+        if is_warm {
+            grammar.warm();
+        }
+        follow(&grammar, None, &vocabularies::encode(&vocabulary, text)).iter().sum::<u64>()
+    });
+    assert!(warm * 10 < cold, "{warm} after warming, {cold} without");
+}
+
+#[test]
+fn warming_changes_no_mask() {
+    let vocabulary = vocabularies::json();
+    let compiler = Compiler::with_limits(vocabulary.clone(), Limits::default().grammar_cache(0, 0));
+    for seed in 0..150 {
+        let rng = &mut Rng::with_seed(seed);
+        let text = random_schema::schema(rng, 3).to_string();
+        let compile = || compiler.compile_text(&Reader::new(), &text);
+        let (Ok(cold), Ok(warm)) = (compile(), compile()) else { continue };
+        let (mut cold, mut warming) = (cold.matcher(), warm.matcher());
+        std::thread::scope(|scope| {
+            scope.spawn(|| warm.warm());
+            for _ in 0..30 {
+                let allowed = vocabularies::allowed(&mut cold);
+                assert_eq!(vocabularies::allowed(&mut warming), allowed, "{text}");
+                let token = rng.choice(allowed).unwrap();
+                cold.accept(token).and(warming.accept(token)).unwrap();
+            }
+        });
+    }
+}
+
+#[test]
+fn warming_keeps_to_its_memory_and_is_done_once() {
+    let limits = Limits::default().table_bytes(1 << 20);
+    let compiler = Compiler::with_limits(vocabularies::json(), limits);
+    let endless = Reader::new().syntax(Syntax::Regex);
+    let grammar = compiler.compile_text(&endless, "[ab]*a[ab]{40}").unwrap();
+    let before = grammar.memory_bytes();
+    grammar.warm();
+    let after = grammar.memory_bytes();
+    assert!((before + (1 << 17)..before + (1 << 19)).contains(&after), "{before}, then {after}");
+    grammar.warm();
+    assert_eq!(grammar.memory_bytes(), after);
+}
