@@ -15,7 +15,8 @@ fn texts() -> impl Iterator<Item = String> {
 }
 
 fn concat(first: &Language, second: &Language) -> Language {
-    let is_split = |n: usize, at| first[(n >> at) - 1] && second[(n & ((1 << at) - 1) | 1 << at) - 1];
+    let is_split =
+        |n: usize, at: u32| first[(n >> at) - 1] && second[n % (1usize << at) + (1usize << at) - 1];
     (1..=first.len()).map(|n| (0..=n.ilog2()).any(|at| is_split(n, at))).collect()
 }
 
@@ -45,7 +46,8 @@ fn random(terms: &mut Terms, rng: &mut Rng, depth: u32) -> (TermId, Language) {
         _ => {
             let min = rng.u32(..3);
             let max = if rng.u32(..6) == 0 { UNBOUNDED } else { min + rng.u32(..4) };
-            let powers = std::iter::successors(Some(listed(&[""])), |all| Some(concat(all, &first)));
+            let powers =
+                std::iter::successors(Some(listed(&[""])), |all| Some(concat(all, &first)));
             let counted = powers.take(max.min(LONGEST as u32 + 2) as usize + 1).skip(min as usize);
             let language = counted.reduce(|all, one| each(&all, &one, |a, b| a || b)).unwrap();
             (terms.repeat(a, min, max), language)

@@ -145,7 +145,7 @@ fn an_international_format_is_printed_in_ascii_with_a_warning() {
         [("idn-hostname", [r#""a.b""#, r#""é.b""#]), ("idn-email", [r#""a@b.c""#, r#""é@b.c""#])]
     {
         let grammar = Grammar::from_json_schema(&format!(r#"{{"format": "{format}"}}"#)).unwrap();
-        let printed = grammar.print_or_narrow(Dialect::Gbnf).unwrap();
+        let printed = Printer::new(Dialect::Gbnf).print_or_narrow(&grammar).unwrap();
         assert!(printed.warnings.iter().any(|warning| warning.message().contains("`idn-`")));
         let texts = texts.map(String::from);
         assert_eq!(verdicts(&reread(&printed.text, Dialect::Gbnf), &texts), [true, false]);

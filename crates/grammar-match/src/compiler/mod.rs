@@ -71,7 +71,8 @@ impl Compiler {
 
     /// Leaves their partial masks in the lexicon, so that the first request does not wait for them.
     fn prepare_common_terms(&self) -> Result<(), Error> {
-        let (common, recent) = (Grammar::from_json_schema(COMMON_TERMS)?, RecentPrograms::default());
+        let (common, recent) =
+            (Grammar::from_json_schema(COMMON_TERMS)?, RecentPrograms::default());
         CompiledGrammar::new(&common, &self.lexicon, &recent, &self.meter, self.limits)?.warm();
         Ok(())
     }

@@ -75,7 +75,9 @@ impl Tour<'_> {
     fn visit(&mut self, stop: Stop, detours: u32) -> Result<(), Fault> {
         match stop {
             Stop::State(state) => self.enter(state, detours),
-            Stop::Byte(state, byte) => self.enter(self.tables.after_bytes(state, &[byte])?, detours),
+            Stop::Byte(state, byte) => {
+                self.enter(self.tables.after_bytes(state, &[byte])?, detours)
+            }
             Stop::Way(state, way) if self.ways.insert(way) => self.take(state, way.head, detours),
             Stop::Way(..) => Ok(()),
         }

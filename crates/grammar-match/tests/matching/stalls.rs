@@ -91,7 +91,12 @@ fn schema(rng: &mut Rng, depth: u32) -> Value {
 }
 
 /// The work of the slowest step on a random way. `None` if the request is refused before it starts.
-fn search(compiler: &Compiler, syntax: Syntax, text: &str, rng: &mut Rng) -> Option<Result<u64, Error>> {
+fn search(
+    compiler: &Compiler,
+    syntax: Syntax,
+    text: &str,
+    rng: &mut Rng,
+) -> Option<Result<u64, Error>> {
     let mut matcher = compiler.compile_text(&Reader::new().syntax(syntax), text).ok()?.matcher();
     if let Some(budget) = rng.choice([None, None, Some(200), Some(4096)]).unwrap() {
         matcher.set_token_budget(budget).ok()?;
@@ -141,7 +146,8 @@ fn warming_leaves_little_for_a_request_to_do() {
     let Some(vocabulary) = vocabularies::real() else { return };
     let text = r#"{"customer": "Ada Lovelace", "code": "AB-1234", "state": "shipped", "lines": [{"sku": "x1", "count": 12}]}"#;
     let [cold, warm] = [false, true].map(|is_warm| {
-        let grammar = Compiler::new(vocabulary.clone()).compile_text(&Reader::new(), ORDER).unwrap();
+        let grammar =
+            Compiler::new(vocabulary.clone()).compile_text(&Reader::new(), ORDER).unwrap();
         if is_warm {
             grammar.warm();
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use grammar_convert::{Dialect, Reader, Whitespace};
-use grammar_match::{Compiler, Error, Grammar, Limits, Recognizer};
+use grammar_match::{Compiler, Grammar, Limits, Matcher, Recognizer};
 use serde_json::{Value, json};
 
 use crate::budget::check_closes;
@@ -338,7 +338,9 @@ fn a_long_history_rolls_back_and_forks() {
         item(number).into_iter().for_each(|token| matcher.accept(token).unwrap());
         ends.push(matcher.tokens().len());
     }
-    let is_new = |matcher: &mut Matcher, number| matcher.count_valid(&item(number)) == Ok(item(number).len());
+    let is_new = |matcher: &mut Matcher, number| {
+        matcher.count_valid(&item(number)) == Ok(item(number).len())
+    };
     for kept in [590, 300, 5] {
         let mut fork = matcher.clone();
         fork.rollback(ends[599] - ends[kept]).unwrap();

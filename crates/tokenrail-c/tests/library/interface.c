@@ -231,6 +231,7 @@ static void grammars(void) {
     REQUIRE(takes(matcher, "no"));
     FAILS(REFUSED, "expected",
           tokenrail_matcher_new(compiled, (const uint8_t *)"</think>x", 9, &matcher, &error));
+    OK(tokenrail_compiled_warm(compiled, &error));
     OK(tokenrail_compiled_memory_bytes(compiled, &size, &error));
     REQUIRE(size > 0);
     OK(tokenrail_compiler_memory_bytes(compiler, &size, &error));

@@ -15,7 +15,9 @@ use crate::tokenizer::Tokenizer;
 const ROUNDS: usize = 3;
 
 pub fn run(tokenizer: &Tokenizer, only: &str) {
-    println!("ms\n| grammar | budget | first mask | step, mean | step, max |\n|---|--:|--:|--:|--:|");
+    println!(
+        "ms\n| grammar | budget | first mask | step, mean | step, max |\n|---|--:|--:|--:|--:|"
+    );
     for stall in test_oracles::stalls::all().iter().filter(|stall| stall.name.contains(only)) {
         let read = || Ok(Reader::new().syntax(stall.syntax.parse()?).read(&stall.grammar)?);
         let tokens = tokenizer.environment.tokenize(&stall.text);
