@@ -161,7 +161,7 @@ impl History {
         text: &[u8],
     ) -> Result<StateId, Fault> {
         let state = self.advance(tables, 0, states, TokenId::new(0), Some(text))?;
-        self.0.iter_mut().for_each(|timeline| timeline.forget(1));
+        self.0.iter_mut().for_each(|timeline| timeline.forget(timeline.snapshots.len() - 1));
         Ok(state)
     }
 
