@@ -32,12 +32,14 @@ fn compiler() -> Compiler {
 fn memory_is_counted_and_history_is_shared() {
     let mut wrong = Vec::new();
     for stall in test_oracles::stalls::all() {
-        let reader = Reader::new().syntax(stall.syntax.parse().unwrap());
-        let grammar = compiler().compile_text(&reader, &stall.grammar).unwrap();
+        let reader = Reader::new().any_order(true).syntax(stall.syntax.parse().unwrap());
+        let compiler = compiler();
+        let grammar = compiler.compile_text(&reader, &stall.grammar).unwrap();
         // Here a token is a byte, so the budget has to be larger.
         drop(follow(&grammar, stall.budget.map(|tokens| 8 * tokens), &stall.text));
-        let (counted, before) = (grammar.memory_bytes(), ALLOCATOR.current_usage());
-        drop(grammar);
+        let counted = grammar.memory_bytes() + compiler.memory_bytes();
+        let before = ALLOCATOR.current_usage();
+        drop((grammar, compiler));
         let held = before - ALLOCATOR.current_usage();
         // It also held the vocabulary, which has 256 tokens.
         if held > counted * 5 / 4 + (1 << 17) || counted > held * 3 / 2 {

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-/// A grammar, and the start of a text that matches it.
+/// A grammar, and the start of a text that matches it if keys may come in any order.
 pub struct Stall {
     /// What it is.
     pub name: &'static str,

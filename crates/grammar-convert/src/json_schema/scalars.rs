@@ -161,7 +161,12 @@ impl Schema<'_> {
             }
             Node::And(list) => {
                 self.spend(list.len() / 8)?;
-                list.iter()
+                // One value of a long enum comes with that enum.
+                let is_single = |one: &&Formula| matches!(self.formulas.get(**one), Node::Enum(values) if values.len() == 1);
+                let single = list.iter().find(is_single);
+                single
+                    .into_iter()
+                    .chain(list.iter())
                     .find_map(|&one| self.candidates(one, json_type).transpose())
                     .transpose()?
             }

@@ -316,6 +316,11 @@ impl Progress {
         self.owed.iter()
     }
 
+    /// Whether the member may still come.
+    pub fn is_open(&self, member: usize) -> bool {
+        self.open.has(member)
+    }
+
     /// Heap memory held.
     pub fn heap_bytes(&self) -> usize {
         2 * self.open.heap_bytes()

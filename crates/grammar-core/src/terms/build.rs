@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Escape, Multiple, Term, TermId, Terms, UNBOUNDED};
+use super::{Escape, Multiple, Operands, Term, TermId, Terms, UNBOUNDED};
 use crate::ir::{Expr, RuleId};
 
 /// Long literals are cut into pieces, so that hashing every suffix stays linear.
@@ -136,7 +136,7 @@ impl Terms {
             (TermId::EMPTY, only) | (only, TermId::EMPTY) => only,
             (TermId::ANYTHING, _) if self.facts(tail).nullable => head,
             _ if matches!(self.get(head), Term::Concat(..)) => {
-                let (mut parts, mut rest) = (Vec::new(), head);
+                let (mut parts, mut rest) = (Operands::new(), head);
                 while let Term::Concat(first, next) = self.get(rest) {
                     parts.push(first);
                     rest = next;
@@ -158,7 +158,7 @@ impl Terms {
         if let [only] = operands {
             return *only;
         }
-        let mut list = Vec::with_capacity(operands.len());
+        let mut list = Operands::new();
         for &operand in operands {
             match self.get(operand) {
                 _ if operand == TermId::ANYTHING => return operand,
@@ -177,7 +177,7 @@ impl Terms {
     }
 
     pub fn and(&mut self, operands: &[TermId]) -> TermId {
-        let mut list = Vec::with_capacity(operands.len());
+        let mut list = Operands::new();
         for &operand in operands {
             match self.get(operand) {
                 _ if operand == TermId::ANYTHING => {}
@@ -191,7 +191,7 @@ impl Terms {
             let nullable = list.iter().all(|&operand| self.facts(operand).nullable);
             return if nullable { TermId::EMPTY } else { TermId::NOTHING };
         }
-        let facts = self.derive_facts(Term::And(&list));
+        let facts = self.language_facts(Term::And(&list));
         let contradicts = |&operand: &TermId| matches!(self.get(operand), Term::Not(inner) if list.binary_search(&inner).is_ok());
         if facts.min_chars > facts.max_chars || list.iter().any(contradicts) {
             return TermId::NOTHING;
@@ -214,7 +214,7 @@ impl Terms {
         }
     }
 
-    fn sort_operands(&mut self, list: &mut Vec<TermId>) {
+    fn sort_operands(&mut self, list: &mut Operands) {
         self.fuel.charge(1 + list.len() / 2);
         list.sort_unstable();
         list.dedup();
@@ -275,22 +275,29 @@ impl Terms {
         while let Some(&next) = pending.last() {
             self.fuel.charge(1);
             let structure = source.get(next);
-            let operands: Vec<TermId> = structure.operands().collect();
-            let Some(new) =
-                operands.iter().map(|&id| known(id, copied)).collect::<Option<Vec<_>>>()
-            else {
-                pending.extend(operands.into_iter().filter(|&id| known(id, copied).is_none()));
+            let (mut new, waiting) = (Operands::new(), pending.len());
+            for operand in structure.operands() {
+                match known(operand, copied) {
+                    Some(copy) => new.push(copy),
+                    None => pending.push(operand),
+                }
+            }
+            if pending.len() > waiting {
                 continue;
-            };
-            let copy = match structure {
-                Term::Concat(..) => self.concat(new[0], new[1]),
-                Term::Or(_) => self.or(&new),
-                Term::And(_) => self.and(&new),
-                Term::Not(_) => self.not(new[0]),
-                Term::Repeat { min, max, .. } => self.repeat(new[0], min, max),
-                Term::Json { at, .. } => self.json(new[0], at),
-                leaf => self.intern(leaf),
-            };
+            }
+            // It is in normal form already, but for the order of the ids.
+            if matches!(structure, Term::Or(_) | Term::And(_)) {
+                new.sort_unstable();
+            }
+            let copy = self.intern(match structure {
+                Term::Concat(..) => Term::Concat(new[0], new[1]),
+                Term::Or(_) => Term::Or(&new),
+                Term::And(_) => Term::And(&new),
+                Term::Not(_) => Term::Not(new[0]),
+                Term::Repeat { min, max, .. } => Term::Repeat { body: new[0], min, max },
+                Term::Json { at, .. } => Term::Json { content: new[0], at },
+                leaf => leaf,
+            });
             copied.insert(next, copy);
             pending.pop();
         }

@@ -4,14 +4,16 @@
 //! any count of letters in that word. But a reading with more letters and more words to go allows all
 //! that another does, and readings that differ only in neighbouring counts are one range.
 
-use smallvec::SmallVec;
+use foldhash::HashMap;
 
-use super::{Contents, Term, TermId, Terms};
+use super::{Contents, Operands, Term, TermId, Terms, UNBOUNDED};
 
 /// A longer list of alternatives is left as it is, since all its pairs would be compared.
 const MAX_ALTERNATIVES: usize = 96;
 /// A comparison gives up after this many pairs of parts.
 const MAX_VISITS: u32 = 96;
+/// A repeat that may have more rounds than this multiplies the states of a search.
+const MANY_ROUNDS: u32 = 8;
 
 impl Terms {
     pub(super) fn is_counted(&self, term: TermId) -> bool {
@@ -19,7 +21,7 @@ impl Terms {
     }
 
     /// Replaces the alternatives with fewer that have the same sentences.
-    pub(super) fn prune_counts(&mut self, list: &mut Vec<TermId>) {
+    pub(super) fn prune_counts(&mut self, list: &mut Operands) {
         if list.len() > MAX_ALTERNATIVES
             || list.iter().filter(|&&one| self.is_counted(one)).count() < 2
         {
@@ -49,6 +51,10 @@ impl Terms {
     fn joined(&mut self, a: TermId, b: TermId) -> Option<TermId> {
         if !self.is_counted(a) && !self.is_counted(b) {
             return None;
+        }
+        if matches!((self.get(a), self.get(b)), (Term::Repeat { body, .. }, Term::Repeat { body: same, .. }) if body == same)
+        {
+            return self.widened(a, b);
         }
         let includes = |&(big, small): &(TermId, TermId)| self.includes(big, small, &mut 0);
         [(a, b), (b, a)]
@@ -106,7 +112,7 @@ impl Terms {
 
     /// `a{2,3}b|a{4,9}b` is `a{2,9}b`. The two are not equal.
     fn widened(&mut self, mut a: TermId, mut b: TermId) -> Option<TermId> {
-        let mut parts: SmallVec<[TermId; 8]> = SmallVec::new();
+        let mut parts = Operands::new();
         loop {
             let (first, other);
             ((first, a), (other, b)) = (self.first_and_rest(a), self.first_and_rest(b));
@@ -124,6 +130,50 @@ impl Terms {
         }
     }
 
+    /// A term without long counts, which has all the sentences of this one, or else only some of them.
+    pub(super) fn without_counts(
+        &mut self,
+        term: TermId,
+        has_all: bool,
+        known: &mut HashMap<(TermId, bool), TermId>,
+    ) -> TermId {
+        if !self.is_counted(term) {
+            return term;
+        }
+        if let Some(&known) = known.get(&(term, has_all)) {
+            return known;
+        }
+        let (mut parts, mut rest) = (Operands::new(), term);
+        while let Term::Concat(head, tail) = self.get(rest) {
+            parts.push(head);
+            rest = tail;
+        }
+        if parts.is_empty() {
+            parts.extend(self.get(term).operands())
+        } else {
+            parts.push(rest)
+        }
+        self.fuel.charge(parts.len());
+        let inner = has_all != matches!(self.get(term), Term::Not(_));
+        parts.iter_mut().for_each(|part| *part = self.without_counts(*part, inner, known));
+        let result = match self.get(term) {
+            Term::Repeat { min, max, .. } if max <= MANY_ROUNDS => self.repeat(parts[0], min, max),
+            Term::Repeat { min, .. } if has_all => self.repeat(parts[0], min.min(1), UNBOUNDED),
+            Term::Repeat { min, max, .. } => self.repeat(
+                parts[0],
+                min,
+                if max == UNBOUNDED && min <= 1 { max } else { MANY_ROUNDS },
+            ),
+            Term::Or(_) => self.or(&parts),
+            Term::And(_) => self.and(&parts),
+            Term::Not(_) => self.not(parts[0]),
+            Term::Json { at, .. } => self.json(parts[0], at),
+            _ => self.concat_all(&parts),
+        };
+        known.insert((term, has_all), result);
+        result
+    }
+
     /// A derivative and then `tail`. Counted alternatives each get the tail, so that they can be compared
     /// with those that have come another way.
     pub(super) fn then(&mut self, head: TermId, tail: TermId) -> TermId {
@@ -134,8 +184,8 @@ impl Terms {
                     && self.is_counted(tail)
                     && self.is_counted(head) =>
             {
-                let list = list.to_vec();
-                let each: Vec<TermId> = list.iter().map(|&one| self.concat(one, tail)).collect();
+                let list = Operands::from(list);
+                let each: Operands = list.iter().map(|&one| self.concat(one, tail)).collect();
                 self.or(&each)
             }
             _ => self.concat(head, tail),

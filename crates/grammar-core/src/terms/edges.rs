@@ -1,6 +1,8 @@
 //! Derivatives: what remains of a term after each character.
 
-use super::{Edge, Span, Stored, Term, TermId, Terms};
+use smallvec::SmallVec;
+
+use super::{Edge, Operands, Span, Stored, Term, TermId, Terms};
 use crate::OutOfFuel;
 use crate::ir::CharSet;
 
@@ -160,20 +162,28 @@ impl Terms {
     }
 
     fn intersect(&mut self, list: Span, out: &mut Vec<Edge>) -> Result<(), OutOfFuel> {
-        let mut cursors = Vec::with_capacity(list.range().len());
+        let mut cursors = SmallVec::<[Span; 8]>::new();
         for index in list.range() {
             cursors.push(self.edge_span(self.lists[index])?);
         }
-        let mut targets = Vec::with_capacity(cursors.len());
+        // The ranges of a class alternate between a few sets of targets.
+        let mut recent: [(Operands, TermId); 2] =
+            std::array::from_fn(|_| (Operands::new(), TermId::NOTHING));
         while cursors.iter().all(|cursor| cursor.start < cursor.end) {
             let current = cursors.iter().map(|cursor| self.edges[cursor.start as usize]);
             let (low, high) = current
                 .clone()
                 .fold((0, u32::MAX), |(low, high), edge| (edge.low.max(low), edge.high.min(high)));
             if low <= high {
-                targets.clear();
-                targets.extend(current.map(|edge| edge.target));
-                out.push(Edge { low, high, target: self.and(&targets) });
+                let targets: Operands = current.map(|edge| edge.target).collect();
+                if recent[0].0 != targets {
+                    recent.swap(0, 1);
+                }
+                if recent[0].0 != targets {
+                    recent[0].1 = self.and(&targets);
+                    recent[0].0 = targets;
+                }
+                out.push(Edge { low, high, target: recent[0].1 });
             }
             self.fuel.spend(1)?;
             for cursor in &mut cursors {

@@ -85,7 +85,7 @@ impl Terms {
         }
     }
 
-    fn language_facts(&self, term: Term<'_>) -> Facts {
+    pub(super) fn language_facts(&self, term: Term<'_>) -> Facts {
         let exactly = |chars: u32, is_ascii: bool, literal: bool| Facts {
             nullable: chars == 0,
             plain: true,

@@ -109,6 +109,9 @@ impl Edge {
     }
 }
 
+/// A list of terms, which is nearly always short.
+type Operands = smallvec::SmallVec<[TermId; 12]>;
+
 #[derive(Clone, Copy)]
 struct Span {
     start: u32,
@@ -164,6 +167,8 @@ pub struct Terms {
     has_costly_distance: bool,
     /// The latest first.
     witnesses: Vec<Arc<str>>,
+    /// The last of them that was tried, and whether each term matches it.
+    verdicts: (String, HashMap<TermId, bool>),
     /// By term, for those that have been asked about and all older ones.
     borders: Vec<Borders>,
     /// That of the job which is using the arena.
@@ -184,6 +189,7 @@ impl Terms {
             ways: HashMap::default(),
             has_costly_distance: false,
             witnesses: Vec::new(),
+            verdicts: Default::default(),
             borders: Vec::new(),
             fuel: Fuel::default(),
         };
@@ -208,6 +214,7 @@ impl Terms {
             + self.edges.capacity() * size_of::<Edge>()
             + self.steps.capacity() * 20
             + self.ways.capacity() * 20
+            + self.verdicts.1.capacity() * 9
             + self.borders.capacity() * size_of::<Borders>()
     }
 
@@ -216,7 +223,7 @@ impl Terms {
         self.entries[term.index()].facts
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, term: TermId) -> Term<'_> {
         match self.entries[term.index()].stored {
             Stored::Inline(term) => term,

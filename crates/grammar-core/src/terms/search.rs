@@ -4,17 +4,21 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::{Term, TermId, Terms, UNBOUNDED};
+use super::{Contents, Term, TermId, Terms, UNBOUNDED};
 use crate::OutOfFuel;
 
 /// The work of a term in a long search, whose tables do not fit the CPU's caches.
 const SEARCHED_TERM: usize = 16;
-/// What a search of more terms than this has found is kept as a witness.
-const COSTLY_SEARCH: usize = 48;
+/// What a search with more work than this has found is kept as a witness.
+const COSTLY_SEARCH: u64 = 500;
+/// The work that most searches end within.
+const BRIEF_SEARCH: u64 = 4000;
 /// The search for a shortest sentence may visit this many terms, and a few more for each of its characters.
 const MAX_DETOURS: usize = 192;
+/// Its most work, and that once a search has been given up.
+const SHORTEST_WORK: [u64; 2] = [150_000, 5_000];
 
 /// How a term can be completed.
 #[derive(Clone, Copy)]
@@ -77,8 +81,8 @@ impl Terms {
             Term::Json { content, at } => self.json_is_live(content, at)?,
             _ => {
                 self.is_plainly_live(term)
-                    || self.witness(term)?.is_some()
-                    || self.find_live(term)?
+                    || (!self.lacks_digits(term)?
+                        && (self.witness(term)?.is_some() || self.find_live(term)?))
             }
         };
         self.entries[term.index()].live = Some(live);
@@ -107,13 +111,24 @@ impl Terms {
         let is_goal = |terms: &Self, term| {
             terms.known_live(term) == Some(true) || terms.is_plainly_live(term)
         };
-        let (trail, end) = self.search_greedily(start, is_goal)?;
+        let fuel = self.fuel.left();
+        let is_counted = self.is_counted(start);
+        let brief = if is_counted { BRIEF_SEARCH } else { u64::MAX };
+        let found = self.fuel.clone().attempt(brief, || self.search_greedily(start, is_goal))?;
+        // To find no sentence, a search must visit every count. Without them there may be none either.
+        if found.is_none() {
+            let loose = self.without_counts(start, true, &mut HashMap::default());
+            if loose != start && !self.is_live(loose)? {
+                return Ok(false);
+            }
+        }
+        let (trail, end) = found.map_or_else(|| self.search_greedily(start, is_goal), Ok)?;
         let Some(end) = end else {
             trail.into_keys().for_each(|term| self.entries[term.index()].live = Some(false));
             return Ok(false);
         };
         way_back(&trail, end).for_each(|(term, _)| self.entries[term.index()].live = Some(true));
-        if trail.len() > COSTLY_SEARCH {
+        if fuel - self.fuel.left() > COSTLY_SEARCH {
             self.keep_witness(way_back(&trail, end).map(|step| step.1), end)?;
         }
         Ok(true)
@@ -140,28 +155,80 @@ impl Terms {
         start: TermId,
         is_goal: impl Fn(&Self, TermId) -> bool,
     ) -> Result<(Trail, Option<TermId>), OutOfFuel> {
-        let (mut trail, mut frontier) = (Trail::default(), BinaryHeap::from([(Reverse(0), start)]));
-        while let Some((_, term)) = frontier.pop() {
+        // Unicode's classes give a term hundreds of edges, and a few ASCII characters nearly always do.
+        if self.facts(start).contents.has(Contents::WIDE_CLASS) {
+            let chars = self.ascii_kinds(start)?;
+            if let found @ (_, Some(_)) = self.search_by(start, &is_goal, Some(&chars))? {
+                return Ok(found);
+            }
+        }
+        self.search_by(start, &is_goal, None)
+    }
+
+    /// A printable character from each run of those that the term's classes and literals treat alike.
+    fn ascii_kinds(&self, term: TermId) -> Result<Vec<u32>, OutOfFuel> {
+        let (mut pending, mut seen, mut starts) = (vec![term], HashSet::default(), 1u128 << b' ');
+        let mut cut = |low: u32, high: u32| {
+            starts |=
+                [low, high + 1].map(|c| 1u128.checked_shl(c).unwrap_or(0)).iter().sum::<u128>();
+        };
+        while let Some(term) = pending.pop() {
+            self.fuel.spend(1)?;
+            match self.get(term) {
+                Term::Class(ranges) => ranges
+                    .iter()
+                    .take_while(|range| range.0 < 0x80)
+                    .for_each(|range| cut(range.0, range.1)),
+                Term::Literal(text) => text.chars().for_each(|c| cut(c.into(), c.into())),
+                Term::Json { .. } => cut(0x22, 0x22),
+                _ => {}
+            }
+            pending.extend(self.get(term).operands().filter(|&operand| seen.insert(operand)));
+        }
+        Ok((0x20..0x7F).filter(|c| starts >> c & 1 == 1).collect())
+    }
+
+    /// It follows these characters, or else every edge.
+    fn search_by(
+        &mut self,
+        start: TermId,
+        is_goal: &impl Fn(&Self, TermId) -> bool,
+        chars: Option<&[u32]>,
+    ) -> Result<(Trail, Option<TermId>), OutOfFuel> {
+        let mut trail = Trail::default();
+        let mut frontier = BinaryHeap::from([(Reverse(0), 0, start)]);
+        while let Some((_, depth, term)) = frontier.pop() {
             self.fuel.spend(SEARCHED_TERM)?;
-            for index in self.edge_span(term)?.range() {
-                let edge = self.edges[index];
+            let all = match chars {
+                Some(chars) => 0..chars.len(),
+                None => self.edge_span(term)?.range(),
+            };
+            // The control characters go last, since tokens spell them badly.
+            let is_control = |&index: &usize| chars.is_none() && self.edges[index].high < 0x20;
+            let printable = all.start + all.clone().take_while(is_control).count();
+            for index in (printable..all.end).chain(all.start..printable) {
+                let (c, target) = match chars {
+                    Some(chars) => (chars[index], self.step(term, chars[index])?),
+                    None => (self.edges[index].plainest_char(), self.edges[index].target),
+                };
                 self.fuel.spend(1)?;
-                if edge.target == start || self.known_live(edge.target) == Some(false) {
+                if target == start
+                    || self.known_live(target) == Some(false)
+                    || trail.contains_key(&target)
+                    || self.lacks_digits(target)?
+                {
                     continue;
                 }
-                let c = edge.plainest_char();
-                if let Some(known) = trail.get_mut(&edge.target) {
-                    // The control characters come first, and tokens spell them badly.
-                    if known.0 == term && known.1 < 0x20 && c < 0x80 {
-                        known.1 = c;
-                    }
-                    continue;
+                trail.insert(target, (term, c));
+                if is_goal(self, target) {
+                    return Ok((trail, Some(target)));
                 }
-                trail.insert(edge.target, (term, c));
-                if is_goal(self, edge.target) {
-                    return Ok((trail, Some(edge.target)));
-                }
-                frontier.push((Reverse(self.estimate(edge.target)), edge.target));
+                // The depth counts a little, or a count would let it repeat one character to no end.
+                frontier.push((
+                    Reverse(3 * u64::from(self.estimate(target)) + depth),
+                    depth + 1,
+                    target,
+                ));
             }
         }
         Ok((trail, None))
@@ -176,26 +243,24 @@ impl Terms {
         if !self.is_live(start)? {
             return Ok(UNBOUNDED);
         }
-        if let Some(shortest) = self.shortest_distance(start)? {
-            return Ok(shortest);
+        // With Unicode's classes the exact search is dear, and any sentence may prove to be a shortest.
+        let facts = self.facts(start);
+        let some =
+            facts.contents.has(Contents::WIDE_CLASS).then(|| self.some_way(start)).transpose()?;
+        let is_shortest = some.as_ref().is_some_and(|(path, end)| {
+            let rest = self.known_distance(*end).unwrap_or(UNBOUNDED);
+            path.iter().map(|step| utf8_len(step.1)).fold(rest, u32::saturating_add)
+                == facts.min_chars
+        });
+        if !is_shortest {
+            let (fuel, work) =
+                (self.fuel.clone(), SHORTEST_WORK[usize::from(self.has_costly_distance)]);
+            if let Some(Some(shortest)) = fuel.attempt(work, || self.shortest_distance(start))? {
+                return Ok(shortest);
+            }
+            self.has_costly_distance = true;
         }
-        let (path, end) = match self.witness(start)? {
-            Some(text) => {
-                let (mut path, mut term) = (Vec::new(), start);
-                for c in text.chars() {
-                    path.push((term, c.into()));
-                    term = self.step(term, c.into())?;
-                }
-                (path.into_iter().rev().collect(), term)
-            }
-            None => {
-                let is_goal = |terms: &Self, term| terms.known_distance(term).is_some();
-                let (trail, Some(end)) = self.search_greedily(start, is_goal)? else {
-                    return Ok(UNBOUNDED);
-                };
-                (way_back(&trail, end).collect::<Vec<_>>(), end)
-            }
-        };
+        let (path, end) = some.map_or_else(|| self.some_way(start), Ok)?;
         let mut bytes = self.known_distance(end).unwrap_or(UNBOUNDED);
         for (term, c) in path {
             bytes = self.known_distance(term).unwrap_or_else(|| {
@@ -204,6 +269,24 @@ impl Terms {
             });
         }
         Ok(bytes)
+    }
+
+    /// A way from a live term to one whose distance is known: its steps, the last first, and that term.
+    fn some_way(&mut self, start: TermId) -> Result<(Vec<(TermId, u32)>, TermId), OutOfFuel> {
+        if self.has_costly_distance
+            && let Some(text) = self.witness(start)?
+        {
+            let (mut path, mut term) = (Vec::new(), start);
+            for c in text.chars() {
+                path.push((term, c.into()));
+                term = self.step(term, c.into())?;
+            }
+            return Ok((path.into_iter().rev().collect(), term));
+        }
+        let is_goal = |terms: &Self, term| terms.known_distance(term).is_some();
+        let (trail, end) = self.search_greedily(start, is_goal)?;
+        let end = end.unwrap_or(start);
+        Ok((way_back(&trail, end).collect(), end))
     }
 
     /// Whether some [`distance`](Self::distance) is not that of the shortest sentence.
@@ -243,7 +326,6 @@ impl Terms {
             }
             visits_left -= 1;
             if visits_left == 0 {
-                self.has_costly_distance = true;
                 return Ok(None);
             }
             for index in self.edge_span(term)?.range() {

@@ -1,8 +1,6 @@
 //! Derivatives by one character or one class, which need not find all of a term's edges.
 
-use smallvec::SmallVec;
-
-use super::{Contents, Escape, Term, TermId, Terms, UNBOUNDED};
+use super::{Contents, Escape, Operands, Term, TermId, Terms, UNBOUNDED};
 use crate::OutOfFuel;
 use crate::ir::{CharSet, UNESCAPED};
 
@@ -82,8 +80,8 @@ impl Terms {
         if let By::Char(c) = by { self.step(term, c) } else { self.recall(term, by) }
     }
 
-    fn each_by(&mut self, term: TermId, by: By) -> Result<SmallVec<[TermId; 8]>, OutOfFuel> {
-        let operands: SmallVec<[TermId; 8]> = self.get(term).operands().collect();
+    fn each_by(&mut self, term: TermId, by: By) -> Result<Operands, OutOfFuel> {
+        let operands: Operands = self.get(term).operands().collect();
         operands.into_iter().map(|one| self.operand_by(one, by)).collect()
     }
 
@@ -107,7 +105,7 @@ impl Terms {
             (Term::Or(_), _) => self.each_by(term, by).map(|each| self.or(&each))?,
             (Term::And(_), _) => self.each_by(term, by).map(|each| self.and(&each))?,
             (Term::Concat(..), _) => {
-                let (mut ways, mut rest) = (SmallVec::<[TermId; 4]>::new(), term);
+                let (mut ways, mut rest) = (Operands::new(), term);
                 while let Term::Concat(head, tail) = self.get(rest) {
                     let begun = self.operand_by(head, by)?;
                     ways.push(self.then(begun, tail));

@@ -5,20 +5,21 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use super::search::way_back;
-use super::{Contents, Escape, Term, TermId, Terms};
+use super::{Contents, Escape, Operands, Term, TermId, Terms};
 use crate::OutOfFuel;
 
 /// How many are kept, and the most characters of one.
 const MAX_WITNESSES: usize = 4;
 const MAX_CHARS: usize = 256;
-/// The work that may go into the end of one, once its term is known to be live.
+const MAX_DIGITS: u32 = 20;
+/// A text this short is quicker to match than to look up.
+const SHORT_BYTES: usize = 12;
+/// The work that may go into the end of one.
 const FINISHING_WORK: u64 = 20_000;
 
 impl Terms {
-    /// `backwards` leads from some intersection to `rest`, which is live.
+    /// `backwards` leads from some intersection to `rest`.
     pub(super) fn keep_witness(
         &mut self,
         backwards: impl Iterator<Item = u32>,
@@ -43,6 +44,11 @@ impl Terms {
         Ok(())
     }
 
+    /// Searches a little for a sentence of the term, and keeps it as the newest witness.
+    pub fn seek_witness(&mut self, term: TermId) -> Result<(), OutOfFuel> {
+        self.keep_witness(std::iter::empty(), term)
+    }
+
     /// A sentence of the term that needs no search.
     pub fn witness(&mut self, term: TermId) -> Result<Option<Arc<str>>, OutOfFuel> {
         if let Term::Json { content, at: Escape::Outside } = self.get(term) {
@@ -52,10 +58,17 @@ impl Terms {
                 .filter(is_plain)
                 .map(|text| format!("{text}\"").into()));
         }
-        if let Some(digits) = self.digits_to_multiple(term)
-            && self.surely_matches(term, &digits)?
-        {
-            return Ok(Some(digits.into()));
+        // The fewest digits may leave the number below its minimum.
+        for has_point in [false, true] {
+            let mut least = 0;
+            while least < MAX_DIGITS
+                && let Some(digits) = self.digits_to_multiple(term, least, has_point)
+            {
+                if self.surely_matches(term, &digits)? {
+                    return Ok(Some(digits.into()));
+                }
+                least = least.max(digits.len() as u32 - u32::from(has_point)) + 1;
+            }
         }
         for index in 0..self.witnesses.len() {
             let text = self.witnesses[index].clone();
@@ -67,16 +80,17 @@ impl Terms {
     }
 
     /// The digits that complete a multiple which the term is in the middle of.
-    fn digits_to_multiple(&self, term: TermId) -> Option<String> {
+    fn digits_to_multiple(&self, term: TermId, least: u32, has_point: bool) -> Option<String> {
         match self.get(term) {
             _ if !self.facts(term).contents.has(Contents::MULTIPLE) => None,
-            Term::Multiple(multiple) => multiple.completion().map(|(value, digits)| match digits {
-                0 => String::new(),
-                _ => format!("{value:0digits$}"),
-            }),
-            Term::Concat(head, _) => self.digits_to_multiple(head),
+            Term::Multiple(multiple) => multiple.ending_text(least, has_point),
+            // A multiple of 70 is one of 7, and then a zero.
+            Term::Concat(head, tail) => {
+                let zeros = self.facts(tail).min_chars.min(MAX_CHARS as u32);
+                Some(self.digits_to_multiple(head, least, has_point)? + &"0".repeat(zeros as usize))
+            }
             Term::And(list) | Term::Or(list) => {
-                list.iter().find_map(|&one| self.digits_to_multiple(one))
+                list.iter().find_map(|&one| self.digits_to_multiple(one, least, has_point))
             }
             _ => None,
         }
@@ -87,7 +101,7 @@ impl Terms {
         self.fuel.spend(1)?;
         let (facts, structure) = (self.facts(term), self.get(term));
         let has_multiple = facts.contents.has(Contents::MULTIPLE);
-        let operands: SmallVec<[TermId; 8]> = match structure {
+        let operands: Operands = match structure {
             _ if text.len() < facts.min_chars as usize => return Ok(false),
             Term::Multiple(start) => {
                 return Ok(text
@@ -95,12 +109,22 @@ impl Terms {
                     .try_fold(start, |at, c| at.step(c))
                     .is_some_and(|end| end.is_reached()));
             }
-            Term::Concat(head, tail) if has_multiple && self.facts(tail).nullable => {
-                return self.surely_matches(head, text);
+            Term::Repeat { body, min, max } if matches!(self.get(body), Term::Class(_)) => {
+                let Term::Class(ranges) = self.get(body) else { return Ok(false) };
+                let is_in =
+                    |c: char| ranges.iter().any(|range| (range.0..=range.1).contains(&c.into()));
+                let count = text.chars().count() as u32;
+                return Ok((min..=max).contains(&count) && text.chars().all(is_in));
+            }
+            Term::Concat(head, tail) if self.facts(head).contents.has(Contents::MULTIPLE) => {
+                let zeros = text.len().saturating_sub(self.facts(tail).min_chars as usize);
+                let Some((start, end)) = text.split_at_checked(zeros) else { return Ok(false) };
+                return Ok(self.surely_matches(head, start)? && self.surely_matches(tail, end)?);
             }
             Term::And(list) => list.into(),
             Term::Or(list) if has_multiple => list.into(),
-            _ => return self.fuel.spend(text.len() / 4).and_then(|()| self.matches(term, text)),
+            _ if text.len() <= SHORT_BYTES => return self.matches(term, text),
+            _ => return self.recall_match(term, text),
         };
         let needs_all = matches!(structure, Term::And(_));
         for operand in operands {
@@ -109,5 +133,19 @@ impl Terms {
             }
         }
         Ok(needs_all)
+    }
+
+    /// Many intersections share an operand, and are asked about the same witness.
+    fn recall_match(&mut self, term: TermId, text: &str) -> Result<bool, OutOfFuel> {
+        if self.verdicts.0 != text {
+            self.verdicts = (text.into(), Default::default());
+        }
+        if let Some(&known) = self.verdicts.1.get(&term) {
+            return Ok(known);
+        }
+        self.fuel.spend(text.len() / 4)?;
+        let verdict = self.matches(term, text)?;
+        self.verdicts.1.insert(term, verdict);
+        Ok(verdict)
     }
 }

@@ -26,6 +26,8 @@ pub(super) const REST_OF_CHAR: u64 = 3;
 const MAX_DERIVATIVES: usize = 128;
 /// The same for an operand of an intersection, whose derivatives are much cheaper.
 const MAX_OPERAND_DERIVATIVES: usize = 512;
+/// An intersection of so many has too many derivatives, so it is worth a search for a witness.
+const MANY_OPERANDS: usize = 3;
 /// No multiple of a 32-bit number needs more further characters.
 const DIGITS_TO_MULTIPLE: u64 = 11;
 
@@ -186,15 +188,26 @@ impl BytePeaks {
         terms: &mut Terms,
         term: TermId,
     ) -> Result<Option<Arc<str>>, OutOfFuel> {
-        let Some(text) = terms.witness(term)? else { return Ok(None) };
         let Term::And(operands) = terms.get(term) else { return Ok(None) };
-        for operand in operands.to_vec() {
+        let operands = operands.to_vec();
+        if operands.len() < MANY_OPERANDS && terms.witness(term)?.is_none() {
+            return Ok(None);
+        }
+        let (mut rests, mut farthest) = (Vec::new(), Vec::new());
+        for operand in operands {
             let reached = within_reach(terms, operand, self.longest, MAX_OPERAND_DERIVATIVES)?;
             let Some(reached) = reached else { return Ok(None) };
-            for rest in reached {
-                if !terms.surely_matches(rest, &text)? {
-                    return Ok(None);
-                }
+            farthest.extend(reached.iter().rev().max_by_key(|&&one| terms.facts(one).min_chars));
+            rests.extend(reached);
+        }
+        let hardest = terms.and(&farthest);
+        if terms.witness(hardest)?.is_none() {
+            terms.seek_witness(hardest)?;
+        }
+        let Some(text) = terms.witness(hardest)? else { return Ok(None) };
+        for rest in rests {
+            if !terms.surely_matches(rest, &text)? {
+                return Ok(None);
             }
         }
         Ok(Some(text))

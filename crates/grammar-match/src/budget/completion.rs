@@ -7,6 +7,7 @@
 //! Its members are counted one by one, which is a little more than they need together.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -357,10 +358,9 @@ impl Speller<'_> {
                 _ => sum([list.separator, one].map(|node| self.bytes.of_node(node))),
             });
         }
-        if !lists.contains_key(&progress) {
+        if let Entry::Vacant(slot) = lists.entry(progress) {
             *rank_bytes += size_of_val(&*ranks.weights);
-            lists
-                .insert(progress, ListCosts::new(self.parser, progress, |one| ranks.weights[one])?);
+            slot.insert(ListCosts::new(self.parser, progress, |one| ranks.weights[one])?);
         }
         let tokens_after = &lists[&progress].after;
         if let Some(member) = last {

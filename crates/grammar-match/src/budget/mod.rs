@@ -46,8 +46,12 @@ use crate::masks::{Halt, Landed, MAX_LISTED, MaskBuilder, Memo, Rest, Tally, lan
 use crate::parser::{Item, Parser, StateId};
 use crate::program::{NEVER, Node};
 
-/// The most work of the third step.
+/// The most work of the third step. Once that has been too little, a state far from the end gets less.
 const MAX_TIGHT_WORK: u64 = 400_000;
+const BRIEF_TIGHT_WORK: u64 = 8_000;
+/// The second step is left out once it has taken this much work in a few states, as with a long list.
+const DEAR_BOUND: u64 = 100_000;
+const MAX_DEAR_BOUNDS: u32 = 3;
 /// Where no ceiling can be found, a token is taken to add at most this to twice the cost.
 const ASSUMED_GROWTH: u64 = 256;
 
@@ -67,6 +71,8 @@ pub(crate) struct Budget {
     spelled_from: u64,
     completions: Completions,
     group_bytes: usize,
+    has_given_up: bool,
+    dear_bounds: u32,
 }
 
 /// The layers that a budget is worked out from.
@@ -85,6 +91,8 @@ impl Budget {
             spelled_from: MAX_SPELLED_BYTES,
             completions: Completions::default(),
             group_bytes: 0,
+            has_given_up: false,
+            dear_bounds: 0,
         })
     }
 
@@ -146,26 +154,34 @@ impl Budget {
             table.lower_ceiling(state, ceiling(from, &mut self.peaks, &mut self.memos[0], state)?);
         }
         let is_long = table.ceiling(state) > Some(SHORT_BYTES) && table.measure == Measure::Tokens;
-        if is_long && table.room(state, left).is_none() {
+        let is_worthwhile = self.dear_bounds < MAX_DEAR_BOUNDS || self.has_given_up;
+        if is_long && is_worthwhile && table.room(state, left).is_none() {
+            let fuel = from.parser.fuel().left();
             let (in_bytes, completions) = (&mut self.peaks, &mut self.completions);
             let peaks = &mut TokenPeaks { lexicon, in_bytes, completions };
             table.lower_ceiling(state, ceiling(from, peaks, &mut self.memos[1], state)?);
+            self.dear_bounds += u32::from(fuel - from.parser.fuel().left() > DEAR_BOUND);
         }
         if let Some(known) = table.room(state, left) {
             return Ok(known);
         }
-        let fuel = from.parser.fuel().clone();
+        let (fuel, assumed) = (
+            from.parser.fuel().clone(),
+            self.cost(from, state)?.saturating_mul(2).saturating_add(ASSUMED_GROWTH),
+        );
+        let is_hopeless = self.has_given_up && assumed < left as u64;
+        let work = if is_hopeless { BRIEF_TIGHT_WORK } else { MAX_TIGHT_WORK };
         let all =
             || landings(lexicon, from.parser, state).and_then(|all| self.with_costs(from, all));
-        let (landings, ceiling) = match fuel.attempt(MAX_TIGHT_WORK.min(fuel.left() / 2), all)? {
+        let (landings, ceiling) = match fuel.attempt(work.min(fuel.left() / 2), all)? {
             Some(all) => {
                 let ceiling = all.iter().map(|&(_, cost)| cost).max().unwrap_or(0);
                 (all, ceiling)
             }
             None => {
                 table.note_estimate();
-                let (closing, assumed) =
-                    (self.closing(from, state)?, 2 * self.cost(from, state)? + ASSUMED_GROWTH);
+                self.has_given_up = true;
+                let closing = self.closing(from, state)?;
                 let mut closing = self.with_costs(from, closing)?;
                 closing.push((Landed::Listed(&[]), NEVER));
                 (closing, assumed)

@@ -4,8 +4,19 @@ use foldhash::HashSet;
 use grammar_core::OutOfFuel;
 use grammar_core::terms::{TermId, Terms};
 
-/// The live derivatives by up to `chars` characters, or `None` if there are more than `most`.
+const MAX_WORK: u64 = 30_000;
+
+/// The live derivatives by up to `chars` characters. `None` if there are more than `most`, or they are dear.
 pub(super) fn within_reach(
+    terms: &mut Terms,
+    start: TermId,
+    chars: usize,
+    most: usize,
+) -> Result<Option<Vec<TermId>>, OutOfFuel> {
+    Ok(terms.fuel.clone().attempt(MAX_WORK, || search(terms, start, chars, most))?.flatten())
+}
+
+fn search(
     terms: &mut Terms,
     start: TermId,
     chars: usize,

@@ -284,7 +284,14 @@ impl<'a> Walk<'a> {
         for depth in depth + 1 - unnoted..=depth {
             let (step, mut end) = (self.path[depth], self.path[depth - 1].end);
             if self.heads.may_end(self.locals[step.head as usize].head) {
-                let above = end.replace(self.left.ends.len() as u32).map(|end| end as usize);
+                let mut above = end.replace(self.left.ends.len() as u32).map(|end| end as usize);
+                // What is left from there starts with one byte, whichever token dies below here.
+                if let Some(upper) = above.map(|upper| &self.left.ends[upper])
+                    && let byte @ ..0x80 = trie.node(self.path[upper.depth + 1].node).byte()
+                    && !self.left.follow.overlaps(Starts::byte(byte))
+                {
+                    above = upper.above;
+                }
                 self.left.ends.push(End {
                     depth,
                     above,

@@ -14,7 +14,7 @@ const MAX_LEFTOVERS: usize = 1 << 18;
 /// A node at which the term may end, and below which some token dies.
 pub(super) struct End {
     pub depth: usize,
-    /// The nearest such node above it.
+    /// The nearest such node above it whose leftovers can be read on this way.
     pub above: Option<usize>,
     /// One of the tokens that die below it, and how many do.
     pub token: TokenId,

@@ -8,7 +8,7 @@
 use grammar_core::OutOfFuel;
 use grammar_core::bytes::Heads;
 use grammar_core::ir::CharSet;
-use grammar_core::terms::{Starts, TermId, Terms, UNBOUNDED};
+use grammar_core::terms::{Contents, Starts, TermId, Terms, UNBOUNDED};
 use outlines_vocab::{TokenId, Trie, Vocabulary};
 
 use super::{TokenSetBuilder, allow};
@@ -38,7 +38,7 @@ enum Lengths {
 
 /// For each slice, the class of a token's first character and that of its others. The last slice takes
 /// the long tokens.
-fn classes() -> [(CharSet, CharSet); 11] {
+fn classes() -> [(CharSet, CharSet); 12] {
     let letters = CharSet::new([('A', 'Z'), ('a', 'z')]);
     // What `\s` or `.` treats apart from the other characters beyond ASCII.
     let wide_spaces =
@@ -56,6 +56,7 @@ fn classes() -> [(CharSet, CharSet); 11] {
     [
         twice(CharSet::new([('a', 'z')])),
         twice(letters.clone()),
+        twice(CharSet::new([('0', '9')])),
         twice(letters.union(&CharSet::new([('0', '9'), ('_', '_')]))),
         (CharSet::of(" "), letters.clone()),
         (ascii.clone(), letters),
@@ -186,6 +187,10 @@ impl Slice {
         prefix: Option<u8>,
     ) -> Result<bool, OutOfFuel> {
         let Some(classes) = self.classes_after(prefix) else { return Ok(false) };
+        let is_digits = |class: &CharSet| matches!(class.ranges(), [(0x30.., ..=0x39)]);
+        if terms.facts(term).contents.has(Contents::MULTIPLE) && self.classes().all(is_digits) {
+            return terms.is_live_after_digits(term, self.longest() as u32);
+        }
         for (read, class) in classes.enumerate() {
             let before = term;
             term = terms.after_any_of(term, class)?;
@@ -231,7 +236,7 @@ impl Slice {
             if some_die {
                 // The prefix alone is not a token that the term reads.
                 let length = if read == 0 { 0 } else { read + skipped };
-                return Ok((!some_live && !(may_end && follow.overlaps(self.later_bytes)))
+                return Ok((!(some_live || may_end && follow.overlaps(self.later_bytes)))
                     .then_some(length));
             }
             let is_last = read + skipped + 1 == self.longest();

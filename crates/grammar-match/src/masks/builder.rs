@@ -67,6 +67,8 @@ pub(crate) struct MaskBuilder {
     eos: SetId,
     /// How often exploring has given way to a walk.
     walks: u64,
+    /// The state that waits for a partial mask, and the work of exploring it so far.
+    interrupted: Option<(StateId, u64)>,
     /// The masks of sets that hold marker tokens as text, by those tokens, which they leave out.
     without_markers: HashMap<(SetId, Vec<u32>), Arc<Mask>>,
     without_markers_bytes: usize,
@@ -77,7 +79,16 @@ impl MaskBuilder {
         let mut leaves = Leaves::new(lexicon, program.after_words);
         let eos = listed(&mut leaves.sets, lexicon.vocabulary.eos_ids());
         let (memo, named, without_markers) = Default::default();
-        Self { leaves, memo, named, eos, without_markers, without_markers_bytes: 0, walks: 0 }
+        Self {
+            leaves,
+            memo,
+            named,
+            eos,
+            without_markers,
+            without_markers_bytes: 0,
+            walks: 0,
+            interrupted: None,
+        }
     }
 
     pub fn heap_bytes(&self) -> usize {
@@ -139,11 +150,15 @@ impl MaskBuilder {
         state: StateId,
     ) -> Result<SetId, Halt> {
         let (mut exploring, mut walking) = (self.patience(lexicon, parser), lexicon.walk_work / 4);
+        let earlier = self.interrupted.take().filter(|one| one.0 == state).map_or(0, |one| one.1);
+        exploring = exploring.saturating_sub(earlier);
         loop {
-            let Self { leaves, memo, .. } = self;
-            if let Some(tokens) =
-                explore(lexicon, parser, leaves, &mut Tokens, memo, state, exploring)?
-            {
+            let (Self { leaves, memo, .. }, fuel) = (&mut *self, parser.fuel().left());
+            let explored = explore(lexicon, parser, leaves, &mut Tokens, memo, state, exploring);
+            if explored.is_err() {
+                self.interrupted = Some((state, earlier + fuel - parser.fuel().left()));
+            }
+            if let Some(tokens) = explored? {
                 return Ok(tokens);
             }
             if let Some(landings) =

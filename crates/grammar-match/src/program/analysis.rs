@@ -130,16 +130,19 @@ impl Program {
     fn least_costs_from(&self, first: u32, mut costs: Vec<u64>) -> Vec<u64> {
         // Children come before parents, except that a recursive call comes before its body.
         let mut improved = BinaryHeap::new();
+        let lower = |costs: &mut [u64], improved: &mut BinaryHeap<_>, node: NodeId, cost| {
+            if cost < costs[node.index()] {
+                costs[node.index()] = cost;
+                improved.push(Reverse((cost, node)));
+            }
+        };
         let all = (first..self.nodes.len() as u32).map(NodeId);
         for node in all.clone() {
             costs[node.index()] = self.cost(node, &costs);
         }
         for node in all.clone().filter(|&node| matches!(self.node(node), Node::Call(_))) {
             let cost = self.cost(node, &costs);
-            if cost < costs[node.index()] {
-                costs[node.index()] = cost;
-                improved.push(Reverse((cost, node)));
-            }
+            lower(&mut costs, &mut improved, node, cost);
         }
         if improved.is_empty() {
             return costs;
@@ -148,21 +151,33 @@ impl Program {
             .flat_map(|parent| self.children(parent).map(move |child| (child, parent)))
             .collect();
         parents.sort_unstable();
-        while let Some(Reverse((child_cost, child))) = improved.pop() {
-            if child_cost > costs[child.index()] {
-                continue;
-            }
-            let first = parents.partition_point(|&(other, _)| other < child);
-            for &(_, parent) in parents[first..].iter().take_while(|&&(other, _)| other == child) {
-                let cost = if matches!(self.node(parent), Node::Choice(_)) {
-                    child_cost
-                } else {
-                    self.cost(parent, &costs)
-                };
-                if cost < costs[parent.index()] {
-                    costs[parent.index()] = cost;
-                    improved.push(Reverse((cost, parent)));
+        // A list's cost takes a pass over its members, so it waits until no other cost can fall.
+        let mut lists = Vec::new();
+        while !improved.is_empty() {
+            while let Some(Reverse((child_cost, child))) = improved.pop() {
+                if child_cost > costs[child.index()] {
+                    continue;
                 }
+                let first = parents.partition_point(|&(other, _)| other < child);
+                for &(_, parent) in
+                    parents[first..].iter().take_while(|&&(other, _)| other == child)
+                {
+                    let cost = match self.node(parent) {
+                        Node::Choice(_) => child_cost,
+                        Node::Unordered { .. } => {
+                            lists.push(parent);
+                            continue;
+                        }
+                        _ => self.cost(parent, &costs),
+                    };
+                    lower(&mut costs, &mut improved, parent, cost);
+                }
+            }
+            lists.sort_unstable();
+            lists.dedup();
+            for list in lists.drain(..) {
+                let cost = self.cost(list, &costs);
+                lower(&mut costs, &mut improved, list, cost);
             }
         }
         costs

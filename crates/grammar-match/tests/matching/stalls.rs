@@ -28,7 +28,7 @@ fn known_kinds_take_little_work() {
     let Some(vocabulary) = vocabularies::large() else { return };
     let compiler = Compiler::new(vocabulary.clone());
     let slow = test_oracles::stalls::all().into_iter().filter_map(|stall| {
-        let reader = Reader::new().syntax(stall.syntax.parse().unwrap());
+        let reader = Reader::new().any_order(true).syntax(stall.syntax.parse().unwrap());
         let grammar = compiler.compile_text(&reader, &stall.grammar).unwrap();
         let steps = follow(&grammar, stall.budget, &vocabularies::encode(&vocabulary, &stall.text));
         let mean = steps[1..].iter().sum::<u64>() / (steps.len() as u64 - 1);
@@ -132,6 +132,49 @@ fn a_seeded_search_finds_no_slow_step() {
     }
     assert!(slow.is_empty(), "{}", slow.join("\n"));
     assert!(run > seeds / 2, "only {run} were admitted");
+}
+
+#[test]
+fn what_the_search_has_found_stays_quick() {
+    let Some(vocabulary) = vocabularies::real() else { return };
+    let compiler = Compiler::new(vocabulary);
+    let no_number = r#"{"multipleOf": 3, "anyOf": [{"multipleOf": 10, "not": {"multipleOf": 0.5}}, {"maximum": 0}]}"#;
+    for (syntax, text) in [
+        (Syntax::PythonRegex, r"(?=.{1,253}$)(\S*|[a-z0-9-]+)\n?(\w+\n?){10,510}"),
+        (Syntax::PythonRegex, r"(?=.*\d)\w{10,510}\s?\d{50,550}\n?"),
+        (Syntax::JsonSchema, r#"{"type": "integer", "multipleOf": 36570, "minimum": 30}"#),
+        (Syntax::JsonSchema, r#"{"type": "number", "multipleOf": 99991, "maximum": 1e9}"#),
+        (Syntax::JsonSchema, no_number),
+    ] {
+        for seed in 0..4 {
+            let work = search(&compiler, syntax, text, &mut Rng::with_seed(seed)).unwrap();
+            assert!(work.as_ref().is_ok_and(|&work| work <= SLOWEST), "{work:?} in {text}");
+        }
+    }
+}
+
+/// Where any digits can still become a multiple, they are not tried one by one.
+#[test]
+fn the_masks_of_multiples_have_what_is_accepted() {
+    let digits = (0..1000).map(|number| format!("{number:03}").into_bytes());
+    let vocabulary = vocabularies::of((0..=255).map(|byte| vec![byte]).chain(digits));
+    let compiler = Compiler::new(vocabulary.clone());
+    for seed in 0..40 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut schema = json!({"type": "number", "multipleOf": rng.choice([7, 70, 991, 99_991])});
+        schema[rng.choice(["maximum", "minimum"]).unwrap()] = 10u64.pow(rng.u32(5..14)).into();
+        schema["not"] = json!({"multipleOf": rng.choice([3.0, 0.7, 1e30])});
+        schema.as_object_mut().unwrap().retain(|key, _| key != "not" || seed % 4 == 0);
+        let Ok(grammar) = compiler.compile_text(&Reader::new(), &schema.to_string()) else {
+            continue;
+        };
+        let mut matcher = grammar.matcher();
+        for _ in 0..4 {
+            let allowed = vocabularies::allowed(&mut matcher);
+            assert_eq!(allowed, vocabularies::acceptable(&mut matcher, &vocabulary), "{schema}");
+            matcher.accept(rng.choice(allowed).unwrap()).unwrap();
+        }
+    }
 }
 
 const ORDER: &str = r#"{"type": "object", "properties": {

@@ -19,7 +19,9 @@ pub fn run(tokenizer: &Tokenizer, only: &str) {
         "ms\n| grammar | budget | first mask | step, mean | step, max |\n|---|--:|--:|--:|--:|"
     );
     for stall in test_oracles::stalls::all().iter().filter(|stall| stall.name.contains(only)) {
-        let read = || Ok(Reader::new().syntax(stall.syntax.parse()?).read(&stall.grammar)?);
+        let read = || {
+            Ok(Reader::new().any_order(true).syntax(stall.syntax.parse()?).read(&stall.grammar)?)
+        };
         let tokens = tokenizer.environment.tokenize(&stall.text);
         let instances = [Instance { tokens, is_valid: true }];
         let runs = [(); ROUNDS].map(|()| {
