@@ -42,8 +42,14 @@ name ::= [A-Z] [a-z]{2,12}
 
 def generate(syntax: str, grammar: str, question: str) -> str:
     command = [EXAMPLE, MODEL, syntax, grammar, question]
-    text = subprocess.check_output(command, encoding="utf-8").removesuffix("\n")
-    print(f"{syntax}: {text}")
+    drafted, plain = (
+        subprocess.run(command + more, capture_output=True, text=True, check=True)
+        for more in ([], ["0"])
+    )
+    text = drafted.stdout.removesuffix("\n")
+    passes = [int(run.stderr.split()[-2]) for run in (drafted, plain)]
+    print(f"{syntax}, in {passes[0]} passes and {passes[1]} without drafts: {text}")
+    assert drafted.stdout == plain.stdout and passes[0] < passes[1], plain.stdout
     return text
 
 

@@ -111,7 +111,7 @@ def engines(
     info = xgrammar.TokenizerInfo(tokens, stop_token_ids=[EOS])
 
     def ours(tag: str) -> Step:
-        matcher = compiler.compile(tokenrail.Grammar.from_structural_tag(tag)).matcher()
+        matcher = compiler.compile_text(tag, "structural-tag").matcher()
         return stepper(lambda: matcher.fill_mask(mask), matcher.accept)
 
     def of_xgrammar(threads: int, is_dynamic: bool) -> Engine:

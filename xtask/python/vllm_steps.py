@@ -2,13 +2,13 @@
 
 Usage: vllm_steps.py CASES TOKENIZER_JSON EOS. Each request has its own schema, and writes a valid
 instance of it. The backends take turns, first with new grammars and then with the same ones again.
-Times are the CPU time of all threads, so that other work on the machine does not count.
+A step's time is the CPU time of all threads, so that other work on the machine does not count.
 """
 
 import random
 import sys
 import tempfile
-from time import process_time
+from time import perf_counter, process_time, sleep
 from typing import Any
 
 import maskbench_cases
@@ -25,6 +25,14 @@ REQUESTS, STEPS = 256, 40
 
 # A schema, and the first tokens of an instance.
 Job = tuple[str, list[int]]
+
+
+def wait_until_idle() -> None:
+    """Stands for the prefill, during which a backend may work in the background."""
+    spent = -1.0
+    while process_time() - spent > 0.005:
+        spent = process_time()
+        sleep(0.1)
 
 
 class Engine:
@@ -53,11 +61,12 @@ class Engine:
             return False
 
     def measure(self, jobs: list[Job]) -> str:
-        start = process_time()
+        start = perf_counter()
         requests = {
             str(at): self.admit(str(at), schema) for at, (schema, _) in enumerate(jobs)
         }
-        admitting, filling, accepting = process_time() - start, [], []
+        admitting, filling, accepting = perf_counter() - start, [], []
+        wait_until_idle()
         for step in range(STEPS):
             start = process_time()
             self.manager.grammar_bitmask(requests, list(requests), {})

@@ -95,6 +95,14 @@ pub fn compare_copying(shell: &Shell) -> Result<()> {
     Ok(cmd!(shell, "{python} xtask/python/copying.py {cases} target/python/copies.json").run()?)
 }
 
+/// The passes and the time that drafts save a real model, and our drafts beside suffix decoding's.
+pub fn compare_drafts(shell: &Shell) -> Result<()> {
+    let (python, calls) = (environment(shell)?, "../shared/data/tool-calls/bfcl.jsonl");
+    cmd!(shell, "{python} xtask/python/draft_passes.py {calls}").run()?;
+    let replay = cmd!(shell, "{python} xtask/python/draft_suffix.py {calls}");
+    Ok(replay.env("TRITON_INTERPRET", "1").run()?)
+}
+
 fn maskbench_cases(shell: &Shell) -> Option<&'static str> {
     let cases = "../shared/data/maskbench";
     if !shell.path_exists(cases) {

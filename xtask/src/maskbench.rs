@@ -39,6 +39,12 @@ pub struct Args {
     /// Warm each of our grammars before its first mask
     #[arg(long)]
     warm: bool,
+    /// Count the passes that drafts save on the cases instead
+    #[arg(long, requires = "cases")]
+    drafts: bool,
+    /// With --drafts, also on the calls of this file, which has a question, a tool and a call a line
+    #[arg(long, value_name = "JSONL", requires = "drafts")]
+    tool_calls: Option<PathBuf>,
     /// Measure the grammars that could stall a batch instead, or those with NAME in their name
     #[arg(long, value_name = "NAME", num_args = 0..=1, default_missing_value = "", conflicts_with_all = ["cases", "stress"])]
     stalls: Option<String>,
@@ -58,13 +64,16 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
         .args(args.xgrammar.map(|every| format!("--xgrammar={every}")))
         .args(args.glrmask.map(|every| format!("--glrmask={every}")))
         .args(args.any_order.then_some("--any-order"))
+        .args(args.drafts.then_some("--drafts"))
         .args(args.warm.then_some("--warm"))
         .args(args.stalls.as_ref().map(|only| format!("--stalls={only}")))
         .args(args.stress.then_some("--stress"));
     if let [grammar, text] = &args.follow[..] {
         command = command.arg("--follow").args([absolute(grammar)?, absolute(text)?]);
     }
-    for (flag, path) in [("--cases", &args.cases), ("--chart", &args.chart)] {
+    for (flag, path) in
+        [("--cases", &args.cases), ("--chart", &args.chart), ("--tool-calls", &args.tool_calls)]
+    {
         if let Some(path) = path {
             command = command.arg(flag).arg(absolute(path)?);
         }

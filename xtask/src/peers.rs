@@ -7,6 +7,7 @@ type Comparison = fn(&Shell) -> Result<()>;
 
 const COMPARISONS: &[(&str, Comparison)] = &[
     ("copying", crate::engines::compare_copying),
+    ("drafts", crate::engines::compare_drafts),
     ("generate", crate::generate::validate),
     ("grammars", crate::grammars::compare),
     ("llama-cpp", crate::c_library::compare_with_llama_cpp),

@@ -17,6 +17,7 @@ const OUR_CRATES: [&str; 6] = [
     "tokenrail-py",
 ];
 const DOCUMENTS: &[&str] = &[
+    "docs/drafts.md",
     "docs/gpu.md",
     "README.md",
     "crates/tokenrail-py/README.md",

@@ -21,7 +21,7 @@ impl Default for Limits {
             table_bytes: 64 << 20,
             vocabulary_cache_bytes: 64 << 20,
             grammar_cache_entries: usize::MAX,
-            grammar_cache_bytes: 256 << 20,
+            grammar_cache_bytes: 512 << 20,
             compile_work: 10_000_000,
             step_work: 10_000_000,
             warm_work: 2_000_000,
@@ -46,7 +46,7 @@ impl Limits {
     }
 
     /// The memory of the compiled grammars that a compiler keeps. A grammar that alone holds more
-    /// is not kept. The tools of recent structural tags may take an eighth as much again. Default: 256 MiB.
+    /// is not kept. The tools of recent structural tags may take an eighth as much again. Default: 512 MiB.
     pub fn grammar_cache_bytes(mut self, bytes: usize) -> Self {
         self.grammar_cache_bytes = bytes;
         self

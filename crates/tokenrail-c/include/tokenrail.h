@@ -65,6 +65,10 @@ typedef struct tokenrail_compiled tokenrail_compiled;
 // Compiles grammars for one vocabulary, and keeps what they share. Make one for each model.
 typedef struct tokenrail_compiler tokenrail_compiler;
 
+// Drafts tokens from the grammar and from a request's own text. Make one for each model. Of the
+// requests that it has served, it keeps only how the model lays out whitespace.
+typedef struct tokenrail_drafter tokenrail_drafter;
+
 // Why a call failed.
 typedef struct tokenrail_error tokenrail_error;
 
@@ -398,9 +402,10 @@ enum tokenrail_status tokenrail_limits_new(struct tokenrail_limits **out,
 //
 // - `table_bytes`: one grammar's tables and masks. Default: 64 MiB.
 // - `vocabulary_cache_bytes`: the partial masks that all grammars share. Default: 64 MiB.
-// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 256 MiB.
+// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 512 MiB.
 // - `compile_work`: compiling one grammar. Default: 10 million steps.
 // - `step_work`: one mask or one token. Default: 10 million steps.
+// - `warm_work`: `tokenrail_compiled_warm`. Default: 2 million steps.
 //
 // Ownership: borrows `limits`. Threads: exclusive.
 enum tokenrail_status tokenrail_limits_set(struct tokenrail_limits *limits,
@@ -461,6 +466,13 @@ enum tokenrail_status tokenrail_compiler_memory_bytes(const struct tokenrail_com
 //
 // Ownership: takes `compiler`. Threads: exclusive.
 void tokenrail_compiler_free(struct tokenrail_compiler *compiler);
+
+// Works out ahead what later steps are likely to need, so that few of them are slow. Call it on a
+// thread that would be idle. It changes no mask, and gives way to every matcher.
+//
+// Ownership: borrows `compiled`. Threads: any.
+enum tokenrail_status tokenrail_compiled_warm(const struct tokenrail_compiled *compiled,
+                                              struct tokenrail_error **error);
 
 // Gives the number of words in one mask.
 //
@@ -715,6 +727,40 @@ enum tokenrail_status tokenrail_fill_batch(const struct tokenrail_request *reque
                                            size_t threads,
                                            struct tokenrail_outcome *outcomes,
                                            struct tokenrail_error **error);
+
+// Makes a drafter.
+//
+// Ownership: the caller frees `*out`. Threads: any.
+enum tokenrail_status tokenrail_drafter_new(struct tokenrail_drafter **out,
+                                            struct tokenrail_error **error);
+
+// Gives a matcher its request's prompt, for a drafter to look text up in. It changes no mask, and is
+// kept until a reset.
+//
+// Ownership: borrows `matcher` and `tokens`. Threads: exclusive.
+enum tokenrail_status tokenrail_matcher_set_prompt(struct tokenrail_matcher *matcher,
+                                                   const uint32_t *tokens,
+                                                   size_t count,
+                                                   struct tokenrail_error **error);
+
+// Gives at most `capacity` tokens that are likely to come next. The matcher would accept them all,
+// and accepts none. `encode` is given `user_data`, on this thread.
+//
+// Ownership: borrows `drafter` and `matcher`; `buffer` is the caller's. Threads: any for the drafter,
+// and exclusive for the matcher.
+enum tokenrail_status tokenrail_drafter_propose(const struct tokenrail_drafter *drafter,
+                                                struct tokenrail_matcher *matcher,
+                                                tokenrail_encode encode,
+                                                void *user_data,
+                                                uint32_t *buffer,
+                                                size_t capacity,
+                                                size_t *count,
+                                                struct tokenrail_error **error);
+
+// Frees a drafter.
+//
+// Ownership: takes `drafter`. Threads: exclusive.
+void tokenrail_drafter_free(struct tokenrail_drafter *drafter);
 
 #ifdef __cplusplus
 }  // extern "C"

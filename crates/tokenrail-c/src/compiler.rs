@@ -35,7 +35,7 @@ pub extern "C" fn tokenrail_limits_new(
 ///
 /// - `table_bytes`: one grammar's tables and masks. Default: 64 MiB.
 /// - `vocabulary_cache_bytes`: the partial masks that all grammars share. Default: 64 MiB.
-/// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 256 MiB.
+/// - `grammar_cache_bytes`: the compiled grammars that are kept. Default: 512 MiB.
 /// - `compile_work`: compiling one grammar. Default: 10 million steps.
 /// - `step_work`: one mask or one token. Default: 10 million steps.
 /// - `warm_work`: `tokenrail_compiled_warm`. Default: 2 million steps.

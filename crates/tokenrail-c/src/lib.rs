@@ -31,6 +31,8 @@ mod matcher;
 
 mod batch;
 
+mod drafter;
+
 /// The library's version, such as "0.1.0".
 ///
 /// Ownership: the text is static. Threads: any.

@@ -45,6 +45,25 @@ pub type tokenrail_encode = Option<
     ) -> isize,
 >;
 
+/// # Safety
+/// `encode` must be as its type says, and take `user_data`.
+pub(crate) unsafe fn encoded(
+    encode: tokenrail_encode,
+    user_data: *mut c_void,
+    text: &str,
+) -> Result<Vec<u32>, Failure> {
+    // A token has at least one byte, and some tokenizers add a space of their own.
+    let (encode, mut tokens) = (required(encode, "encode")?, vec![0; text.len() + 8]);
+    // SAFETY: both arrays have the lengths given, and the function is as its type says.
+    let count = unsafe {
+        encode(user_data, text.as_ptr().cast(), text.len(), tokens.as_mut_ptr(), tokens.len())
+    };
+    let count = usize::try_from(count).ok().filter(|&count| count <= tokens.len());
+    let fault = || Failure::invalid("`encode` failed, or gave more tokens than it had room for");
+    tokens.truncate(count.ok_or_else(fault)?);
+    Ok(tokens)
+}
+
 /// Makes a matcher for one request. `prefix` is the start of the text, where the prompt holds it
 /// already, and is usually NULL and 0. Rolling back and resetting stop at its end.
 ///
@@ -282,30 +301,13 @@ pub unsafe extern "C" fn tokenrail_matcher_forced_tokens(
     error: Option<&mut MaybeUninit<*mut tokenrail_error>>,
 ) -> tokenrail_status {
     guard(error, || {
-        let (encode, mut has_failed) = (required(encode, "encode")?, false);
+        let mut outcome = required(encode, "encode").map(drop).map(Ok)?;
         let tokens = required(matcher, "matcher")?.inner.forced_tokens(|text| {
-            // A token has at least one byte, and some tokenizers add a space of their own.
-            let mut tokens = vec![0; text.len() + 8];
-            // SAFETY: both arrays have the lengths given, and the function is as its type says.
-            let count = unsafe {
-                encode(
-                    user_data,
-                    text.as_ptr().cast(),
-                    text.len(),
-                    tokens.as_mut_ptr(),
-                    tokens.len(),
-                )
-            };
-            let count = usize::try_from(count).ok().filter(|&count| count <= tokens.len());
-            has_failed = count.is_none();
-            tokens.truncate(count.unwrap_or(0));
-            tokens
+            // SAFETY: by the contract.
+            let tokens = unsafe { encoded(encode, user_data, text) };
+            tokens.map_err(|failure| outcome = Err(failure)).unwrap_or_default()
         })?;
-        if has_failed {
-            return Err(Failure::invalid(
-                "`encode` failed, or gave more tokens than it had room for",
-            ));
-        }
+        outcome?;
         // SAFETY: by the contract.
         unsafe { copy_tokens_out(&tokens, buffer, capacity, needed) }
     })

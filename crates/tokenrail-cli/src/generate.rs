@@ -7,16 +7,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tokenrail::grammar_convert::{Grammar, Reader, Syntax};
-use tokenrail::grammar_match::{Compiler, Error, Matcher, Recognizer, TokenId};
+use tokenrail::grammar_match::{Compiler, Drafter, Error, Matcher, Recognizer};
 
 use crate::grammar_file::GrammarFile;
-use crate::model::{DEFAULT_MODEL, Model, Sampler, Sequence};
+use crate::model::{DEFAULT_MODEL, Follower, Model, Sampler};
 use crate::schema_options::SchemaOptions;
 
 /// Enough for most answers, and a small model that rambles is stopped within half a minute.
 const SPARE_TOKENS: usize = 512;
-/// Bounds the memory of the logits of a long forced text.
-const OBSERVED_AT_ONCE: usize = 64;
 /// How much of the text before an override is shown.
 const SHOWN_CHARS: usize = 24;
 
@@ -47,6 +45,9 @@ pub struct Args {
     /// The answer is completed within this many tokens [default: 512 more than the shortest match]
     #[arg(long, value_name = "N")]
     max_tokens: Option<usize>,
+    /// How many tokens to guess for each pass of the model. It changes only the speed
+    #[arg(long, value_name = "N", default_value_t = 6, value_parser = clap::value_parser!(u8).range(..=32))]
+    drafts: u8,
     /// Show each place at which the grammar overrode the model's first choice
     #[arg(long)]
     explain: bool,
@@ -104,16 +105,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     set_budget(&mut matcher, args.max_tokens, context - prompt)?;
 
-    let mut follower = Follower { sequence, prompt: unread, observer: matcher.clone() };
+    matcher.set_prompt(&unread);
+    let mut follower = Follower::new(sequence, unread, matcher.clone());
+    let (drafter, encode) = (Drafter::new(), |text: &str| model.encode(text).unwrap_or_default());
 
     let mut out = std::io::stdout().lock();
     let (started, mut masking, mut written) = (Instant::now(), Duration::ZERO, 0);
     while !matcher.is_finished() {
         let mut clock = Instant::now();
-        let mut next = matcher.forced_tokens(|text| model.encode(text).unwrap_or_default())?;
+        let mut next = matcher.forced_tokens(encode)?;
         if next.is_empty() {
+            let drafts = drafter.propose(&mut matcher, args.drafts.into(), encode)?;
             masking += clock.elapsed();
-            let mut logits = follower.logits_after(matcher.tokens())?;
+            let mut logits = follower.logits_after(matcher.tokens(), &drafts)?;
             clock = Instant::now();
             matcher.mask()?.apply(&mut logits);
             masking += clock.elapsed();
@@ -140,33 +144,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
     }
     report_overrides(&follower.observer, &vocabulary.decode(matcher.tokens()), args.explain);
+    eprintln!("the model ran {} passes", follower.passes);
     eprintln!("{printed} tokens, {rate:.1} tokens/s, {share:.2}% of the time on masks");
     Ok(ExitCode::SUCCESS)
-}
-
-/// The model as it follows the answer. It reads forced tokens together, when it is next asked.
-struct Follower<'a> {
-    sequence: Sequence<'a>,
-    /// Empty once it has been read.
-    prompt: Vec<TokenId>,
-    /// It has the tokens that the model has read, and has seen the logits before and after each.
-    observer: Matcher,
-}
-
-impl Follower<'_> {
-    fn logits_after(&mut self, answer: &[TokenId]) -> Result<Vec<f32>> {
-        let mut last = self.sequence.feed(&std::mem::take(&mut self.prompt), 1)?.pop();
-        if let Some(logits) = &last {
-            self.observer.observe(logits)?;
-        }
-        for tokens in answer[self.observer.tokens().len()..].chunks(OBSERVED_AT_ONCE) {
-            for (&token, logits) in tokens.iter().zip(self.sequence.feed(tokens, tokens.len())?) {
-                self.observer.accept(token)?;
-                self.observer.observe(last.insert(logits))?;
-            }
-        }
-        last.context("the model was given no token")
-    }
 }
 
 fn report_overrides(observer: &Matcher, text: &[u8], explains: bool) {

@@ -91,7 +91,7 @@ impl CompiledGrammar {
             [] => Ok(self.0.matcher()),
             _ => self.0.matcher_after(prefix),
         };
-        gil::released(py, make).map(Matcher).map_err(errors::of_matching)
+        gil::released(py, make).map(Matcher::new).map_err(errors::of_matching)
     }
 
     fn warm(&self, py: Python<'_>) {

@@ -1,12 +1,13 @@
 //! `tokenrail._native`, the module under the Python package in `python/tokenrail`.
 //!
-//! Only what runs at every step, `matcher` and `batch`, is public as it stands here. The rest is
+//! Only what runs at every step, `matcher`, `batch` and `drafter`, is public as it stands here. The rest is
 //! wrapped in Python, which gives it its signatures, its docstrings and its pickles.
 
 mod batch;
 mod compiler;
 #[allow(unsafe_code)]
 mod cuda;
+mod drafter;
 mod errors;
 mod format;
 mod gil;
@@ -32,6 +33,8 @@ mod _native {
     use crate::compiler::{CompiledGrammar, Compiler};
     #[pymodule_export]
     use crate::cuda::CudaMasker;
+    #[pymodule_export]
+    use crate::drafter::{Drafter, PromptLookup};
     #[pymodule_export]
     use crate::errors::{GrammarError, MatcherError};
     #[pymodule_export]

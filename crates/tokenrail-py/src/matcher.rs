@@ -1,6 +1,7 @@
 //! `tokenrail.Matcher`. Its comments are its docstrings.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use grammar_match::Error;
 use pyo3::exceptions::PyValueError;
@@ -16,11 +17,32 @@ use crate::{errors, gil, token};
 ///
 /// Any method may raise `MatcherError`, and then leaves the matcher as it was.
 #[pyclass(module = "tokenrail")]
-pub struct Matcher(pub grammar_match::Matcher);
+pub struct Matcher(pub grammar_match::Matcher, Option<Arc<GivenPrompt>>);
+
+/// The object that the matcher's prompt was read from, and its length then.
+struct GivenPrompt(Py<PyAny>, usize);
 
 impl Matcher {
+    pub fn new(inner: grammar_match::Matcher) -> Self {
+        Self(inner, None)
+    }
+
+    /// Reads a prompt, unless it is the one that it has.
+    pub fn take_prompt(&mut self, prompt: &Bound<'_, PyAny>) -> PyResult<()> {
+        let length = prompt.len()?;
+        if self.1.as_ref().is_some_and(|known| known.0.is(prompt) && known.1 == length) {
+            return Ok(());
+        }
+        // An array is far quicker to read as a list.
+        let to_list = prompt.getattr_opt("tolist")?;
+        let ids = token::all_proposed(&to_list.map_or(Ok(prompt.clone()), |call| call.call0())?)?;
+        gil::released(prompt.py(), || self.0.set_prompt(&ids));
+        self.1 = Some(GivenPrompt(prompt.clone().unbind(), length).into());
+        Ok(())
+    }
+
     #[inline]
-    fn run<T: Send>(
+    pub fn run<T: Send>(
         &mut self,
         py: Python<'_>,
         work: impl FnOnce(&mut grammar_match::Matcher) -> Result<T, Error> + Send,
@@ -122,12 +144,12 @@ impl Matcher {
 
     /// Goes back to the start. The stop tokens and the token budget stay.
     fn reset(&mut self, py: Python<'_>) -> PyResult<()> {
-        self.run(py, grammar_match::Matcher::reset)
+        self.run(py, grammar_match::Matcher::reset).map(|()| self.1 = None)
     }
 
     /// An independent matcher at the same place, for beam search or several samples.
     fn fork(&self) -> Self {
-        Self(self.0.clone())
+        Self(self.0.clone(), self.1.clone())
     }
 
     fn __copy__(&self) -> Self {
@@ -225,7 +247,7 @@ fn as_one_row<'py>(logits: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     }
 }
 
-fn not_negative(count: isize) -> PyResult<usize> {
+pub fn not_negative(count: isize) -> PyResult<usize> {
     let error = |_| PyValueError::new_err(format!("a count of tokens cannot be {count}"));
     count.try_into().map_err(error)
 }

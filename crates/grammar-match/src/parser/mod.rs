@@ -13,6 +13,7 @@
 //!
 //! [`States`] has the known transitions and is read without a lock. The [`Parser`] works out new ones.
 
+mod choices;
 mod closure;
 mod item;
 mod marks;
@@ -24,6 +25,7 @@ mod states;
 mod transitions;
 mod ways;
 
+pub(crate) use choices::{Choices, Listed};
 pub(crate) use item::Item;
 pub(crate) use marks::Marks;
 pub(crate) use migrate::Transfer;

@@ -206,6 +206,11 @@ impl Parser {
         chosen.map(|item| Item::done(item.stack)).collect()
     }
 
+    /// The state after bytes that are unlikely to be read from here again.
+    pub fn read(&mut self, state: StateId, bytes: &[u8]) -> Result<StateId, OutOfFuel> {
+        self.states.known_after_bytes(state, bytes).map_or_else(|| self.leap(state, bytes), Ok)
+    }
+
     /// As [`Self::after_bytes`], without making the states in between.
     fn leap(&mut self, state: StateId, bytes: &[u8]) -> Result<StateId, OutOfFuel> {
         let mut landed = std::mem::take(&mut self.stepped);

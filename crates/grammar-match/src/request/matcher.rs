@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use logits_mask::TokenMask;
-use outlines_vocab::TokenId;
+use outlines_vocab::{TokenId, Vocabulary};
 
 use super::clocks::Clocks;
 use super::cursor::Cursor;
 use super::distinct::History;
+use super::drafts::Notes;
 use super::forced::{Forced, Reach};
 use super::overrides::{likeliest, probability_of};
 use super::seats::Seat;
@@ -29,6 +30,8 @@ pub struct Matcher {
     seat: Seat,
     mask: Option<TokenMask>,
     overrides: Vec<Arc<Override>>,
+    /// Only for a request that is drafted for.
+    notes: Option<Box<Notes>>,
 }
 
 impl Matcher {
@@ -53,7 +56,7 @@ impl Matcher {
             clocks: Clocks::default(),
             history,
         };
-        Self { request, seat, mask: None, overrides: Vec::new() }
+        Self { request, seat, mask: None, overrides: Vec::new(), notes: None }
     }
 
     /// Takes a step with a cursor in tables that are not spent. The step may be taken again, so it
@@ -308,6 +311,7 @@ impl Matcher {
             *seat = Some(retrying(|| request.replay(kept))?);
         }
         request.tokens.truncate(kept);
+        self.notes.iter_mut().for_each(|notes| notes.roll_back_to(kept));
         self.overrides.truncate(self.overrides.partition_point(|one| one.position <= kept));
         request.stopped_at.take_if(|stop| *stop >= kept);
         request.cut_at.take_if(|cut| *cut >= kept);
@@ -315,12 +319,14 @@ impl Matcher {
         Ok(())
     }
 
-    /// Goes back to the start. A token budget and stop tokens stay.
+    /// Goes back to the start. A token budget and stop tokens stay, and a prompt does not.
     ///
     /// # Errors
     /// When reading the matcher's prefix again passes a limit.
     pub fn reset(&mut self) -> Result<(), Error> {
-        self.rollback(self.tokens().len()).map(|()| self.overrides.clear())
+        self.rollback(self.tokens().len())?;
+        (self.overrides, self.notes) = Default::default();
+        Ok(())
     }
 
     /// How many of the draft tokens, from the first, could be accepted. None of them is.
@@ -416,7 +422,7 @@ impl Matcher {
     pub fn forced_bytes(&mut self) -> Result<Vec<u8>, Error> {
         self.step(|request, cursor| {
             let vocabulary = &request.shared.lexicon.vocabulary;
-            Ok(Forced::after(vocabulary, &cursor.tables, cursor.state, Reach::Text)?.bytes)
+            Ok(Forced::after(vocabulary, &cursor.tables, cursor.state, Reach::Text)?.spelled.bytes)
         })
     }
 
@@ -442,12 +448,33 @@ impl Matcher {
             let is_free = is_free && !forced.starts_with_marker();
             Ok((if is_free { 0 } else { forced.settled(lexicon, &cursor.tables)? }, forced))
         })?;
-        let encode = |text: &str| encode(text).into_iter().map(Into::into).collect();
-        let mut tokens = forced.tokens(&self.request.shared.lexicon.vocabulary, settled, encode);
+        let text = Some(forced.spelled.text()).filter(|text| settled > 0 && !text.is_empty());
+        let encoded = text.map(encode).into_iter().flatten().map(Into::into).collect();
+        let mut tokens = forced.spelled.tokens(self.vocabulary(), 0..settled, encoded);
         // A token budget may need another spelling than the tokenizer's.
         let valid = self.count_valid(&tokens)?;
         tokens.truncate(valid);
         Ok(tokens)
+    }
+
+    /// Gives a [`Drafter`](crate::Drafter) the request's prompt, to look text up in. It changes no mask.
+    pub fn set_prompt(&mut self, tokens: &[impl Into<TokenId> + Copy]) {
+        let (vocabulary, notes) = (&self.request.shared.lexicon.vocabulary, &mut self.notes);
+        notes.get_or_insert_default().set_prompt(vocabulary, tokens.iter().map(|&id| id.into()));
+    }
+
+    pub(super) fn with_notes<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Notes, &Request, &Cursor) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        let mut notes = self.notes.take().unwrap_or_default();
+        let outcome = self.step(|request, cursor| step(&mut notes, request, cursor));
+        self.notes = Some(notes);
+        outcome
+    }
+
+    pub(super) fn vocabulary(&self) -> &Vocabulary {
+        &self.request.shared.lexicon.vocabulary
     }
 
     /// Whether the text so far is a sentence of the grammar, so that EOS is allowed.
@@ -491,6 +518,7 @@ impl Clone for Matcher {
             seat: self.request.shared.seats.add(cursor),
             mask: None,
             overrides: self.overrides.clone(),
+            notes: self.notes.as_ref().map(|notes| notes.forked().into()),
         }
     }
 }

@@ -218,7 +218,8 @@ impl Request {
         let Some(dropped) = tables.dropped_tokens(lexicon, at.state, left)? else {
             return Ok(false);
         };
-        let forced = Forced::after(&lexicon.vocabulary, tables, at.state, Reach::Text)?.bytes;
+        let forced =
+            Forced::after(&lexicon.vocabulary, tables, at.state, Reach::Text)?.spelled.bytes;
         Ok(dropped.iter().map(TokenId::new).any(|token| {
             let text = tables.program.text_of(&lexicon.vocabulary, token);
             !text.is_some_and(|text| forced.starts_with(text))

@@ -4,6 +4,7 @@ mod branches;
 mod budget;
 mod composed;
 mod conformance;
+mod drafts;
 mod exactness;
 mod formats;
 mod generation;

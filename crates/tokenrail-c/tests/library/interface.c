@@ -269,6 +269,25 @@ static void tool_formats(void) {
     tokenrail_tool_format_free(format);
 }
 
+static void drafts(void) {
+    tokenrail_matcher *matcher = start("xy[a-z]+");
+    tokenrail_drafter *drafter;
+    const uint32_t prompt[] = {' ', 'x', 'y', 'l', 'e', 'm', '.'};
+    uint32_t ids[4];
+    size_t count;
+    int calls = 0;
+    OK(tokenrail_drafter_new(&drafter, &error));
+    OK(tokenrail_matcher_set_prompt(matcher, prompt, 7, &error));
+    OK(tokenrail_drafter_propose(drafter, matcher, encode_bytes, &calls, ids, 4, &count, &error));
+    REQUIRE(count == 4 && !memcmp(ids, prompt + 1, sizeof ids));
+    FAILS(INVALID_ARGUMENT, "`encode` failed",
+          tokenrail_drafter_propose(drafter, matcher, encode_bytes, &calls, ids, 4, &count, &error));
+    FAILS(NULL_POINTER, "`drafter`",
+          tokenrail_drafter_propose(NULL, matcher, encode_bytes, &calls, ids, 4, &count, &error));
+    tokenrail_drafter_free(drafter);
+    tokenrail_matcher_free(matcher);
+}
+
 static void one_request(void) {
     tokenrail_matcher *matcher = start("xy(ab)+"), *fork;
     uint32_t ids[8];
@@ -451,6 +470,7 @@ int main(int argc, char **argv) {
     grammars();
     tool_formats();
     one_request();
+    drafts();
     logits();
     a_batch_in_which_one_request_passes_a_limit(1);
     a_batch_in_which_one_request_passes_a_limit(3);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device, Module, Tensor};
+use candle_nn::Linear;
 use candle_nn::ops::{rms_norm, softmax_last_dim};
-use candle_nn::{Linear, kv_cache};
 
 use super::config::Config;
 use super::rope::Rotation;
@@ -36,13 +36,41 @@ struct Layer {
 
 /// Each layer's keys and values so far.
 pub struct KvCache {
-    layers: Vec<kv_cache::KvCache>,
+    layers: Vec<[Past; 2]>,
     len: usize,
 }
 
 impl KvCache {
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Forgets the last tokens.
+    pub fn take_back(&mut self, tokens: usize) {
+        self.len -= tokens;
+    }
+}
+
+/// The keys or the values of one layer, by head and position. candle's own cache cannot take any back.
+#[derive(Default)]
+struct Past(Option<Tensor>);
+
+impl Past {
+    /// Writes some from a position on, and returns all up to their end.
+    fn write(&mut self, start: usize, new: &Tensor) -> candle_core::Result<Tensor> {
+        let (heads, len, width) = new.dims3()?;
+        let all = match self.0.take() {
+            Some(all) if start + len <= all.dim(1)? => all,
+            full => {
+                let shape = (heads, (start + len).next_multiple_of(CHUNK_LEN), width);
+                let larger = Tensor::zeros(shape, new.dtype(), new.device())?;
+                full.map_or(Ok(()), |full| larger.slice_set(&full, 1, 0))?;
+                larger
+            }
+        };
+        let all = self.0.insert(all);
+        all.slice_set(new, 1, start)?;
+        all.narrow(1, 0, start + len)
     }
 }
 
@@ -70,7 +98,7 @@ impl Llama {
     }
 
     pub fn new_cache(&self) -> KvCache {
-        let layers = self.layers.iter().map(|_| kv_cache::KvCache::new(1, CHUNK_LEN));
+        let layers = self.layers.iter().map(|_| Default::default());
         KvCache { layers: layers.collect(), len: 0 }
     }
 
@@ -106,7 +134,14 @@ impl Llama {
         let mut x = self.embedding.index_select(&Tensor::new(tokens, &Device::Cpu)?, 0)?;
         for (layer, past) in self.layers.iter().zip(&mut cache.layers) {
             let normed = rms_norm(&x, &layer.attention_norm, epsilon)?;
-            x = (x + layer.attend(&normed, &self.config, &rotation, mask.as_ref(), past)?)?;
+            x = (x + layer.attend(
+                &normed,
+                &self.config,
+                &rotation,
+                mask.as_ref(),
+                past,
+                start,
+            )?)?;
             let normed = rms_norm(&x, &layer.mlp_norm, epsilon)?;
             let gated = (layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?;
             x = (x + layer.down.forward(&gated)?)?;
@@ -147,14 +182,15 @@ impl Layer {
         config: &Config,
         rotation: &Rotation,
         mask: Option<&Tensor>,
-        past: &mut kv_cache::KvCache,
+        [keys, values]: &mut [Past; 2],
+        start: usize,
     ) -> candle_core::Result<Tensor> {
         let (len, width, heads) = (x.dim(0)?, config.head_dim(), config.num_attention_heads);
         let by_head = |projection: &Linear| {
             projection.forward(x)?.reshape((len, (), width))?.transpose(0, 1)?.contiguous()
         };
-        let new_keys = rotation.apply(&by_head(&self.key)?)?;
-        let (keys, values) = past.append(&new_keys, &by_head(&self.value)?)?;
+        let keys = keys.write(start, &rotation.apply(&by_head(&self.key)?)?)?;
+        let values = values.write(start, &by_head(&self.value)?)?;
 
         // The queries that share a key-value head form one matrix, so the cache is never repeated.
         let queries = (rotation.apply(&by_head(&self.query)?)? / (width as f64).sqrt())?;

@@ -4,6 +4,7 @@ mod chat;
 mod config;
 mod encoder;
 mod files;
+mod follower;
 mod llama;
 mod rope;
 mod sampler;
@@ -19,6 +20,7 @@ use self::chat::ChatTemplate;
 use self::config::Config;
 use self::encoder::Encoder;
 use self::files::Files;
+pub use self::follower::Follower;
 use self::llama::{KvCache, Llama};
 pub use self::sampler::Sampler;
 
@@ -89,6 +91,11 @@ impl Sequence<'_> {
     /// How many more tokens fit in the model's context.
     pub fn remaining(&self) -> usize {
         self.llama.context_len() - self.cache.len()
+    }
+
+    /// Forgets the last tokens that it read.
+    pub fn take_back(&mut self, tokens: usize) {
+        self.cache.take_back(tokens);
     }
 
     /// Reads tokens, and returns the logits of the token that follows each of the last `count`.

@@ -76,6 +76,16 @@ assert "The capital of▶ at byte 14, the model wanted ` France`" in told, told
 
 person = ["--schema", PERSON, "--prompt", "Describe Marie Curie in JSON."]
 check("schema", person, SEEDS, valid(json.loads(PERSON.read_text())))
+# Drafts leave even a sample as it is, since each token is drawn from the same logits.
+command = [BINARY, "generate", *person, "--seed=1", "--max-tokens=60"]
+drafted, plain = (
+    subprocess.run(command + more, capture_output=True, encoding="utf-8", check=True)
+    for more in ([], ["--drafts=0"])
+)
+passes = [
+    int(re.search(r"ran (\d+) passes", run.stderr)[1]) for run in (drafted, plain)
+]
+assert drafted.stdout == plain.stdout and passes[0] < passes[1], (drafted, plain)
 regex = ["--regex", DATE, "--prompt", "Give a date and its weekday."]
 dates = check("regex", regex, SEEDS, lambda text: re.fullmatch(DATE, text, re.ASCII))
 assert generate(regex, 0)[0] == dates[0], "the same seed gave another text"

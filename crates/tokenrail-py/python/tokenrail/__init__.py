@@ -21,7 +21,16 @@ from ._bitmask import apply_bitmask, apply_masks
 from ._compiler import CompiledGrammar, Compiler
 from ._format import Format
 from ._grammar import Grammar, Mismatch, SchemaWarning, Token, Tool
-from ._native import GrammarError, Matcher, MatcherError, Override, __version__, fill_batch
+from ._native import (
+    Drafter,
+    GrammarError,
+    Matcher,
+    MatcherError,
+    Override,
+    PromptLookup,
+    __version__,
+    fill_batch,
+)
 from ._reading import ReadOptions
 from ._stats import Stats
 from ._tool_format import Call, Reply, ToolFormat
@@ -31,6 +40,7 @@ __all__ = [
     "Call",
     "CompiledGrammar",
     "Compiler",
+    "Drafter",
     "Format",
     "Grammar",
     "GrammarError",
@@ -38,6 +48,7 @@ __all__ = [
     "MatcherError",
     "Mismatch",
     "Override",
+    "PromptLookup",
     "ReadOptions",
     "Reply",
     "SchemaWarning",

@@ -26,7 +26,7 @@ class Compiler:
     Args:
         table_bytes: The memory of one grammar's tables and masks. 64 MiB by default.
         vocabulary_cache_bytes: The memory of what all grammars share. 64 MiB by default.
-        grammar_cache_bytes: The memory of the compiled grammars that are kept. 256 MiB by default.
+        grammar_cache_bytes: The memory of the compiled grammars that are kept. 512 MiB by default.
         grammar_cache: A limit on their number, of which there is none by default, and that memory.
         compile_work: The work of compiling one grammar. 10 million steps by default.
         step_work: The work of one mask or one token. 10 million steps by default.

@@ -10,12 +10,14 @@ __all__ = [
     "CompiledGrammar",
     "Compiler",
     "CudaMasker",
+    "Drafter",
     "Format",
     "Grammar",
     "GrammarError",
     "Matcher",
     "MatcherError",
     "Override",
+    "PromptLookup",
     "Reader",
     "ReusedRows",
     "ToolFormat",
@@ -276,6 +278,25 @@ class Format:
         self, end: _Marker, max_tokens: int | None, opening: _Marker | None, optional: bool
     ) -> Format: ...
     def grammar(self) -> Grammar: ...
+
+@final
+class Drafter:
+    """Drafts tokens for speculative decoding. `help(Drafter)` has the details."""
+
+    def __new__(cls, encode: Callable[[str], _Tokens]) -> Drafter: ...
+    def propose(self, matcher: Matcher, count: int, prompt: _Tokens | None = None) -> list[int]:
+        """At most `count` tokens that are likely to come next. The matcher accepts none of them."""
+
+@final
+class PromptLookup:
+    """Drafts for one sequence that has no grammar."""
+
+    def __new__(cls) -> PromptLookup: ...
+    def extend(self, tokens: _Tokens) -> None:
+        """Adds the prompt, or what the model has written."""
+
+    def propose(self, count: int) -> list[int]:
+        """At most `count` tokens, and fewer after a short match."""
 
 @final
 class Compiler:

@@ -9,7 +9,7 @@ import threading
 from ._compiler import CompiledGrammar
 
 # With more waiting, a request would be well under way before its grammar's turn came.
-_MOST_WAITING = 64
+_MOST_WAITING = 256
 
 
 def warm_soon(compiled: CompiledGrammar) -> None:

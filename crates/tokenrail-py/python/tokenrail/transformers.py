@@ -11,10 +11,12 @@ import numpy as np
 import torch
 import transformers
 
+from . import _assisted
 from ._bitmask import apply_masks
 from ._compiler import CompiledGrammar
+from ._follower import Follower
 from ._generation import RowFollower
-from ._native import Matcher, MatcherError, Override
+from ._native import Drafter, Matcher, MatcherError, Override
 from ._vocabulary import TokenIds, id_list
 
 __all__ = ["LogitsProcessor"]
@@ -33,6 +35,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
         stop_tokens: The tokens that end a sequence, in place of the vocabulary's EOS.
         token_budget: Each text will be complete within this many tokens. With one less than
             `max_new_tokens`, the stop token fits too.
+        drafter: It makes the drafts of a `generate` that is given `prompt_lookup_num_tokens`.
     """
 
     # Continuous batching passes tokens without their rows.
@@ -43,6 +46,8 @@ class LogitsProcessor(transformers.LogitsProcessor):
         compiled: CompiledGrammar,
         stop_tokens: TokenIds | None = None,
         token_budget: int | None = None,
+        *,
+        drafter: Drafter | None = None,
     ) -> None:
         if not isinstance(compiled, CompiledGrammar):
             kind = type(compiled).__name__
@@ -52,6 +57,9 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self._stop_tokens = stop_ids or compiled.vocabulary.eos
         self._vocabulary = compiled.vocabulary
         self._token_budget = token_budget
+        self._drafter = drafter
+        if drafter is not None:
+            _assisted.attach(_follower_of)
         self.reset()
 
     def reset(self) -> None:
@@ -141,6 +149,12 @@ class LogitsProcessor(transformers.LogitsProcessor):
             refused = torch.ones(scores.shape[-1], dtype=torch.bool, device=scores.device)
             refused[stops] = False
             scores[ended] = scores[ended].masked_fill_(refused, -np.inf)
+
+
+def _follower_of(processor: object, prompt: list[int]) -> Follower | None:
+    if not isinstance(processor, LogitsProcessor) or processor._drafter is None:
+        return None
+    return Follower(processor._drafter, prompt, processor._start.fork())
 
 
 def _refuse_continuous_batching() -> None:

@@ -2,8 +2,11 @@
 
 import argparse
 import contextlib
+import importlib
 import json
+import os
 import re
+import sys
 from types import SimpleNamespace
 from unittest import mock
 
@@ -22,6 +25,7 @@ from sglang.srt.runtime_context import get_context
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
 from sglang.srt.sampling.sampling_params import ANSWER_FRAME_ALLOWS_TOOLS, SamplingParams
 from sglang.srt.server_args import ServerArgs
+from sglang.srt.speculative.spec_info import SpeculativeAlgorithm
 
 from samples import FAILS_LATER, MODEL, PROMPT, SCHEMA, validate
 
@@ -258,3 +262,49 @@ def test_the_masks_of_drafts_are_pinned_wherever_memory_can_be():
     ):
         grammar.allocate_vocab_mask(SIZE, 4, "cpu")
     assert full.call_args.kwargs["pin_memory"]
+
+
+@pytest.mark.parametrize("overlaps", [False, True])
+def test_the_registered_worker_drafts_from_the_grammar(monkeypatch, overlaps):
+    """SGLang's own preparation of drafts, with no model. Under overlap it sees each step late."""
+    # The worker imports kernels for a GPU, which only its verification calls.
+    for name in ("sgl_kernel", "sgl_kernel.speculative"):
+        monkeypatch.setitem(sys.modules, name, mock.Mock())
+    ngram_worker = importlib.import_module("sglang.srt.speculative.ngram_worker")
+    algorithm = SpeculativeAlgorithm.from_string("tokenrail")
+    assert algorithm.is_ngram()
+    worker_class = algorithm.create_worker(SimpleNamespace(disable_overlap_schedule=not overlaps))
+    settings = {"speculative_num_draft_tokens": 7, "device": "cpu"}
+    schema = {"properties": {"first_name": {"type": "string"}, "last_name": {"type": "string"}}}
+    answer = ids(json.dumps({"first_name": "Ada", "last_name": "Lovelace"}, indent=2))
+    with serving(**settings) as backend, mock.patch.object(ngram_worker, "NgramCorpus"):
+        worker = worker_class(None, 0, 0, SimpleNamespace(model_runner=None, tokenizer=TOKENIZER))
+        grammar = request(backend, "json", json.dumps(schema))
+
+    def running(name, grammar, prompt, output):
+        return SimpleNamespace(
+            rid=name,
+            grammar=grammar,
+            origin_input_ids_unpadded=ids(prompt),
+            output_ids=output,
+            inflight_steps=1,
+        )
+
+    ours = running("ours", grammar, "Who was Ada Lovelace?", [])
+    free = running("free", None, " one two three four five one", ids(" two"))
+    batch, step, done, passes = SimpleNamespace(reqs=[ours, free]), answer[:1], 1, 0
+    while done < len(answer):
+        is_late = overlaps and passes > 0
+        ours.inflight_steps = 1 + is_late
+        seen = answer[len(ours.output_ids) : done - is_late * len(step)]
+        assert not seen or grammar.try_accept_tokens(seen)
+        ours.output_ids += seen
+        tokens, lengths = torch.tensor(step + [0] * (14 - len(step))), torch.tensor([len(step), 0])
+        batch.spec_info = SimpleNamespace(accept_tokens=tokens, accept_lens=lengths)
+        chains, tree = worker._prepare_draft_tokens(batch)
+        assert chains[0] == answer[done - 1] and list(chains[7:10]) == ids(" two three four")
+        assert (tree.reshape(2, 7, 7) == np.tri(7)).all()
+        right = len(os.path.commonprefix([list(chains[1:7]), answer[done:]]))
+        step = answer[done : done + right + 1]
+        done, passes = done + len(step), passes + 1
+    assert passes < len(answer) / 2

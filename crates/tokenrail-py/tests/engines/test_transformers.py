@@ -1,3 +1,4 @@
+import collections
 import copy
 import json
 import re
@@ -69,6 +70,43 @@ def test_drafts_change_nothing():
     validate(plain[0])
     assert texts(generate(chat(PROMPT), prompt_lookup_num_tokens=5)) == plain
     assert texts(generate(chat(PROMPT), assistant_model=assistant)) == plain
+
+
+def test_our_drafts_save_passes_and_change_nothing():
+    drafter, passes = tokenrail.Drafter(TOKENIZER.encode), []
+    processor = tokenrail.transformers.LogitsProcessor(COMPILED, drafter=drafter)
+    inputs = chat("Name a town and its rank.")
+    plain = generate(inputs)
+    with LLM.register_forward_hook(lambda *_: passes.append(1)):
+        drafted = generate(inputs, processor, prompt_lookup_num_tokens=6)
+    assert drafted.tolist() == plain.tolist() and len(passes) < 0.75 * plain.shape[1]
+
+
+def test_sampling_with_our_drafts_keeps_its_distribution():
+    """The drafter bets on the word that the prompt has, and the model has no such liking."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.LlamaConfig(
+        vocab_size=257, num_hidden_layers=1, eos_token_id=256, **sizes
+    )
+    model, prompt = transformers.LlamaForCausalLM(config), torch.tensor([list(b"Say xab.")])
+    vocabulary = Vocabulary.from_tokens([bytes([byte]) for byte in range(256)], eos=[256])
+    compiled = tokenrail.Compiler(vocabulary).compile_text("x[ab][ab]", "regex")
+    drafter = tokenrail.Drafter(str.encode)
+    assert bytes(drafter.propose(compiled.matcher(), 3, prompt[0])) == b"xab"
+
+    def sample():
+        processor = tokenrail.transformers.LogitsProcessor(compiled, drafter=drafter)
+        options = {"do_sample": True, "max_new_tokens": 5, "prompt_lookup_num_tokens": 3}
+        return bytes(
+            model.generate(prompt, logits_processor=[processor], **options)[0, -4:-1].tolist()
+        )
+
+    counts = collections.Counter(sample() for _ in range(400))
+    for text in (b"xaa", b"xab", b"xba", b"xbb"):
+        logits = model(torch.tensor([[*prompt[0], *text]])).logits[0, -3:-1, list(b"ab")]
+        chance = logits.softmax(-1)[[0, 1], [text[1] - 97, text[2] - 97]].prod().item()
+        assert abs(counts[text] - 400 * chance) < 30, counts
 
 
 def test_one_processor_serves_one_generate_after_another():

@@ -6,6 +6,7 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import openai
 import pydantic
@@ -203,6 +204,46 @@ def test_drafts_and_preemption_change_no_answer(tmp_path, scheduling):
             lambda: answer(server, {"regex": "1[a-c]1[d-f]"}, "1x1x1x", temperature=1, seed=1),
         )
         assert json.loads(closed)[:2] == [1, 2] and sampled[::2] == "11" and "x" not in sampled
+
+
+@pytest.fixture(scope="module")
+def undrafted(server):
+    return answer(server, {"json": SCHEMA})
+
+
+@pytest.mark.skipif(version("vllm").startswith("0.35"), reason="it has no registry of methods")
+@pytest.mark.parametrize("scheduling", ["--async-scheduling", "--no-async-scheduling"])
+def test_our_drafts_save_passes_and_change_no_answer(undrafted, tmp_path, scheduling):
+    ours = {"method": "tokenrail", "num_speculative_tokens": 4}
+    flags = [*BACKEND, *SMALL, scheduling, f"--speculative-config={json.dumps(ours)}"]
+    flags += ["--num-gpu-blocks-override=9", "--max-num-batched-tokens=48"]
+    schema = record(["first_name", "last_name"], first_name=TEXT, last_name=TEXT)
+    meant = json.dumps({"first_name": "Ada", "last_name": "Lovelace"}, indent=2)
+    with serve(tmp_path, flags, REAL_RUNNER) as server:
+
+        def accepted():
+            return metric(server, "vllm:spec_decode_num_accepted_tokens_total")
+
+        assert steered(server, schema, meant) == meant
+        assert (before := accepted()) >= 10
+
+        # Without a grammar the drafts are looked up.
+        count = "one two three four five six"
+        assert answer(server, None, count, vllm_xargs={"meant": count}) == count
+        assert accepted() > before
+
+        assert answer(server, {"json": SCHEMA}) == undrafted
+
+        def write(temperature):
+            """Two of these fit the cache only at their start."""
+            options = {"vllm_xargs": {"meant": meant}, "temperature": temperature}
+            return lambda: answer(server, {"json": schema}, " Hi" * 18, **options)
+
+        texts = in_parallel(write(0), write(1))
+        assert texts == [meant] * 2 and metric(server, "vllm:num_preemptions_total") > 0
+        assert post(server, {"regex": FAILS_LATER}, "Hi").status_code == 500
+        assert answer(server, {"choice": ["yes"]}, "Hi") == "yes"
+        assert "gets no" not in server.log.read_text()
 
 
 STREAMING_INPUT = """

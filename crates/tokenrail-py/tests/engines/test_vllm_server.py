@@ -102,7 +102,7 @@ def test_a_bad_grammar_in_a_stream(server, path):
 def test_beam_search_is_refused_since_it_would_drop_the_constraint(server, path, constraint):
     request = {"model": MODEL, "prompt": PROMPT} if path == "completions" else body(None)
     response = server.post(f"/v1/{path}", json=request | constraint | {"use_beam_search": True})
-    assert response.status_code == 400 and "use_beam_search" in response.text
+    assert response.status_code == 400 and "beam search" in response.text.replace("_", " ")
 
 
 @pytest.mark.parametrize(

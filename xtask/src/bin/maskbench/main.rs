@@ -1,6 +1,7 @@
 //! Our engine beside llguidance, in one process and on one thread. `cargo xtask maskbench` runs it.
 
 mod chart;
+mod drafts;
 mod engines;
 mod figures;
 mod python_peers;
@@ -47,6 +48,10 @@ struct Args {
     #[arg(long)]
     warm: bool,
     #[arg(long)]
+    drafts: bool,
+    #[arg(long)]
+    tool_calls: Option<PathBuf>,
+    #[arg(long)]
     stalls: Option<String>,
     #[arg(long, num_args = 2)]
     follow: Vec<PathBuf>,
@@ -84,6 +89,9 @@ fn main() -> Result<()> {
     let cases = test_oracles::cases::read(folder)
         .with_context(|| format!("cannot read {}", folder.display()))?;
     ensure!(!cases.is_empty(), "{} holds no .json case", folder.display());
+    if args.drafts {
+        return drafts::run(&tokenizer, &cases, args.tool_calls.as_deref());
+    }
 
     let clock = Instant::now();
     let ours = args.ours(&tokenizer);

@@ -12,7 +12,7 @@ _CONFIG_VALUE = "sglang.srt.managers.tokenizer_manager.TokenizerManager.config_v
 
 
 def register() -> None:
-    """Adds tokenrail to SGLang's grammar backends. Nothing changes until it is chosen."""
+    """Adds tokenrail to SGLang's backends and algorithms. Nothing changes until it is chosen."""
     from sglang.srt.constrained.base_grammar_backend import (
         GRAMMAR_BACKEND_REGISTRY,
         register_grammar_backend,
@@ -24,6 +24,7 @@ def register() -> None:
         register_grammar_backend("tokenrail", _create)
         add_grammar_backend_choices(["tokenrail"])
         HookRegistry.register(_CONFIG_VALUE, _pass_for_xgrammar, HookType.AFTER)
+        importlib.import_module("._algorithm", __name__).register()
 
 
 def _pass_for_xgrammar(value: Any, manager: Any, name: str) -> str | None:

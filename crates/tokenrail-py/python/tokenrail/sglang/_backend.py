@@ -24,7 +24,7 @@ from .. import _settings
 from .._bitmask import allow_only, apply_bitmask
 from .._compiler import CompiledGrammar, Compiler
 from .._grammar import Grammar
-from .._native import MatcherError, is_likely_lark
+from .._native import Matcher, MatcherError, is_likely_lark
 from .._reading import Syntax
 from .._vocabulary import Vocabulary
 from .._warmer import warm_soon
@@ -194,6 +194,13 @@ class RequestGrammar(_Bitmasks, BaseGrammarObject):
         if tokens:
             self.current_token = tokens[-1]
         return True
+
+    def new_matcher(self) -> Matcher:
+        return self._compiled.matcher()
+
+    @property
+    def token_count(self) -> int:
+        return self._matcher.token_count
 
     def rollback(self, k: int) -> None:
         try:

@@ -32,6 +32,7 @@ _CLIENT = "vllm.v1.engine.async_llm:AsyncLLM"
 _RESPONSES = "vllm.entrypoints.openai.responses.serving:OpenAIServingResponses"
 _CHAT = "vllm.entrypoints.openai.chat_completion.protocol:ChatCompletionRequest"
 _COMPLETION = "vllm.entrypoints.openai.completion.protocol:CompletionRequest"
+_REGISTER_METHOD = "vllm.v1.worker.gpu.spec_decode.speculator_config:register_speculative_method"
 
 # What is wrapped or relied on: its owner, its name, and its number of parameters or, where the
 # others are only passed on, the one that is read.
@@ -68,6 +69,7 @@ _validates_for_another_backend = ContextVar("validates_for_another_backend", def
 
 def register() -> None:
     """Adds `tokenrail` to vLLM's backends. Nothing changes until it is chosen."""
+    _offer_drafts()
     try:
         _watch_for_choice()
     except RuntimeError as error:
@@ -83,7 +85,17 @@ def install() -> None:
     global _serves_every_engine
     _attach()
     _watch_for_choice()
+    _offer_drafts()
     _serves_every_engine = True
+
+
+def _offer_drafts() -> None:
+    """vLLM has a registry of speculative methods from 0.36 on."""
+    try:
+        register_method = _find(_REGISTER_METHOD)
+    except (ImportError, AttributeError):
+        return
+    register_method(_config.NAME, f"{__package__}._speculator_config.Config")
 
 
 def _is_chosen(config: Any) -> bool:
