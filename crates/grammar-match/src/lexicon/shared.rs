@@ -26,7 +26,7 @@ pub(crate) struct Lexicon {
     pub(super) large_exit: usize,
     /// About the work of reading all the tokens with a parser that knows its transitions.
     pub walk_work: u64,
-    punctuation: OnceLock<Punctuation>,
+    pub punctuation: Punctuation,
     spaced_tokens: OnceLock<Box<[i32]>>,
 }
 
@@ -42,7 +42,7 @@ impl Lexicon {
             workshop: Workshop::default(),
             walk_work: limits.explore_work,
             large_exit: limits.large_subtree,
-            punctuation: OnceLock::new(),
+            punctuation: Punctuation::new(&vocabulary, vocabulary.trie()),
             spaced_tokens: OnceLock::new(),
             vocabulary,
         }
@@ -53,13 +53,7 @@ impl Lexicon {
             + self.slices.iter().map(Slice::heap_bytes).sum::<usize>()
             + self.caches.heap_bytes()
             + self.workshop.heap_bytes()
-            + self.punctuation.get().map_or(0, Punctuation::heap_bytes)
-    }
-
-    /// It is made when the first grammar needs it.
-    #[inline]
-    pub fn punctuation(&self) -> &Punctuation {
-        self.punctuation.get_or_init(|| Punctuation::new(&self.vocabulary, &self.trie))
+            + self.punctuation.heap_bytes()
     }
 
     /// A bitmask of the tokens that start with a space.

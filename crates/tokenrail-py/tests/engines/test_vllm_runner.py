@@ -27,6 +27,7 @@ from serving import (
     serve,
 )
 
+IS_OLDEST = version("vllm").startswith("0.35")
 SMALL = ["--dtype=float32", "--max-model-len=128", "--max-num-seqs=8", "--block-size=16"]
 DRAFTS = {"method": "ngram_gpu", "num_speculative_tokens": 2, "prompt_lookup_max": 2}
 SETTINGS = {"tokenrail": {"ignored_formats": "date", "max_bytes": 5000}}
@@ -86,8 +87,11 @@ def test_the_defaults_take_properties_to_mean_an_object(server):
 
 
 def test_sampling_at_a_temperature_beside_a_free_request(server):
+    # vLLM 0.35's kernel for top-p fails under Triton's interpreter.
+    top_p = 1 if IS_OLDEST else 0.95
+
     def sample(seed):
-        return lambda: answer(server, {"json": SCHEMA}, temperature=1.2, top_p=0.95, seed=seed)
+        return lambda: answer(server, {"json": SCHEMA}, temperature=1.2, top_p=top_p, seed=seed)
 
     def free():
         return answer(server, None, "Hi", vllm_xargs={"meant": "No JSON."})
@@ -211,7 +215,7 @@ def undrafted(server):
     return answer(server, {"json": SCHEMA})
 
 
-@pytest.mark.skipif(version("vllm").startswith("0.35"), reason="it has no registry of methods")
+@pytest.mark.skipif(IS_OLDEST, reason="it has no registry of methods")
 @pytest.mark.parametrize("scheduling", ["--async-scheduling", "--no-async-scheduling"])
 def test_our_drafts_save_passes_and_change_no_answer(undrafted, tmp_path, scheduling):
     ours = {"method": "tokenrail", "num_speculative_tokens": 4}

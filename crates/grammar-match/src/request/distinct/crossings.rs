@@ -41,7 +41,7 @@ impl<'a> Trial<'a> {
     }
 
     fn find_crossings(&mut self, lexicon: &Lexicon, start: &Point) -> Result<Crossings, Fault> {
-        let punctuation = lexicon.punctuation();
+        let punctuation = &lexicon.punctuation;
         let trie = match &*start.open {
             [] => &punctuation.into_brackets,
             [.., last] if last.is_in_json_string() => &punctuation.out_of_strings,

@@ -168,7 +168,7 @@ impl Trial<'_> {
             Question::Escapes => self.risky_tokens(lexicon, start)?,
             _ => None,
         };
-        let all = || (&*lexicon.trie, &lexicon.punctuation().blanks);
+        let all = || (&*lexicon.trie, &lexicon.punctuation.blanks);
         let (trie, blanks) = risky.map_or_else(all, |risky| (&risky.trie, &risky.blanks));
         let known_holes = walk.holes.len();
         // Each node with the state of the parser alone.
@@ -263,7 +263,7 @@ impl Trial<'_> {
         budget: Option<Within<'_>>,
         holes: &mut Vec<u32>,
     ) -> Result<(), Fault> {
-        let (distinct, punctuation) = (&self.tables.program.distinct, lexicon.punctuation());
+        let (distinct, punctuation) = (&self.tables.program.distinct, &lexicon.punctuation);
         for token in self.markers(point) {
             self.try_token(lexicon, point, token, budget, holes)?;
         }

@@ -60,7 +60,7 @@ impl<'a> Trial<'a> {
     }
 
     fn find_risky(&mut self, lexicon: &Lexicon, start: &Point) -> Result<Option<Risky>, Fault> {
-        let (trie, punctuation, mut risky) = (&*lexicon.trie, lexicon.punctuation(), Vec::new());
+        let (trie, punctuation, mut risky) = (&*lexicon.trie, &lexicon.punctuation, Vec::new());
         // Whitespace between values changes nothing.
         let is_blank = start.is_between_scalars();
         let mut pending =
